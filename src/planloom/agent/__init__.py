@@ -1,0 +1,1 @@
+"""The ReAct loop that carries out one step."""

@@ -1,0 +1,292 @@
+"""Everything that happens in a run. The same objects go to the log, to Python, to `--json` and over SSE."""
+
+from functools import cache
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, TypeAdapter
+
+from planloom.core.messages import Frozen, Reply, Source, Usage
+from planloom.core.options import Budget, Mode, Options
+from planloom.core.plan import Plan
+
+Domain = Literal["legal", "medical", "financial"]
+PhaseName = Literal["planning", "executing", "analyzing", "replanning", "answering"]
+StepStatus = Literal["completed", "failed", "skipped"]
+EndStatus = Literal["achieved", "not_achieved", "failed", "cancelled"]
+RunStatus = Literal[EndStatus, "running", "waiting", "interrupted"]
+InDoubt = Literal["rerun", "done", "fail"]
+
+
+class BaseEvent(Frozen):
+    run_id: str = ""
+    seq: int = 0  # given by the store: 1, 2, 3, …
+    time: float = 0.0  # Unix seconds
+
+
+class StepEvent(BaseEvent):
+    step_id: str
+    round: int
+    version: int = 0  # counts up when an id is planned again in its round; older versions' events are void
+
+
+class RunStarted(BaseEvent):
+    type: Literal["run_started"] = "run_started"
+    goal: str
+    mode: Mode
+    conversation_id: str | None = None
+    options: Options = Options()
+
+
+class RunResumed(BaseEvent):
+    type: Literal["run_resumed"] = "run_resumed"
+    budget: Budget | None = None  # replaces the run's budget
+
+
+class RunWaiting(BaseEvent):
+    """Nothing can go on until the user answers, so the run has let go of its process."""
+
+    type: Literal["run_waiting"] = "run_waiting"
+    approval_ids: tuple[str, ...]
+
+
+class Routing(BaseEvent):
+    type: Literal["routing"] = "routing"
+    mode: Mode
+    domain_hint: Domain | None = None
+    reasoning: str = ""
+
+
+class Phase(BaseEvent):
+    type: Literal["phase"] = "phase"
+    name: PhaseName
+    status: Literal["start", "done"]
+    round: int
+    reasoning: str | None = None
+    follow_ups: int = 0  # on the start of a round: how many follow-ups it takes in
+
+
+class StepPlanned(StepEvent):
+    """A step, always after the steps that it depends on."""
+
+    type: Literal["step_planned"] = "step_planned"
+    task: str
+    dependencies: tuple[str, ...] = ()
+    dependency_rounds: tuple[int, ...] = ()  # each dependency's round; an earlier one means kept work
+    tool_hint: str | None = None
+    model_hint: str | None = None
+    tool_arguments: str | None = None
+    for_each: str | None = None  # the dependency over whose items this step fans out
+    parent: str | None = None  # the step whose item or sub-plan this is
+    item: str | None = None
+    kind: Literal["task", "react", "draft"] = "task"  # the whole goal in `react` mode; writing a document
+    criteria: tuple[str, ...] = ()  # in `spec` mode, the acceptance criteria that it serves
+    blocks: tuple[str, ...] = ()  # in `team` mode, steps planned earlier that now wait for this one too
+
+
+class StepsWithdrawn(BaseEvent):
+    """These steps belonged to a plan that was rejected or changed; they leave the graph."""
+
+    type: Literal["steps_withdrawn"] = "steps_withdrawn"
+    round: int
+    step_ids: tuple[str, ...]
+    reason: str
+
+
+class StepProgress(StepEvent):
+    type: Literal["step_progress"] = "step_progress"
+    event: Literal["started", "iteration", "completed"]
+    # started
+    role: str | None = None
+    model: str | None = None
+    agent: str | None = None  # the teammate, in `team` mode
+    # iteration: a tool call is about to run
+    call_id: str | None = None
+    tool: str | None = None
+    arguments: dict[str, Any] | None = None
+    side_effect: bool | None = None
+    # completed
+    status: StepStatus | None = None
+    result: str | None = None  # on a failed step, its partial findings
+    error: str | None = None
+    doubts: str | None = None  # citations that stayed doubtful, or items that failed
+
+
+class ToolResult(StepEvent):
+    type: Literal["tool_result"] = "tool_result"
+    call_id: str
+    tool: str
+    ok: bool
+    content: str
+    sources: tuple[Source, ...] = ()
+    files: tuple[str, ...] = ()  # written, relative to the workspace
+    created: tuple[str, ...] = ()  # those of them that did not exist before
+
+
+class StepNote(StepEvent):
+    """Something that the engine told a step's agent, or settled for it, between turns."""
+
+    type: Literal["step_note"] = "step_note"
+    kind: Literal["check", "citations", "retry", "message", "tools", "compaction"]
+    content: str = ""
+    tools: tuple[str, ...] = ()  # tools: those now on offer
+    count: int = 0  # compaction: the transcript entries that `content` replaces; message: messages read
+
+
+class StepPaused(StepEvent):
+    """The step gives up its slot, and goes on from the log once what it waits for is there."""
+
+    type: Literal["step_paused"] = "step_paused"
+    waits_for: Literal["approval", "plan", "children", "lead"]
+    approval_id: str | None = None
+    error: str | None = None  # lead: why the task failed
+    result: str | None = None  # lead: what was learned
+
+
+class StepResumed(StepEvent):
+    type: Literal["step_resumed"] = "step_resumed"
+
+
+class ModelCall(BaseEvent):
+    """One request to a model, whether or not it gave a reply."""
+
+    type: Literal["model_call"] = "model_call"
+    purpose: str  # route, history, plan, verdict, answer, turn, selection, compaction, citations, …
+    key: str  # names the call, so that a resumed run finds its reply
+    role: str
+    model: str
+    usage: Usage
+    seconds: float
+    reply: Reply | None = None
+    error: str | None = None
+    step_id: str | None = None
+    round: int = 0
+    version: int = 0
+
+
+class Criterion(Frozen):
+    id: str
+    met: bool
+    evidence: str
+
+
+class Verdict(BaseEvent):
+    """Comes early, with `complete` false, as soon as the analyzer says `achieved`; then once more, whole."""
+
+    type: Literal["verdict"] = "verdict"
+    round: int
+    complete: bool = True
+    reasoning: str = ""
+    achieved: bool = False
+    confidence: float = 0.0
+    retry_could_help: bool = False
+    final_answer: str | None = None
+    criteria: tuple[Criterion, ...] = ()
+
+
+class Document(BaseEvent):
+    """The present text of a `plan` or `spec` document: drafted, edited or with a box newly ticked."""
+
+    type: Literal["document"] = "document"
+    round: int
+    name: Literal["plan", "requirements", "design", "tasks"]
+    path: str  # relative to the workspace
+    content: str
+
+
+class TeamMessage(BaseEvent):
+    type: Literal["team_message"] = "team_message"
+    round: int
+    sender: str
+    recipient: str | None = None  # None for a broadcast
+    content: str
+
+
+class FollowUp(BaseEvent):
+    type: Literal["follow_up"] = "follow_up"
+    content: str
+
+
+class Approval(BaseEvent):
+    """A question to the user, or its answer. The first answer counts."""
+
+    type: Literal["approval"] = "approval"
+    approval_id: str
+    status: Literal["requested", "granted", "denied"]
+    subject: str
+    kind: Literal["plan", "document", "tool", "in_doubt"]
+    round: int = 0
+    step_id: str | None = None
+    tool: str | None = None
+    arguments: dict[str, Any] | None = None
+    plan: Plan | None = None  # what is asked about; on a grant, the user's edit of it
+    document: str | None = None  # likewise
+    comment: str | None = None
+    in_doubt: InDoubt | None = None
+
+
+class CancelRequested(BaseEvent):
+    type: Literal["cancel_requested"] = "cancel_requested"
+
+
+class Halt(BaseEvent):
+    """Work stopped for an outside reason. It stays unfinished, so a resumed run takes it up."""
+
+    type: Literal["halt"] = "halt"
+    cause: Literal["error", "budget", "time"]
+    error: str
+    work: str | None = None
+
+
+class Notice(BaseEvent):
+    type: Literal["notice"] = "notice"
+    message: str
+
+
+class Answer(BaseEvent):
+    type: Literal["answer"] = "answer"
+    status: Literal["delta", "reset"]
+    content: str = ""
+
+
+class Done(BaseEvent):
+    type: Literal["done"] = "done"
+    status: EndStatus
+    answer: str = ""
+    error: str | None = None
+    usage: Usage = Usage()
+    partial: bool = False  # the answer was still being written
+    files: tuple[str, ...] = ()
+    sources: tuple[Source, ...] = ()
+
+
+Event = Annotated[
+    RunStarted
+    | RunResumed
+    | RunWaiting
+    | Routing
+    | Phase
+    | StepPlanned
+    | StepsWithdrawn
+    | StepProgress
+    | ToolResult
+    | StepNote
+    | StepPaused
+    | StepResumed
+    | ModelCall
+    | Verdict
+    | Document
+    | TeamMessage
+    | FollowUp
+    | Approval
+    | CancelRequested
+    | Halt
+    | Notice
+    | Answer
+    | Done,
+    Field(discriminator="type"),
+]
+
+
+@cache
+def event_adapter() -> TypeAdapter[Event]:
+    return TypeAdapter(Event)

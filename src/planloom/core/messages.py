@@ -1,0 +1,60 @@
+"""What is said to and by a model, in the form that the log keeps."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Usage(Frozen):
+    calls: int = 0
+    input_tokens: int = 0  # the cached ones included
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    cost: float | None = 0.0  # US dollars; None when a price is unknown
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            calls=self.calls + other.calls,
+            input_tokens=self.input_tokens + other.input_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+            cached_tokens=self.cached_tokens + other.cached_tokens,
+            cost=None if self.cost is None or other.cost is None else self.cost + other.cost,
+        )
+
+
+class ToolCall(Frozen):
+    id: str
+    name: str
+    arguments: str  # JSON, as the model wrote it
+    state: dict[str, Any] | None = None  # what the provider needs back with this call
+
+
+class Message(Frozen):
+    role: Literal["system", "user", "assistant", "tool"]
+    content: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str | None = None
+    state: dict[str, Any] | None = None  # the reply's `state`, on an assistant message
+
+
+class Reply(Frozen):
+    text: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    finish: Literal["stop", "length", "refusal"] = "stop"
+    usage: Usage = Usage()
+    state: dict[str, Any] | None = None  # reasoning that the provider needs back on the next turn
+
+    def as_message(self) -> Message:
+        return Message(role="assistant", content=self.text, tool_calls=self.tool_calls, state=self.state)
+
+
+class Source(Frozen):
+    """Where a piece of a result came from."""
+
+    kind: Literal["web", "file", "knowledge"]
+    location: str  # a URL or a path
+    title: str | None = None  # a page's title, or the page or heading within a file

@@ -1,0 +1,51 @@
+"""What a run is asked to do. The log keeps it, so a resumed run follows the same rules."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from planloom.core.messages import Frozen, Message
+from planloom.core.plan import Plan
+
+Mode = Literal["auto", "dag", "react", "direct", "plan", "spec", "team"]
+
+
+class Budget(Frozen):
+    """Limits for a whole run."""
+
+    max_calls: int | None = Field(None, gt=0)
+    max_tokens: int | None = Field(None, gt=0)
+    max_cost: float | None = Field(None, gt=0, allow_inf_nan=False)
+    max_seconds: float | None = Field(None, gt=0, allow_inf_nan=False)
+
+
+class Rules(Frozen):
+    """The settings that shape a run, each under its setting's name."""
+
+    max_concurrency: int = Field(5, ge=1)
+    dag_max_replan_rounds: int = Field(3, ge=1)
+    dag_replan_stop_confidence: float = Field(0.8, ge=0, le=1)
+    dag_step_timeout: float = Field(600, gt=0, allow_inf_nan=False)
+    dag_step_max_iterations: int = Field(15, ge=1)
+    react_max_iterations: int = Field(20, ge=1)
+    dag_dependency_chars: int = Field(50_000, ge=100)
+    dag_structured_context_multiplier: float = Field(3.0, ge=1, allow_inf_nan=False)
+    dag_citation_verification: bool = True
+    dag_max_fan_out: int = Field(1000, ge=1)
+    dag_max_plan_depth: int = Field(2, ge=0)
+    dag_eager_answer: bool = False
+    dag_eager_plan: bool = False
+    planloom_language: str | None = None
+
+
+class Options(Frozen):
+    instructions: str | None = None
+    history: tuple[Message, ...] = ()
+    approve: bool = False  # show each plan to the user before it runs
+    approvals: Literal["ask", "grant", "deny"] = "ask"  # how gates are answered; never a call in doubt
+    budget: Budget = Budget()
+    rules: Rules = Rules()
+    plan: Plan | None = None  # runs in place of the planner's
+    output_schema: dict[str, Any] | None = None
+    tools: tuple[str, ...] = ()  # the names of the tools that the run may use
+    launch: dict[str, Any] = Field(default_factory=dict)  # a front end's notes on how to set the run up again

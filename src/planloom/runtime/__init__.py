@@ -1,0 +1,1 @@
+"""Carries out what the core decides, and reports what happened as events."""

@@ -1,0 +1,109 @@
+"""Settings by name: arguments, then the environment, then `.env`, then `planloom.toml`.
+
+Each part of planloom declares what it reads as a `Section`, next to the code that uses it.
+"""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from planloom.errors import UsageError
+
+SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|_TOKEN_BEDROCK)$")
+SHORTEST_SECRET = 12  # shorter values are placeholders such as "ollama", and would match ordinary words
+
+
+class Section(BaseModel):
+    """A group of settings. The field `max_concurrency` reads `MAX_CONCURRENCY`."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+S = TypeVar("S", bound=BaseModel)
+
+
+class Settings:
+    def __init__(self, arguments: Mapping[str, Any] | None = None) -> None:
+        layers = {
+            "planloom.toml": _read_toml(Path("planloom.toml")),
+            ".env": _read_dotenv(Path(".env")),
+            "environment": os.environ,
+            "argument": arguments or {},
+        }
+        self.values: dict[str, Any] = {}
+        self.sources: dict[str, str] = {}
+        for source, layer in layers.items():
+            for name, value in layer.items():
+                if value not in (None, ""):
+                    self.values[name.upper()] = value.strip() if isinstance(value, str) else value
+                    self.sources[name.upper()] = source
+
+    def get(self, name: str) -> str | None:
+        value = self.values.get(name)
+        return None if value is None else str(value)
+
+    def read(self, section: type[S], prefix: str = "") -> S:
+        names = {field: prefix + field.upper() for field in section.model_fields}
+        try:
+            return section.model_validate(
+                {field: self.values[name] for field, name in names.items() if name in self.values}
+            )
+        except ValidationError as error:
+            problem = error.errors()[0]
+            name = names[str(problem["loc"][0])]
+            shown = "" if SECRET_NAME.search(name) or "HEADERS" in name else f"={self.values.get(name)}"
+            source = self.sources.get(name, "not set")
+            raise UsageError(
+                f"The setting {name}{shown} ({source}) is not valid. {problem['msg']}."
+            ) from None
+
+    @cached_property
+    def home(self) -> Path:
+        """The folder of the log and the knowledge base."""
+        if chosen := self.get("PLANLOOM_HOME"):
+            return Path(chosen).expanduser().absolute()
+        from platformdirs import user_data_path
+
+        return user_data_path("planloom", appauthor=False)
+
+    @cached_property
+    def _secrets(self) -> list[str]:
+        found = {str(value) for name, value in self.values.items() if SECRET_NAME.search(name)}
+        return sorted((secret for secret in found if len(secret) >= SHORTEST_SECRET), key=len, reverse=True)
+
+    def redact(self, text: str) -> str:
+        """Removes keys from text that is bound for the log or a model."""
+        for secret in self._secrets:
+            text = text.replace(secret, "[redacted]")
+        return text
+
+
+def _read_dotenv(path: Path) -> Mapping[str, Any]:
+    if not path.is_file():
+        return {}
+    from dotenv import dotenv_values
+
+    try:
+        return dotenv_values(path, encoding="utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise UsageError(f"{path} cannot be read ({error}). Save it as UTF-8 text.") from None
+
+
+def _read_toml(path: Path) -> Mapping[str, Any]:
+    """Reads `llm_model = "x"`, and `model = "x"` under `[llm]`, as `LLM_MODEL`."""
+    if not path.is_file():
+        return {}
+    try:
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise UsageError(f"{path} is not valid TOML in UTF-8: {error}") from None
+    tables = {name: table for name, table in document.items() if isinstance(table, dict)}
+    return document | {
+        f"{name}_{key}": value for name, table in tables.items() for key, value in table.items()
+    }

@@ -1,0 +1,1 @@
+"""The model calls around the steps, each with its prompt."""

@@ -1,0 +1,1 @@
+"""Tools, and the ones that are built in."""

@@ -1,0 +1,57 @@
+"""What a tool is, to the rest of planloom."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from planloom.core.messages import Source
+
+
+@dataclass(frozen=True)
+class ToolContext:
+    """A tool gets this by declaring a parameter of this type, which the model never sees."""
+
+    context: Any = None  # the run's `context=`
+    workspace: Path = field(default_factory=Path.cwd)
+    run_id: str = ""
+    idempotency_key: str = ""  # the same whenever this call is run again
+    inputs: Mapping[str, str] = field(default_factory=dict)  # the results of the step's dependencies, by id
+    created: frozenset[str] = frozenset()  # files that this run has made, relative to the workspace
+
+
+@dataclass(frozen=True)
+class ToolOutput:
+    text: str
+    sources: tuple[Source, ...] = ()
+    files: tuple[str, ...] = ()  # written, relative to the workspace
+    created: tuple[str, ...] = ()  # those of them that did not exist before
+
+
+class OutcomeUnknown(Exception):
+    """The call was sent but its result was lost, so one with side effects is in doubt."""
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    parameters: dict[str, Any]  # JSON Schema
+    # Checks a model's arguments and returns those for `run`. Raises `ToolError`, and has no effects.
+    validate: Callable[[dict[str, Any]], dict[str, Any]]
+    run: Callable[[dict[str, Any], ToolContext], Awaitable[ToolOutput]]
+    read_only: bool = False
+    approval: bool | Callable[[dict[str, Any], ToolContext], bool] = False
+    pinned: bool = False  # stays on offer when a step's tools are narrowed down
+    code_parameter: str | None = None  # results are never spliced into this argument
+    catalog: str = ""  # what the planner should know of what the tool can reach, such as the skills
+    function: Callable[..., Any] | None = None
+
+    def needs_approval(self, arguments: dict[str, Any], context: ToolContext) -> bool:
+        return self.approval(arguments, context) if callable(self.approval) else self.approval
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """A decorated function can still be called as it was written."""
+        if self.function is None:
+            raise TypeError(f"The tool '{self.name}' was not made from a function.")
+        return self.function(*args, **kwargs)

@@ -1,0 +1,16 @@
+"""What tests in several folders need."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+IN_CI = os.environ.get("CI") == "true"
+
+
+def missing(what):
+    """Skips a test whose real part is not installed. CI must have them all."""
+    if IN_CI:
+        pytest.fail(f"CI lacks {what}")
+    pytest.skip(f"needs {what}", allow_module_level=True)
