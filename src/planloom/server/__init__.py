@@ -1,0 +1,1 @@
+"""The HTTP server, and the protocols that other programs speak."""

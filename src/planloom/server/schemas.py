@@ -1,0 +1,125 @@
+"""What the routes under `/api` take and give."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from planloom.core.events import Approval, InDoubt
+from planloom.core.messages import Source
+from planloom.core.options import Mode
+from planloom.store import ConversationSummary, RunSummary
+
+MAX_ID_CHARS = 200
+ID_PATTERN = r"^[^\x00-\x1f]+$"
+Id = Annotated[str, Field(min_length=1, max_length=MAX_ID_CHARS, pattern=ID_PATTERN)]
+Text = Annotated[str, Field(min_length=1)]
+
+
+class Body(BaseModel):
+    """A misspelt field is refused, since a budget or a deny list must never be dropped in silence."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+
+class Budgeted(Body):
+    max_calls: int | None = Field(None, gt=0)
+    max_tokens: int | None = Field(None, gt=0)
+    max_cost: float | None = Field(None, gt=0, description="US dollars.")
+    max_seconds: float | None = Field(None, gt=0)
+
+
+class RunOptions(Budgeted):
+    conversation_id: Id | None = None
+    approve: bool = Field(False, description="Wait for each plan to be approved before it runs.")
+    approvals: Literal["ask", "grant", "deny"] = Field("ask", description="How gates are answered.")
+    instructions: str | None = None
+    attachments: list[Text] = Field([], description="Paths in the workspace, as `POST /api/files` gives.")
+    plan: dict[str, Any] | None = Field(None, description='`{"steps": [...]}`, run with no planner call.')
+    parameters: dict[str, Any] | None = Field(None, description="Values for the plan's parameters.")
+    allow_tools: list[str] | None = None
+    deny_tools: list[str] = []
+
+
+class NewRun(RunOptions):
+    goal: Text
+    mode: Mode = "auto"
+
+
+class Question(RunOptions):
+    q: Text
+
+
+class NewMessage(Body):
+    content: Text
+
+
+class Decision(Body):
+    granted: bool
+    comment: str | None = Field(None, description="With `granted` false, this sends the plan back.")
+    plan: dict[str, Any] | str | None = Field(None, description="The edited plan, or a document's Markdown.")
+    in_doubt: InDoubt | None = None
+
+
+class Resumption(Budgeted):
+    in_doubt: InDoubt | None = None
+
+
+class RunCreated(BaseModel):
+    run_id: str
+
+
+class RunResuming(RunCreated):
+    after: int = Field(description="The last `seq` before the run went on, for `Last-Event-ID`.")
+
+
+class RunPage(BaseModel):
+    runs: list[RunSummary]
+    next: str | None = Field(description="Pass it as `before` for the next page.")
+
+
+class StepView(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    id: str
+    round: int
+    task: str
+    dependencies: list[str]
+    status: str
+    result: str | None
+    error: str | None
+
+
+class RunDetail(RunSummary):
+    steps: list[StepView]
+    approvals: list[Approval] = Field(description="The requests that wait for an answer.")
+    files: list[str]
+    sources: list[Source]
+
+
+class ConversationCreated(BaseModel):
+    conversation_id: str
+
+
+class Conversation(ConversationCreated):
+    runs: list[RunSummary] = Field(description="Oldest first.")
+
+
+class ConversationPage(BaseModel):
+    conversations: list[ConversationSummary]
+    next: str | None = Field(description="Pass it as `before` for the next page.")
+
+
+class Uploaded(BaseModel):
+    path: str = Field(description="Relative to the workspace.")
+
+
+class Info(BaseModel):
+    version: str
+    model: str = Field(description="The general model.")
+    modes: list[Mode]
+    tools: list[str]
+    roles: dict[str, str] = Field(description="Each role's model.")
+
+
+class Problem(BaseModel):
+    detail: str
