@@ -1,0 +1,5 @@
+import sys
+
+from planloom.cli import main
+
+sys.exit(main())

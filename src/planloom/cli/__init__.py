@@ -1,0 +1,91 @@
+"""The command line. A command's module is imported only when that command is used."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError
+
+from planloom.cli.exits import Exit
+from planloom.cli.text import plain
+from planloom.errors import PlanloomError, UsageError
+
+# group -> command -> (where it lives, what it does)
+COMMANDS = {
+    "Work": {
+        "run": ("run:run", "Work on a goal and print the answer."),
+        "chat": ("chat:chat", "Hold a conversation; typing during a run is a follow-up."),
+        "resume": ("resume:resume", "Go on with a run that stopped or waits."),
+        "runs": ("runs:runs", "List runs, or show, export or delete one."),
+    },
+    "Steer a run from elsewhere": {
+        "approve": ("steer:approve", "Grant what a run waits for, perhaps with an edited plan."),
+        "deny": ("steer:deny", "Refuse what a run waits for, or send it back with a comment."),
+        "follow-up": ("steer:follow_up", "Add to the goal of a run that has not ended."),
+        "cancel": ("steer:cancel", "Stop a run and keep what it has done."),
+    },
+    "Tools and models": {
+        "tools": ("tools:tools", "List the tools, describe one, or call it."),
+        "kb": ("kb:app", "Fill and search the knowledge base."),
+        "doctor": ("checkup:checkup", "Show each role's model, and try it."),
+        "eval": ("evaluate:evaluate", "Score modes on a set of questions and answers."),
+    },
+    "Serve": {
+        "serve": ("serve:serve", "Start the HTTP API and the page."),
+        "mcp": ("serve:mcp", "Offer the engine as an MCP tool."),
+        "worker": ("cluster:worker", "Take work from a Temporal cluster."),
+        "copy": ("cluster:copy", "Copy the SQLite log into Postgres."),
+    },
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs a command, and turns whatever goes wrong into one message and an exit status."""
+    try:
+        status = _app()(sys.argv[1:] if arguments is None else arguments)
+        sys.stdout.flush()
+        return int(status or 0)
+    except KeyboardInterrupt:
+        return Exit.CANCELLED
+    except BrokenPipeError:
+        # Python flushes both streams on its way out, which would complain once more.
+        for descriptor in (1, 2):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+        return Exit.BROKEN_PIPE
+    except CycloptsError as error:
+        command = " ".join(["planloom", *(error.command_chain or ())])
+        return _fail(f"{str(error).strip()} See `{command} --help`.", Exit.USAGE)
+    except UsageError as error:
+        return _fail(str(error), Exit.USAGE)
+    except (PlanloomError, OSError) as error:
+        return _fail(str(error), Exit.FAILED)
+    except Exception as error:
+        if os.environ.get("PLANLOOM_DEBUG"):
+            raise
+        advice = "This is a fault in planloom; PLANLOOM_DEBUG=1 shows where."
+        return _fail(f"{type(error).__name__}: {error}. {advice}", Exit.FAILED)
+
+
+def _fail(message: str, status: Exit) -> Exit:
+    print(f"Error: {plain(message)}", file=sys.stderr)
+    return status
+
+
+def _app() -> App:
+    from cyclopts import Group, Parameter
+
+    app = App(
+        name="planloom",
+        help="Turns a goal into a graph of steps, runs them side by side, and streams the answer.",
+        help_format="plaintext",
+        default_parameter=Parameter(negative=(), show_default=lambda value: str(value) if value else None),
+        result_action="return_value",
+        exit_on_error=False,
+        print_error=False,
+    )
+    for title, commands in COMMANDS.items():
+        group = Group.create_ordered(title)
+        for position, (name, (target, summary)) in enumerate(commands.items()):
+            app.command(f"planloom.cli.{target}", name=name, help=summary, group=group, sort_key=position)
+    app["--help"].group = app["--version"].group = Group.create_ordered("Options")
+    return app

@@ -1,0 +1,84 @@
+"""The options that commands share. A command takes them as `options: EngineOptions = DEFAULTS`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Parameter
+
+from planloom.errors import UsageError
+
+if TYPE_CHECKING:
+    from planloom.engine import Engine
+
+
+@Parameter(name="*", group="Model and tools")
+@dataclass(frozen=True, kw_only=True)
+class EngineOptions:
+    model: str | None = None
+    """The general model, as provider:name. By default LLM_MODEL, or else the embedded one."""
+    workspace: Path | None = None
+    """The folder that tools may read and write. By default the current one."""
+    tools: Annotated[tuple[Path, ...], Parameter(consume_multiple=False)] = ()
+    """A Python file whose tools and public functions are added. May be repeated."""
+    mcp: Path | None = None
+    """A JSON file with mcpServers, whose tools are added."""
+
+    def engine(self, settings: Mapping[str, Any] | None = None) -> "Engine":
+        from planloom.cli.bars import Bars
+        from planloom.engine import Engine
+        from planloom.tools.loading import load_tools
+
+        if self.workspace and not self.workspace.expanduser().is_dir():
+            raise UsageError(f"The workspace {self.workspace} is not a folder. Check --workspace.")
+        return Engine(
+            model=self.model,
+            workspace=self.workspace and self.workspace.expanduser(),
+            extra_tools=[tool for path in self.tools for tool in load_tools(path.expanduser())],
+            mcp=self.mcp and self.mcp.expanduser(),
+            settings=settings,
+            progress=Bars(),
+        )
+
+
+@Parameter(name="*", group="Model and tools")
+@dataclass(frozen=True, kw_only=True)
+class ToolLimits:
+    allow_tool: Annotated[tuple[str, ...], Parameter(consume_multiple=False)] = ()
+    """Offer only the tools named. May be repeated, or a list with commas."""
+    deny_tool: Annotated[tuple[str, ...], Parameter(consume_multiple=False)] = ()
+    """Never offer this tool. May be repeated, or a list with commas."""
+
+    def arguments(self) -> dict[str, Any]:
+        """For `Engine.start`."""
+        allowed = _names(self.allow_tool) if self.allow_tool else None
+        return {"allow_tools": allowed, "deny_tools": _names(self.deny_tool)}
+
+
+@Parameter(name="*", group="Budget for the whole run")
+@dataclass(frozen=True, kw_only=True)
+class BudgetOptions:
+    max_calls: int | None = None
+    """Model calls."""
+    max_tokens: int | None = None
+    """Input and output tokens."""
+    max_cost: float | None = None
+    """US dollars. The models' prices must be known."""
+    max_seconds: float | None = None
+    """Time, apart from waiting for you."""
+
+    def arguments(self) -> dict[str, Any]:
+        """For `Engine.start` and `Run.resume`."""
+        given = {name: limit for name, limit in vars(self).items() if limit is not None}
+        for name, limit in given.items():
+            if not 0 < limit < float("inf"):
+                raise UsageError(f"--{name.replace('_', '-')} must be a number above 0, not {limit}.")
+        return given
+
+
+DEFAULTS, ALL_TOOLS, NO_BUDGET = EngineOptions(), ToolLimits(), BudgetOptions()
+
+
+def _names(values: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name for value in values for name in value.replace(",", " ").split())
