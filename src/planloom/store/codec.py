@@ -1,0 +1,45 @@
+"""Events as the JSON text that the log keeps. The run's id and the number are columns of their own."""
+
+import json
+from collections.abc import Iterable
+from typing import get_args
+
+from planloom.core.events import Event, event_adapter
+from planloom.errors import StoreError
+from planloom.store.database import Row
+
+Encoded = tuple[Event, str]
+KNOWN_TYPES = {get_args(kind.__annotations__["type"])[0] for kind in get_args(get_args(Event)[0])}
+COLUMNS = {"run_id", "seq"}
+
+
+def encode(event: Event) -> Encoded:
+    """The event as it will be read back, and its text."""
+    try:
+        return event, event.model_dump_json(exclude=COLUMNS)
+    except ValueError:
+        pass
+    try:  # UTF-8 has no lone surrogates, so they become U+FFFD
+        text = json.dumps(event.model_dump(), ensure_ascii=False)
+        mended = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        event = event.model_validate(json.loads(mended))
+        return event, event.model_dump_json(exclude=COLUMNS)
+    except (ValueError, TypeError, RecursionError) as error:
+        raise StoreError(f"A `{event.type}` event cannot be saved as JSON: {error}") from error
+
+
+def decode(rows: Iterable[Row]) -> list[Event]:
+    """Reads rows of run_id, seq, type and body. Types and fields of a newer release are left out."""
+    events = []
+    for run_id, seq, kind, body in rows:
+        if kind in KNOWN_TYPES:
+            try:
+                events.append(
+                    event_adapter().validate_python(json.loads(body) | {"run_id": run_id, "seq": seq})
+                )
+            except (ValueError, TypeError) as error:
+                raise StoreError(
+                    f"Event {seq} of run {run_id} cannot be read: it is damaged, or from a newer release of "
+                    "planloom. Upgrade planloom, or delete the run."
+                ) from error
+    return events

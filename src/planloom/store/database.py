@@ -1,0 +1,65 @@
+"""What the log needs from a database. Everything else is shared between SQLite and Postgres."""
+
+import re
+import secrets
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+Row = Sequence[Any]
+ROWS_PER_STATEMENT = 1000  # keeps well under both databases' limits on parameters
+
+
+class Database(ABC):
+    """One blocking connection, opened on first use and used by one thread."""
+
+    poll_seconds: float  # how often to look for other processes' events
+
+    def __init__(self) -> None:
+        # Names this connection in claims. From its first write, a lock shows others that it is alive.
+        self.owner = secrets.randbits(62)
+
+    @abstractmethod
+    def read(self, work: Callable[["Database"], T]) -> T:
+        """Runs `work` outside a transaction. Failures become `StoreError`."""
+
+    @abstractmethod
+    def write(self, work: Callable[["Database"], T], durable: bool = False) -> T:
+        """Commits `work` exactly once, though it may be called again after a rollback."""
+
+    @abstractmethod
+    def execute(self, sql: str, parameters: Row = ()) -> list[Row]:
+        """Runs a statement whose parameters are marked `?`."""
+
+    @abstractmethod
+    def lock(self, run_ids: Collection[str]) -> None:
+        """Keeps other writers off these runs until the transaction ends."""
+
+    @abstractmethod
+    def heads(self, run_ids: Collection[str]) -> list[Row]:
+        """For each run and claim: run_id, last_seq, status, usage, token."""
+
+    @abstractmethod
+    def alive(self, owners: Collection[int]) -> set[int]:
+        """Those of the owners that still hold their lock."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def insert(self, table: str, rows: Sequence[Row], on_conflict: str = "") -> None:
+        for start in range(0, len(rows), ROWS_PER_STATEMENT):
+            chunk = rows[start : start + ROWS_PER_STATEMENT]
+            values = ",".join([marks(chunk[0])] * len(chunk))
+            self.execute(
+                f"INSERT INTO {table} VALUES {values} {on_conflict}", [v for row in chunk for v in row]
+            )
+
+
+def marks(values: Collection[Any]) -> str:
+    return f"({','.join('?' * len(values)) or 'NULL'})"
+
+
+def key(text: str) -> str:
+    """An id from outside, with the characters that a text column cannot hold spelled out."""
+    return re.sub("[\0\ud800-\udfff]", lambda match: ascii(match[0])[1:-1], text)

@@ -1,0 +1,130 @@
+"""One transaction that numbers and stores the events of many runs."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+from planloom.core.events import Done, Event, ModelCall, RunStarted, RunWaiting
+from planloom.core.messages import Usage
+from planloom.errors import Fenced, PlanloomError, StoreError
+from planloom.store.codec import Encoded
+from planloom.store.database import Database, Row, key, marks
+from planloom.store.queries import Head, already_ended, read_events, read_heads, unknown_run
+
+UPDATE_RUN = """ON CONFLICT (run_id) DO UPDATE SET updated = excluded.updated,
+    status = excluded.status, last_seq = excluded.last_seq, usage = excluded.usage"""
+
+
+@dataclass(slots=True)
+class Batch:
+    """What one writer, or one post, brings to a group."""
+
+    run_id: str
+    events: list[Encoded]
+    token: str | None = None  # a post has none
+    seen: int = 0  # the writer knows the log up to here; 0 makes a new run
+    last_word: Encoded | None = None  # added, and the run let go, only if the writer has missed nothing
+    release: bool = False
+    durable: bool = False
+
+    @property
+    def writes(self) -> bool:
+        return bool(self.events or self.last_word or self.release or self.durable)
+
+
+@dataclass(slots=True)
+class Outcome:
+    error: PlanloomError | None = None
+    missed: list[Event] = field(default_factory=list)  # what others appended after `seen`
+    stored: list[Event] = field(default_factory=list)
+    last_seq: int = 0
+    finished: bool = False
+
+
+def commit(db: Database, batches: Sequence[Batch], abandoned: Collection[str]) -> list[Outcome]:
+    if not any(batch.writes for batch in batches):
+        return db.read(lambda db: _Group(db, batches, ()).store())
+    durable = any(batch.durable for batch in batches)
+    return db.write(lambda db: _Group(db, batches, abandoned).store(), durable)
+
+
+class _Group:
+    def __init__(self, db: Database, batches: Sequence[Batch], abandoned: Collection[str]) -> None:
+        self.db, self.batches = db, batches
+        db.lock({batch.run_id for batch in batches if batch.writes})
+        self.heads = read_heads(db, {batch.run_id for batch in batches})
+        self.added: dict[str, list[Event]] = defaultdict(list)
+        self.event_rows: list[Row] = []
+        self.new_claims: list[Row] = []
+        self.old_tokens = list(abandoned)
+
+    def store(self) -> list[Outcome]:
+        outcomes = []
+        for batch in self.batches:
+            try:
+                outcomes.append(self._write(batch, batch.token) if batch.token else self._post(batch))
+            except PlanloomError as error:  # raised before the batch changes anything
+                outcomes.append(Outcome(error))
+        self.db.insert("runs", [self._run_row(*item) for item in self.added.items()], UPDATE_RUN)
+        self.db.insert("events", self.event_rows)
+        self.db.insert("claims", self.new_claims)
+        if self.old_tokens:
+            self.db.execute(f"DELETE FROM claims WHERE token IN {marks(self.old_tokens)}", self.old_tokens)
+        return outcomes
+
+    def _post(self, batch: Batch) -> Outcome:
+        head = self.heads.get(batch.run_id)
+        if head is None:
+            raise unknown_run(batch.run_id)
+        if head.ended:
+            raise already_ended(batch.run_id, head.status)
+        return Outcome(stored=self._append(batch.run_id, batch.events), last_seq=head.last_seq)
+
+    def _write(self, batch: Batch, token: str) -> Outcome:
+        if batch.seen == 0:
+            if batch.run_id in self.heads:
+                raise StoreError(f"The log already has a run {batch.run_id}.")
+            self.heads[batch.run_id] = Head(0, "running", Usage().model_dump_json(), {token})
+            self.new_claims.append((token, batch.run_id, "", self.db.owner))
+        head = self.heads.get(batch.run_id)
+        if head is None or token not in head.tokens:
+            raise Fenced(f"Another process has taken over run {batch.run_id}, so this one has stopped.")
+        in_group = self.added.get(batch.run_id, [])
+        missed = read_events(self.db, batch.run_id, batch.seen, head.last_seq - len(in_group)) + in_group
+        last_word = [batch.last_word] if batch.last_word and not missed else []
+        stored = self._append(batch.run_id, batch.events + last_word)
+        if stored:
+            head.status = _status_after(stored[-1])
+        if last_word:  # a step's worker that comes back late is fenced too
+            self.old_tokens += head.tokens
+            head.tokens.clear()
+        elif batch.release:
+            self.old_tokens.append(token)
+        return Outcome(None, missed, stored, head.last_seq, bool(last_word))
+
+    def _append(self, run_id: str, events: list[Encoded]) -> list[Event]:
+        head, stored = self.heads[run_id], []
+        for event, body in events:
+            head.last_seq += 1
+            stored.append(event.model_copy(update={"run_id": run_id, "seq": head.last_seq}))
+            self.event_rows.append((run_id, head.last_seq, event.type, body))
+        if stored:
+            self.added[run_id] += stored
+        return stored
+
+    def _run_row(self, run_id: str, events: list[Event]) -> Row:
+        head, first, last = self.heads[run_id], events[0], events[-1]
+        usage = head.usage
+        if isinstance(last, Done):
+            usage = last.usage.model_dump_json()
+        elif spent := [event.usage for event in events if isinstance(event, ModelCall)]:
+            usage = sum(spent, Usage.model_validate_json(usage)).model_dump_json()
+        conversation = first.conversation_id if isinstance(first, RunStarted) else None
+        conversation = conversation and key(conversation)
+        return run_id, conversation, first.time, last.time, head.status, head.last_seq, usage
+
+
+def _status_after(event: Event) -> str:
+    if isinstance(event, Done):
+        return event.status
+    return "waiting" if isinstance(event, RunWaiting) else "running"

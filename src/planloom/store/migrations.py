@@ -1,0 +1,50 @@
+"""The store's tables. Format N is what the first N migrations make; a released one never changes."""
+
+from planloom.errors import StoreError
+from planloom.store.database import Database
+
+MIGRATIONS = [
+    [
+        """CREATE TABLE runs (
+            run_id TEXT PRIMARY KEY,
+            conversation_id TEXT,
+            created DOUBLE PRECISION NOT NULL,
+            updated DOUBLE PRECISION NOT NULL,
+            status TEXT NOT NULL,
+            last_seq BIGINT NOT NULL,
+            usage TEXT NOT NULL)""",
+        "CREATE INDEX runs_by_age ON runs (created, run_id)",
+        "CREATE INDEX runs_by_conversation ON runs (conversation_id, created, run_id)",
+        """CREATE TABLE events (
+            run_id TEXT NOT NULL,
+            seq BIGINT NOT NULL,
+            type TEXT NOT NULL,
+            body TEXT NOT NULL,
+            PRIMARY KEY (run_id, seq))""",
+        """CREATE INDEX events_in_summaries ON events (run_id, seq)
+            WHERE type IN ('run_started', 'follow_up', 'done')""",
+        """CREATE TABLE claims (
+            token TEXT PRIMARY KEY,
+            run_id TEXT NOT NULL,
+            scope TEXT NOT NULL,
+            owner BIGINT NOT NULL,
+            UNIQUE (run_id, scope))""",
+    ],
+]
+
+
+def is_current(version: int, place: str) -> bool:
+    if version > len(MIGRATIONS):
+        raise StoreError(
+            f"{place} has format {version}, from a newer release of planloom; this one reads up to format "
+            f"{len(MIGRATIONS)}. Upgrade planloom. Nothing was changed."
+        )
+    return version == len(MIGRATIONS)
+
+
+def migrate(db: Database, version: int) -> int:
+    """Brings the tables up to date, in the caller's transaction. Returns the new version."""
+    for statements in MIGRATIONS[version:]:
+        for statement in statements:
+            db.execute(statement)
+    return len(MIGRATIONS)

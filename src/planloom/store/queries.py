@@ -1,0 +1,94 @@
+"""Reading, claiming and deleting one run."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import get_args
+
+from planloom.core.events import EndStatus, Event
+from planloom.errors import RunConflict, UnknownRun
+from planloom.store.codec import decode
+from planloom.store.database import Database, key
+
+ENDED = get_args(EndStatus)
+
+
+@dataclass(slots=True)
+class Head:
+    """Where a run's log stands."""
+
+    last_seq: int
+    status: str
+    usage: str
+    tokens: set[str] = field(default_factory=set)
+
+    @property
+    def ended(self) -> bool:
+        return self.status in ENDED
+
+
+def unknown_run(run_id: str) -> UnknownRun:
+    return UnknownRun(f"There is no run {run_id!r}. `planloom runs` lists them.")
+
+
+def already_ended(run_id: str, status: str) -> RunConflict:
+    return RunConflict(f"Run {run_id} has already ended ({status}).")
+
+
+def read_heads(db: Database, run_ids: Collection[str]) -> dict[str, Head]:
+    heads: dict[str, Head] = {}
+    for run_id, last_seq, status, usage, token in db.heads(run_ids):
+        head = heads.setdefault(run_id, Head(last_seq, status, usage))
+        if token:
+            head.tokens.add(token)
+    return heads
+
+
+def read_head(db: Database, run_id: str) -> Head:
+    if head := read_heads(db, [key(run_id)]).get(run_id):
+        return head
+    raise unknown_run(run_id)
+
+
+def read_events(db: Database, run_id: str, after: int, last: int) -> list[Event]:
+    if after >= last:
+        return []
+    return decode(
+        db.execute(
+            """SELECT run_id, seq, type, body FROM events
+               WHERE run_id = ? AND seq > ? AND seq <= ? ORDER BY seq""",
+            [run_id, max(after, 0), last],
+        )
+    )
+
+
+def claim(db: Database, run_id: str, scope: str, token: str, force: bool, abandoned: Collection[str]) -> Head:
+    db.lock([key(run_id)])
+    head = read_head(db, run_id)
+    if scope and head.ended:
+        raise already_ended(run_id, head.status)
+    if not force:
+        _refuse_if_driven(db, run_id, scope, abandoned)
+    db.insert(
+        "claims",
+        [(token, run_id, key(scope), db.owner)],
+        "ON CONFLICT (run_id, scope) DO UPDATE SET token = excluded.token, owner = excluded.owner",
+    )
+    return head
+
+
+def delete(db: Database, run_id: str, abandoned: Collection[str]) -> None:
+    db.lock([key(run_id)])
+    read_head(db, run_id)
+    _refuse_if_driven(db, run_id, "", abandoned)
+    for table in ("events", "claims", "runs"):
+        db.execute(f"DELETE FROM {table} WHERE run_id = ?", [run_id])
+
+
+def _refuse_if_driven(db: Database, run_id: str, scope: str, abandoned: Collection[str]) -> None:
+    claims = db.execute(
+        "SELECT token, owner FROM claims WHERE run_id = ? AND scope = ?", [run_id, key(scope)]
+    )
+    for token, owner in claims:
+        if token not in abandoned and db.alive([owner]):
+            where = "this process" if owner == db.owner else "another process, which is alive"
+            raise RunConflict(f"Run {run_id} is still running in {where}. Wait for it, or cancel it first.")

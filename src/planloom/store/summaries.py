@@ -1,0 +1,140 @@
+"""Lists of runs and conversations, made without reading whole logs."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from typing import Any
+
+from planloom.core.events import Done, Event, FollowUp, RunStarted, RunStatus
+from planloom.core.messages import Frozen, Usage
+from planloom.core.options import Mode
+from planloom.errors import StoreError, UsageError
+from planloom.store.codec import decode
+from planloom.store.database import ROWS_PER_STATEMENT, Database, Row, key, marks
+from planloom.store.queries import unknown_run
+
+
+class RunSummary(Frozen):
+    run_id: str
+    goal: str
+    follow_ups: tuple[str, ...]
+    mode: Mode
+    conversation_id: str | None
+    status: RunStatus
+    created: float
+    updated: float
+    answer: str
+    error: str | None
+    usage: Usage
+    last_seq: int
+
+
+class ConversationSummary(Frozen):
+    conversation_id: str
+    title: str
+    updated: float
+    runs: int
+
+
+def list_runs(
+    db: Database,
+    abandoned: Collection[str],
+    *,
+    limit: int = 1,
+    run_id: str | None = None,
+    before: str | None = None,
+    conversation_id: str | None = None,
+    status: str | None = None,
+) -> list[RunSummary]:
+    claims = db.execute("SELECT DISTINCT owner FROM claims WHERE scope = ''")
+    owners = {owner for [owner] in claims}
+    dead = owners - db.alive(owners)
+    listed = f"""SELECT run_id, conversation_id, created, updated, last_seq, usage,
+            CASE WHEN status = 'running'
+                AND (token IS NULL OR token IN {marks(abandoned)} OR owner IN {marks(dead)})
+            THEN 'interrupted' ELSE status END AS status
+        FROM runs LEFT JOIN (SELECT * FROM claims WHERE scope = '') AS drivers USING (run_id)"""
+    conditions = ["TRUE"]
+    parameters: list[Any] = [*abandoned, *dead]
+    for column, value in ("run_id", run_id), ("conversation_id", conversation_id), ("status", status):
+        if value is not None:
+            conditions.append(f"{column} = ?")
+            parameters.append(key(value))
+    if before is not None:
+        found = db.execute("SELECT created, run_id FROM runs WHERE run_id = ?", [key(before)])
+        if not found:
+            raise unknown_run(before)
+        conditions.append("(created, run_id) < (?, ?)")
+        parameters += found[0]
+    rows = db.execute(
+        f"""SELECT * FROM ({listed}) AS listed WHERE {" AND ".join(conditions)}
+            ORDER BY created DESC, run_id DESC LIMIT ?""",
+        [*parameters, max(limit, 0)],
+    )
+    landmarks = _landmarks(db, [row[0] for row in rows])
+    return [_summary(row, landmarks[row[0]]) for row in rows if row[0] in landmarks]
+
+
+def list_conversations(db: Database, limit: int, before: str | None) -> list[ConversationSummary]:
+    having, parameters = "", []
+    if before is not None:
+        [[updated]] = db.execute("SELECT max(updated) FROM runs WHERE conversation_id = ?", [key(before)])
+        if updated is None:
+            raise UsageError(f"There is no conversation {before!r}.")
+        having, parameters = "HAVING (max(updated), conversation_id) < (?, ?)", [updated, key(before)]
+    rows = db.execute(
+        f"""SELECT latest, run_count, (SELECT run_id FROM runs WHERE conversation_id = page.conversation_id
+                                       ORDER BY created, run_id LIMIT 1)
+            FROM (SELECT conversation_id, max(updated) AS latest, count(*) AS run_count FROM runs
+                  WHERE conversation_id IS NOT NULL GROUP BY conversation_id {having}
+                  ORDER BY latest DESC, conversation_id DESC LIMIT ?) AS page
+            ORDER BY latest DESC, conversation_id DESC""",
+        [*parameters, max(limit, 0)],
+    )
+    landmarks = _landmarks(db, [first_run for _, _, first_run in rows])
+    return [
+        ConversationSummary(
+            conversation_id=started.conversation_id, title=started.goal, updated=updated, runs=count
+        )
+        for updated, count, first_run in rows
+        for started in landmarks[first_run]
+        if isinstance(started, RunStarted) and started.conversation_id is not None
+    ]
+
+
+def _landmarks(db: Database, run_ids: list[str]) -> dict[str, list[Event]]:
+    """The few events of each run that a summary shows, which have an index of their own."""
+    found = defaultdict(list)
+    for start in range(0, len(run_ids), ROWS_PER_STATEMENT):
+        chunk = run_ids[start : start + ROWS_PER_STATEMENT]
+        rows = db.execute(
+            f"""SELECT run_id, seq, type, body FROM events WHERE run_id IN {marks(chunk)}
+                AND type IN ('run_started', 'follow_up', 'done') ORDER BY run_id, seq""",
+            chunk,
+        )
+        for row in rows:
+            try:
+                found[row[0]] += decode([row])
+            except StoreError:  # one unreadable run must not hide the others, nor its own id
+                found[row[0]] += []
+    return found
+
+
+def _summary(row: Row, events: list[Event]) -> RunSummary:
+    run_id, _, created, updated, last_seq, usage, status = row
+    unreadable = RunStarted(goal="(cannot be read)", mode="auto")
+    started = next((event for event in events if isinstance(event, RunStarted)), unreadable)
+    done = next((event for event in events if isinstance(event, Done) and event.seq == last_seq), None)
+    return RunSummary(
+        run_id=run_id,
+        goal=started.goal,
+        follow_ups=tuple(event.content for event in events if isinstance(event, FollowUp)),
+        mode=started.mode,
+        conversation_id=started.conversation_id,
+        status=status,
+        created=created,
+        updated=updated,
+        answer=done.answer if done else "",
+        error=done.error if done else None,
+        usage=Usage.model_validate_json(usage),
+        last_seq=last_seq,
+    )

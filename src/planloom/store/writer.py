@@ -1,0 +1,126 @@
+"""The right to append to one run, held under a fencing token."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import groupby
+
+from planloom.core.events import Answer, Done, Event, RunWaiting
+from planloom.errors import StoreError
+from planloom.store.codec import encode
+from planloom.store.group import Batch, Outcome
+
+
+class Writer:
+    def __init__(
+        self, run_id: str, token: str, past: list[Event], seen: int, wake: Callable[["Writer", bool], None]
+    ) -> None:
+        self.run_id, self.token, self.past = run_id, token, past
+        self.seen = seen  # every event up to here is this writer's own, or was handed over
+        self.error: StoreError | None = None
+        self.closed = False
+        self._wake = wake  # asks for a place in the next group, urgently or not
+        self._on_error: Callable[[StoreError], None] | None = None
+        self._unheard: list[Event] = []
+        self._on_event: Callable[[Event], None] = self._unheard.append
+        self._answering = False
+        self._pending: list[Event] = []
+        self._last_word: Done | RunWaiting | None = None
+        self._durable = self._releasing = self._finished = self._in_group = False
+        self._waiting: list[asyncio.Future[None]] = []  # for the next group
+        self._committing: list[asyncio.Future[None]] = []
+
+    def listen(self, on_event: Callable[[Event], None], on_error: Callable[[StoreError], None]) -> None:
+        """Hands over the events that others append after `past`, and the error that ends this writer."""
+        self._on_event, self._on_error = on_event, on_error
+        while self._unheard:
+            on_event(self._unheard.pop(0))
+        if self.error:
+            on_error(self.error)
+
+    def append(self, event: Event) -> None:
+        if self.closed:
+            return
+        first_token = isinstance(event, Answer) and not self._answering
+        self._answering |= first_token
+        self._pending.append(event)
+        self._wake(self, first_token)
+
+    async def flush(self, *, durable: bool = False) -> None:
+        """Returns once everything appended is committed. A durable flush also proves the token good."""
+        if not self.closed:
+            self._durable |= durable
+            waiter = asyncio.get_running_loop().create_future()
+            self._waiting.append(waiter)
+            self._wake(self, True)
+            await waiter
+        elif durable and not self.error:
+            raise StoreError(f"This process has let go of run {self.run_id}.")
+        if self.error:
+            raise self.error
+
+    async def finish(self, event: Done | RunWaiting) -> bool:
+        """Appends the event and lets go of the run, unless others' events came first and were handed over."""
+        self._last_word = event
+        await self.flush()
+        return self._finished
+
+    async def release(self) -> None:
+        """Commits what is pending and lets go."""
+        self._releasing = True
+        with suppress(StoreError):
+            await self.flush()
+
+    # The rest is for the log.
+
+    @property
+    def unsaved(self) -> bool:
+        return bool(self._pending or self._waiting) or self._in_group
+
+    def take(self) -> Batch:
+        self._in_group = True
+        pending, self._pending = self._pending, []
+        last_word, self._last_word = self._last_word, None
+        durable, self._durable = self._durable, False
+        self._committing, self._waiting = self._waiting, []
+        return Batch(
+            self.run_id,
+            [encode(event) for event in _merge_deltas(pending)],
+            self.token,
+            self.seen,
+            encode(last_word) if last_word else None,
+            self._releasing,
+            durable,
+        )
+
+    def settle(self, batch: Batch, outcome: Outcome) -> None:
+        self.seen, self._finished = outcome.last_seq, outcome.finished
+        self.closed = outcome.finished or batch.release
+        self._wake_waiters()
+        for event in outcome.missed:
+            self._last_word = None  # it was decided without this event
+            self._on_event(event)
+
+    def fail(self, error: StoreError) -> None:
+        self.error, self.closed = error, True
+        self._wake_waiters()
+        if self._on_error:
+            self._on_error(error)
+
+    def _wake_waiters(self) -> None:
+        for waiter in self._committing + (self._waiting if self.closed else []):
+            if not waiter.done():
+                waiter.set_result(None)
+        self._committing, self._in_group = [], False
+
+
+def _merge_deltas(events: list[Event]) -> Iterator[Event]:
+    for are_deltas, run in groupby(
+        events, lambda event: isinstance(event, Answer) and event.status == "delta"
+    ):
+        neighbours = list(run)
+        if are_deltas and len(neighbours) > 1:
+            content = "".join(event.content for event in neighbours if isinstance(event, Answer))
+            yield neighbours[0].model_copy(update={"content": content})
+        else:
+            yield from neighbours
