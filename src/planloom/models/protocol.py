@@ -7,6 +7,8 @@ from typing import Any, Literal, Protocol
 from planloom.core.messages import Message, Reply
 from planloom.errors import PlanloomError
 
+Progress = Callable[[str, int, int], None]  # label, done, total; may be called from any thread
+
 
 @dataclass(frozen=True, slots=True)
 class Schema:
@@ -26,6 +28,7 @@ class Request:
     schema: Schema | None = None  # the reply's text must be JSON of this shape
     json_mode: bool = False  # the reply's text must be JSON
     max_tokens: int | None = None
+    fixed: int = 0  # how many leading messages are the same in every run, so that a model may cache them
 
 
 class Model(Protocol):
@@ -35,7 +38,10 @@ class Model(Protocol):
     def name(self) -> str: ...
 
     async def complete(self, request: Request, on_text: Callable[[str], None]) -> Reply:
-        """Passes the reply's text to `on_text` as it arrives. Raises `ModelError`."""
+        """Passes the reply's text to `on_text` as it arrives. Raises `ModelError`.
+
+        `on_text("")` says that the model is at work on something else, so it has not stalled.
+        """
 
 
 Failure = Literal[
@@ -60,6 +66,20 @@ class ModelError(PlanloomError):
     def ends_run(self) -> bool:
         """Whether every other call would meet the same end, until the user mends the cause."""
         return self.kind in ("auth", "billing", "setup", "unreachable")
+
+
+class Throttled(ModelError):
+    """The endpoint is too busy, so every caller should leave it alone for a while."""
+
+    def __init__(self, message: str, *, retry_after: float | None = None) -> None:
+        super().__init__("transient", message, retry_after=retry_after)
+
+
+class Adjusted(ModelError):
+    """The endpoint refused a detail that the adapter will now leave out, so ask again at once."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("transient", message)
 
 
 class Listener:

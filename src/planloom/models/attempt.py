@@ -1,0 +1,122 @@
+"""One request to a model: watched for stalls, tidied, and accounted for."""
+
+import asyncio
+import logging
+import time
+
+from planloom.core.messages import Reply, Usage
+from planloom.errors import PlanloomError
+from planloom.models.json_actions import as_text, read_actions, read_leaked_calls
+from planloom.models.protocol import Listener, ModelError, Request
+from planloom.models.roles import Role
+from planloom.models.tokens import estimate_tokens, request_tokens
+from planloom.models.tool_calls import wire_names, with_names, with_our_calls
+
+logger = logging.getLogger("planloom")
+
+
+class Stalled(ModelError):
+    def __init__(self, seconds: float, setting: str) -> None:
+        super().__init__("transient", f"The model was silent for {seconds:g} s ({setting} sets the limit).")
+
+
+class Attempt:
+    def __init__(self, role: Role, request: Request, listener: Listener, patience: float) -> None:
+        self._role, self._request, self._listener, self._patience = role, request, listener, patience
+        has_tools = request.tools or any(message.tool_calls for message in request.messages)
+        self.in_text = bool(has_tools) and not role.native_tools  # JSON actions
+        self._pieces: list[str] = []
+        self._last_sign = time.monotonic()
+        self._listener_error: Exception | None = None
+        self._reply: Reply | None = None
+
+    async def run(self) -> Reply:
+        request = self._request
+        names = {} if self.in_text else wire_names(request)
+        sent = as_text(request) if self.in_text else with_names(request, names)
+        reply = self._reply = await self._watched(sent)
+        if request.tools and not request.forbid_tools and reply.finish == "stop":
+            reply = read_actions(reply, request) if self.in_text else read_leaked_calls(reply, sent)
+        if request.forbid_tools and reply.tool_calls:  # Ollama ignores `tool_choice`
+            self._role.refused.add("tool_choice_none")
+            reply = reply.model_copy(update={"tool_calls": ()})
+        reply = with_our_calls(reply, names)
+        if reply.finish == "refusal":
+            raise ModelError("refusal", f"The model declined to answer. {reply.text[:300]}".strip())
+        if reply.finish == "stop" and not reply.tool_calls and not reply.text.strip():
+            raise ModelError("transient", "The reply was empty.")
+        self._warn_if_truncated(sent, reply.usage.input_tokens)
+        return reply
+
+    @property
+    def heard(self) -> str:
+        """What the listener has been told."""
+        return "" if self.in_text else "".join(self._pieces)
+
+    def usage(self, *, interrupted: bool) -> Usage:
+        """As reported, or else estimated. A request that was turned away counts as a call and no more."""
+        reply, cached = self._reply, 0
+        if reply and reply.usage.input_tokens:
+            read, written, cached = (
+                reply.usage.input_tokens,
+                reply.usage.output_tokens,
+                reply.usage.cached_tokens,
+            )
+        elif reply or self._pieces or interrupted:
+            texts = [reply.text, *(call.arguments for call in reply.tool_calls)] if reply else self._pieces
+            read, written = request_tokens(self._request), estimate_tokens("".join(texts))
+        else:
+            read = written = 0
+        cost = self._role.cost(read, written, cached)
+        if reply and reply.usage.cost and self._role.config.options.input_price is None:
+            cost = reply.usage.cost  # the adapter knows better, as with the price of writing to a cache
+        return Usage(calls=1, input_tokens=read, output_tokens=written, cached_tokens=cached, cost=cost)
+
+    def _hear(self, piece: str) -> None:
+        self._last_sign = time.monotonic()
+        self._pieces.append(piece)
+        if piece and not self.in_text:
+            try:
+                self._listener.text(piece)
+            except Exception as error:
+                self._listener_error = error
+                raise
+
+    async def _watched(self, request: Request) -> Reply:
+        loop = asyncio.get_running_loop()
+
+        def check() -> None:  # cheaper than moving a deadline for every chunk
+            nonlocal timer
+            if (left := self._last_sign + self._patience - time.monotonic()) > 0:
+                timer = loop.call_later(left, check)
+            else:
+                deadline.reschedule(loop.time())
+
+        timer = loop.call_later(self._patience, check)
+        try:
+            async with asyncio.timeout(None) as deadline:
+                return await self._role.model.complete(request, self._hear)
+        except Exception as error:
+            if self._listener_error:  # not the model's failure, whatever the adapter made of it
+                raise self._listener_error from None
+            if deadline.expired():
+                raise Stalled(self._patience, self._role.config.setting("stall_timeout")) from None
+            if isinstance(error, PlanloomError):
+                raise
+            kind = "transient" if isinstance(error, OSError) else "invalid"
+            raise ModelError(kind, f"The model raised {type(error).__name__}: {error}") from error  # type: ignore[arg-type]
+        finally:
+            timer.cancel()
+
+    def _warn_if_truncated(self, request: Request, counted: int) -> None:
+        """Ollama drops the start of a prompt that passes its window, and says nothing."""
+        role = self._role
+        if counted < 1000 or "long_prompts" in role.refused or not role.config.base_url:
+            return
+        if counted < (estimate := request_tokens(request)) * 0.4:
+            role.refused.add("long_prompts")
+            logger.warning(
+                f"{role.config.model} read only {counted} tokens of a prompt of about {estimate}, so its "
+                "server may be cutting prompts. Raise the server's window (for Ollama, OLLAMA_CONTEXT_LENGTH "
+                f"or num_ctx in a Modelfile), and set {role.config.setting('context_size')} to match."
+            )

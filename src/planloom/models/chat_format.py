@@ -1,0 +1,239 @@
+"""OpenAI's chat-completions format without a transport: the request's body, and the reply from its chunks."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from planloom.core.messages import Message, Reply, ToolCall, Usage
+from planloom.models.failures import failure
+from planloom.models.json_text import compact, is_json
+from planloom.models.protocol import ModelError, Request, Schema
+from planloom.models.schemas import inlined, strict
+from planloom.models.thinking import ThinkingFilter, after_lone_close
+
+REASONING_FIELDS = ("reasoning_content", "reasoning")
+FOREIGN_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+MOST_CHARS_PER_TOKEN = 8
+FINISHES: dict[str | None, Literal["length", "refusal"]] = {
+    "length": "length",
+    "model_length": "length",
+    "content_filter": "refusal",
+    "refusal": "refusal",
+}
+
+
+def chat_body(request: Request, model: str, refused: Collection[str] = ()) -> dict[str, Any]:
+    """A streaming request that does without what the endpoint has `refused` (see `refusals.py`)."""
+    body: dict[str, Any] = {"model": model, "messages": _messages(request.messages, model, refused)}
+    body["stream"] = True
+    if "stream_options" not in refused:
+        body["stream_options"] = {"include_usage": True}
+    limit = next((name for name in ("max_tokens", "max_completion_tokens") if name not in refused), None)
+    if request.max_tokens and limit:
+        body[limit] = request.max_tokens
+    if request.schema:
+        return body | _structured(request.schema, refused)
+    if request.json_mode:
+        body["response_format"] = {"type": "json_object"}
+    if request.tools and not (request.forbid_tools and "tool_choice_none" in refused):
+        body["tools"] = [_function(tool) for tool in request.tools]
+        if request.forbid_tools:
+            body["tool_choice"] = "none"
+    return body
+
+
+def _structured(schema: Schema, refused: Collection[str]) -> dict[str, Any]:
+    if "json_schema" not in refused and f"json_schema:{schema.name}" not in refused:
+        enforced = strict(schema.parameters)
+        shape = {"name": schema.name, "schema": enforced or inlined(schema.parameters)}
+        return {"response_format": {"type": "json_schema", "json_schema": shape | {"strict": bool(enforced)}}}
+    if "tools" in refused:
+        raise ModelError("unsupported", "The endpoint takes neither a JSON schema nor a function.")
+    fields: dict[str, Any] = {"tools": [_function(schema)]}
+    if "tool_choice_named" not in refused:
+        fields["tool_choice"] = {"type": "function", "function": {"name": schema.name}}
+    elif "tool_choice_required" not in refused:
+        fields["tool_choice"] = "required"
+    return fields
+
+
+def _function(tool: Schema) -> dict[str, Any]:
+    function = {"name": tool.name, "description": tool.description, "parameters": inlined(tool.parameters)}
+    return {"type": "function", "function": function}
+
+
+def wire_ids(messages: Sequence[Message]) -> dict[str, str]:
+    """The provider's own id for each of our call ids, wherever it gave one and did not repeat it."""
+    ours_by_theirs: dict[str, str] = {}
+    for message in messages:
+        for call in message.tool_calls:
+            ours_by_theirs.setdefault((call.state or {}).get("id") or call.id, call.id)
+    return {ours: theirs for theirs, ours in ours_by_theirs.items()}
+
+
+def replayed_arguments(call: ToolCall) -> str:
+    """Servers parse the calls in a transcript, and reject all of it over one that is broken."""
+    return call.arguments if call.arguments.lstrip().startswith("{") and is_json(call.arguments) else "{}"
+
+
+def _messages(messages: Sequence[Message], model: str, refused: Collection[str]) -> list[dict[str, Any]]:
+    ids = wire_ids(messages)
+    written = []
+    for message in messages:
+        entry: dict[str, Any] = {"role": message.role, "content": message.content}
+        if message.tool_call_id:
+            entry["tool_call_id"] = ids.get(message.tool_call_id, message.tool_call_id)
+        if message.tool_calls:
+            entry["tool_calls"] = [_call(call, ids, model) for call in message.tool_calls]
+        if message.state and message.state.get("model") == model:
+            entry |= {
+                name: value for name, value in message.state.get("echo", {}).items() if name not in refused
+            }
+        written.append(entry)
+    return written
+
+
+def _call(call: ToolCall, ids: dict[str, str], model: str) -> dict[str, Any]:
+    function = {"name": call.name, "arguments": replayed_arguments(call)}
+    entry = {"id": ids.get(call.id, call.id), "type": "function", "function": function}
+    state = call.state or {}
+    if state.get("model") != model:
+        return entry | {"extra_content": FOREIGN_SIGNATURE} if model.startswith("gemini") else entry
+    return entry | {"extra_content": state["extra_content"]} if "extra_content" in state else entry
+
+
+@dataclass(slots=True)
+class _Call:
+    id: str
+    name: str = ""
+    arguments: list[str] = field(default_factory=list)
+    extra_content: Any = None
+
+
+class ChatStream:
+    """Puts a reply together from chunks. A whole, unstreamed completion counts as one chunk."""
+
+    def __init__(self, request: Request, model: str, on_text: Callable[[str], None]) -> None:
+        self._model, self._on_text = model, on_text
+        self._structured = request.schema is not None
+        self._room = (request.max_tokens or 2**32) * MOST_CHARS_PER_TOKEN
+        self._filter = ThinkingFilter()
+        self._text: list[str] = []
+        self._reasoning: dict[str, list[Any]] = {}
+        self._calls: list[_Call] = []
+        self._by_index: dict[int | None, _Call] = {}
+        self._usage: dict[str, Any] = {}
+        self._refused = False
+        self.finish_reason: str | None = None
+
+    @property
+    def overran(self) -> bool:
+        """Whether the server has ignored the output limit, so that the caller should hang up."""
+        return self._room < 0
+
+    def feed(self, chunk: dict[str, Any]) -> None:
+        if chunk.get("error"):
+            raise failure(None, chunk)
+        if usage := chunk.get("usage"):
+            self._usage = usage
+        if not (choices := chunk.get("choices")):
+            return
+        choice = choices[0]
+        if choice.get("error") or choice.get("finish_reason") == "error":
+            raise failure(None, choice)
+        self.finish_reason = choice.get("finish_reason") or self.finish_reason
+        delta = choice.get("delta") or choice.get("message") or {}
+        if content := delta.get("content"):
+            self._content(content)
+            if len(delta) == 1:  # nearly every chunk
+                return
+        for position, part in enumerate(delta.get("tool_calls") or ()):
+            self._call(part, part.get("index", position if "message" in choice else None))
+        if refusal := delta.get("refusal"):
+            self._refused = True
+            self._text.append(refusal)
+        for name in REASONING_FIELDS:
+            if thought := delta.get(name):
+                self._reasoning.setdefault(name, []).append(thought)
+                self._room -= len(thought)
+                self._on_text("")
+                break
+        if details := delta.get("reasoning_details"):
+            self._reasoning.setdefault("reasoning_details", []).extend(details)
+
+    def _content(self, content: str | list[dict[str, Any]]) -> None:
+        if not isinstance(content, str):
+            content = "".join(part.get("text", "") for part in content)
+        self._room -= len(content)
+        if not self._filter.passing:
+            content = self._filter.feed(content)
+        self._text.append(content)
+        self._on_text(content)
+
+    def _call(self, part: dict[str, Any], index: int | None) -> None:
+        function, id_ = part.get("function") or {}, part.get("id") or ""
+        call = self._by_index.get(index) or (self._calls[-1] if index is None and self._calls else None)
+        name = function.get("name") or ""
+        # Without ids, or with one id for all, only a name after whole arguments shows that a call is new.
+        if call is None or (
+            name and call.name and (id_ not in ("", call.id) or is_json("".join(call.arguments)))
+        ):
+            call = self._by_index[index] = _Call(id_)
+            self._calls.append(call)
+        call.id, call.name = call.id or id_, call.name or name
+        call.extra_content = part.get("extra_content") or call.extra_content
+        arguments = function.get("arguments") or ""
+        piece = arguments if isinstance(arguments, str) else compact(arguments)
+        call.arguments.append(piece)
+        self._room -= len(piece)
+        self._on_text(piece if self._structured and call is self._calls[0] else "")
+
+    def reply(self, *, done: bool = True) -> Reply:
+        """`done` says whether the stream was closed in good order, with `[DONE]`."""
+        text = after_lone_close("".join(self._text) + self._filter.rest())
+        calls = tuple(self._finished(call) for call in self._calls)
+        sound = done and all(is_json(call.arguments) for call in calls)
+        if not (self.finish_reason or sound or self.overran):
+            raise ModelError("transient", "The reply broke off before its end.")
+        if self._structured and calls:
+            text, calls = calls[0].arguments, ()
+        finish = FINISHES.get(
+            "length" if self.overran else "refusal" if self._refused else self.finish_reason
+        )
+        usage = self._usage
+        cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
+        echo = {
+            name: _joined_details(parts) if name == "reasoning_details" else "".join(parts)
+            for name, parts in self._reasoning.items()
+        }
+        return Reply(
+            text=text,
+            tool_calls=calls,
+            finish=finish or "stop",
+            usage=Usage(
+                input_tokens=usage.get("prompt_tokens") or 0,
+                output_tokens=usage.get("completion_tokens") or 0,
+                cached_tokens=cached or usage.get("prompt_cache_hit_tokens") or 0,
+            ),
+            state={"model": self._model, "echo": echo} if echo else None,
+        )
+
+    def _finished(self, call: _Call) -> ToolCall:
+        state = {"model": self._model, "id": call.id}
+        if call.extra_content:
+            state["extra_content"] = call.extra_content
+        arguments = "".join(call.arguments).strip() or "{}"
+        return ToolCall(id=call.id, name=call.name, arguments=arguments, state=state)
+
+
+def _joined_details(parts: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """OpenRouter streams a reasoning block in pieces, and needs it back whole, with its signature."""
+    blocks: list[dict[str, Any]] = []
+    for part in parts:
+        key = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(part.get("type", ""))
+        if key and blocks and all(blocks[-1].get(same) == part.get(same) for same in ("type", "index")):
+            whole = (blocks[-1].get(key) or "") + (part.get(key) or "")
+            blocks[-1] |= {name: value for name, value in part.items() if value} | {key: whole}
+        else:
+            blocks.append(dict(part))
+    return blocks

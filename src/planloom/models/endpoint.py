@@ -1,0 +1,28 @@
+"""What all callers of one server share."""
+
+import asyncio
+import random
+import time
+from collections import defaultdict
+from contextlib import AbstractAsyncContextManager, nullcontext
+
+from planloom.lifetime import PerLoop
+
+
+class Endpoint:
+    def __init__(self) -> None:
+        self.answered = False  # once it has, a refused connection is taken for a restart
+        self.refused: defaultdict[str, set[str]] = defaultdict(set)  # by model; see `refusals.py`
+        self._quiet_until = 0.0
+        self._slots: PerLoop[dict[int, asyncio.Semaphore]] = PerLoop(dict, lambda _: asyncio.sleep(0))
+
+    def cool_down(self, seconds: float) -> None:
+        self._quiet_until = max(self._quiet_until, time.monotonic() + seconds)
+
+    async def cooled(self) -> None:
+        while (left := self._quiet_until - time.monotonic()) > 0:
+            await asyncio.sleep(left * random.uniform(1, 1.2))  # so that the callers do not return as one
+
+    def slot(self, limit: int | None) -> AbstractAsyncContextManager[None]:
+        """A place among the requests in flight. Roles with the same limit share it."""
+        return self._slots.get().setdefault(limit, asyncio.Semaphore(limit)) if limit else nullcontext()

@@ -1,0 +1,76 @@
+"""The providers that a model's name may begin with."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Provider:
+    name: str
+    adapter: Literal["compatible", "sdk", "embedded"] = "compatible"
+    url: str | None = None
+    key_names: tuple[str, ...] = ()  # the usual variables for its key; a provider that has any needs a key
+    url_name: str | None = None  # the usual variable for its address
+    price_list: str | None = None  # its id in genai-prices
+    refuses: tuple[str, ...] = ()  # what it is known to refuse or ignore (see `refusals.py`)
+    window: int = 128_000  # assumed for a model that the price list lacks
+
+
+def _hosted(name: str, url: str, *refuses: str) -> Provider:
+    return Provider(name, url=url, key_names=(f"{name.upper()}_API_KEY",), price_list=name, refuses=refuses)
+
+
+def _own(name: str, port: int, *refuses: str, url_name: str | None = None) -> Provider:
+    return Provider(
+        name, url=f"http://localhost:{port}/v1", url_name=url_name, refuses=refuses, window=32_768
+    )
+
+
+def _openai(name: str) -> Provider:
+    url = "https://api.openai.com/v1"
+    return Provider(name, "sdk", url, ("OPENAI_API_KEY",), "OPENAI_BASE_URL", "openai", ("max_tokens",))
+
+
+ANY_SERVER = Provider("compatible")
+PROVIDERS = {
+    provider.name: provider
+    for provider in (
+        Provider("local", "embedded"),
+        _openai("openai"),
+        _openai("openai-chat"),
+        _openai("openai-responses"),
+        Provider(
+            "anthropic",
+            "sdk",
+            "https://api.anthropic.com",
+            ("ANTHROPIC_API_KEY",),
+            "ANTHROPIC_BASE_URL",
+            "anthropic",
+            window=200_000,
+        ),
+        Provider(
+            "google",
+            "sdk",
+            "https://generativelanguage.googleapis.com",
+            ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
+            price_list="google",
+        ),
+        Provider("bedrock", "sdk", price_list="aws"),
+        Provider(
+            "azure",
+            key_names=("AZURE_OPENAI_API_KEY",),
+            url_name="AZURE_OPENAI_ENDPOINT",
+            price_list="azure",
+            refuses=("max_tokens",),
+        ),
+        _hosted("openrouter", "https://openrouter.ai/api/v1"),
+        _hosted("deepseek", "https://api.deepseek.com/v1", "json_schema"),
+        _hosted("groq", "https://api.groq.com/openai/v1"),
+        _hosted("mistral", "https://api.mistral.ai/v1"),
+        _own("ollama", 11434, "tool_choice_none", url_name="OLLAMA_HOST"),
+        _own("vllm", 8000),
+        _own("llamacpp", 8080, "keep_alive"),
+        _own("lmstudio", 1234, "tool_choice_named", "json_object"),
+    )
+}
+ALIASES = {"gemini": "google", "google-gla": "google", "llama.cpp": "llamacpp", "lm-studio": "lmstudio"}

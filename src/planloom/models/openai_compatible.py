@@ -1,0 +1,137 @@
+"""Any server that speaks OpenAI's chat completions, over aiohttp."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+import jiter
+
+from planloom.core.messages import Reply
+from planloom.lifetime import PerLoop
+from planloom.models.chat_format import ChatStream, chat_body
+from planloom.models.config import ModelConfig
+from planloom.models.failures import failure
+from planloom.models.json_text import compact, is_json
+from planloom.models.protocol import Adjusted, ModelError, Request
+from planloom.models.refusals import adjusted
+
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+def _new_session() -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        headers={"User-Agent": "planloom"},
+    )
+
+
+class OpenAICompatible:
+    def __init__(self, config: ModelConfig, refused: set[str]) -> None:
+        self.name = config.model
+        self._config, self._refused = config, refused
+        base = urlsplit(config.base_url or "")
+        path = base.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
+        self._url = base._replace(path=path).geturl()
+        self._headers = {"Content-Type": "application/json"}
+        if config.api_key and "@" not in base.netloc:
+            azure = config.provider.name == "azure"
+            self._headers |= (
+                {"api-key": config.api_key} if azure else {"Authorization": f"Bearer {config.api_key}"}
+            )
+        self._headers |= config.options.extra_headers
+        # Looked up once: aiohttp's `trust_env` would do it in a thread for every request.
+        direct = base.hostname in LOOPBACK or proxy_bypass(base.netloc.rpartition("@")[2])
+        proxy = None if direct else getproxies().get(base.scheme) or getproxies().get("all")
+        self._proxy = f"http://{proxy}" if proxy and "://" not in proxy else proxy
+        self._timeout = aiohttp.ClientTimeout(total=None, connect=config.options.connect_timeout)
+        self._session = PerLoop(_new_session, aiohttp.ClientSession.close)
+
+    async def aclose(self) -> None:
+        await self._session.aclose()
+
+    async def complete(self, request: Request, on_text: Callable[[str], None]) -> Reply:
+        options = self._config.options
+        body = chat_body(request, self.name, self._refused)
+        if options.temperature is not None and "temperature" not in self._refused:
+            body["temperature"] = options.temperature
+        if options.reasoning_effort:
+            body["reasoning_effort"] = options.reasoning_effort
+        try:
+            async with await self._post(body | options.extra_body) as response:
+                return await _read(response, ChatStream(request, self.name, on_text))
+        except ModelError as error:
+            raise adjusted(error, request, _features(body), self._refused) from None
+        except (aiohttp.ClientError, OSError) as error:
+            raise ModelError("transient", f"The connection was lost ({type(error).__name__}).") from None
+
+    async def _post(self, body: dict[str, Any]) -> aiohttp.ClientResponse:
+        reuse = "keep_alive" not in self._refused
+        try:
+            return await self._session.get().post(
+                self._url,
+                data=compact(body).encode(errors="replace"),
+                headers=self._headers if reuse else self._headers | {"Connection": "close"},
+                proxy=self._proxy,
+                timeout=self._timeout,
+                allow_redirects=False,  # headers may hold a key, which must not follow to another host
+            )
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.InvalidURL) as error:
+            cause = "no answer" if isinstance(error, TimeoutError) else getattr(error, "os_error", "bad URL")
+            route = " through the proxy" if self._proxy else ""
+            raise ModelError("unreachable", f"Cannot connect to the server{route} ({cause}).") from None
+        except aiohttp.ClientHttpProxyError as error:
+            raise ModelError("unreachable", f"The proxy refused to connect ({error.status}).") from None
+        except aiohttp.ClientConnectionError:
+            # llama.cpp drops connections that it offered to keep. Without TLS, a new one costs little.
+            if reuse and self._url.startswith("http:"):
+                self._refused.add("keep_alive")
+                raise Adjusted("The server closed the connection.") from None
+            raise
+
+
+async def _read(response: aiohttp.ClientResponse, stream: ChatStream) -> Reply:
+    if response.status != 200:
+        text = (await response.read()).decode(errors="replace")
+        raise failure(
+            response.status, jiter.from_json(text.encode()) if is_json(text) else text, response.headers
+        )
+    if response.content_type == "application/json":
+        _feed(stream, await response.read())
+        return stream.reply()
+    if response.content_type == "text/html":
+        raise ModelError("transient", "The server sent a web page, not a model's reply.")
+    pending = b""
+    while not stream.overran:
+        data = await response.content.readany()
+        *lines, pending = (pending + (data or b"\n")).split(b"\n")
+        for line in lines:
+            if line.startswith(b"data:"):
+                if (payload := line[5:].strip()) == b"[DONE]":
+                    return stream.reply()
+                if payload:
+                    _feed(stream, payload)
+            elif line.startswith(b"error:"):
+                raise failure(None, line[6:].decode(errors="replace"))
+        if not data:
+            break
+    return stream.reply(done=False)
+
+
+def _feed(stream: ChatStream, payload: bytes) -> None:
+    try:
+        stream.feed(jiter.from_json(payload))
+    except (ValueError, AttributeError, TypeError, LookupError):
+        raise ModelError("transient", "The server's reply is not a chat completion.") from None
+
+
+def _features(body: dict[str, Any]) -> Iterator[str]:
+    yield from body
+    for message in body["messages"]:
+        yield from message
+    if wanted := body.get("response_format"):
+        yield wanted["type"]
+    if choice := body.get("tool_choice"):
+        yield f"tool_choice_{choice if isinstance(choice, str) else 'named'}"

@@ -1,0 +1,46 @@
+"""Ways of asking that an endpoint may refuse. A refusal is remembered, and the request made another way."""
+
+import re
+from collections.abc import Iterable
+
+from planloom.models.failures import Rejected
+from planloom.models.protocol import Adjusted, ModelError, Request
+
+TOOL_CHOICE = r"tool[_ ]?choice"
+FORMAT = r"response[_ ]?format|json[_ ]?(schema|object|mode)|structured output|output_(config|format)|grammar"
+# What a rejection says when it is about each feature, the most telling words first.
+SIGNS = {
+    "stream_options": r"stream_options|include_usage",
+    "max_tokens": r"max_tokens",
+    "max_completion_tokens": r"max_completion_tokens",
+    "temperature": r"temperature",
+    "reasoning_content": r"reasoning_content\W.{0,40}(unsupported|not (permitted|allowed|supported))"
+    r"|(unknown|unrecognized|extra|unsupported).{0,80}reasoning_content",
+    "cache": r"cache_control|cachepoint|prompt caching",
+    "thinking_state": r"signature|thinking.{0,20}block|encrypted.content",
+    "tool_choice_named": TOOL_CHOICE,
+    "tool_choice_required": TOOL_CHOICE,
+    "tool_choice_none": TOOL_CHOICE,
+    "json_schema": rf"{FORMAT}|schema|mime.type",
+    "json_object": rf"{FORMAT}|mime.type",
+    "tools": r"(support|allow)\w* (for )?(tool|function)|enable-auto-tool-choice|--jinja"
+    r"|(tools?|functions?)\W*( use| call\w*)?( is| are)? (not |un)(supported|enabled|allowed|available)"
+    r"|(unknown|unrecognized|unsupported|extra).{0,60}\btools\b(?![.\[])",
+}
+ABOUT_ONE_SCHEMA = re.compile(r"invalid schema|too (large|complex|many)|recursi|circular")
+
+
+def adjusted(error: ModelError, request: Request, used: Iterable[str], refused: set[str]) -> ModelError:
+    """Notes which of the `used` features the error is about, and returns the error to raise for it."""
+    if not isinstance(error, Rejected):
+        return error
+    used = set(used)
+    feature = next((name for name in SIGNS if name in used and re.search(SIGNS[name], error.said)), None)
+    if feature is None:
+        return error
+    if feature == "json_schema" and request.schema and ABOUT_ONE_SCHEMA.search(error.said):
+        feature = f"json_schema:{request.schema.name}"
+    refused.add(feature)
+    if feature in ("tools", "json_object"):  # the caller has to word its prompt differently
+        return ModelError("unsupported", str(error))
+    return Adjusted(str(error))

@@ -1,0 +1,129 @@
+"""A model call as the rest of planloom makes it: metered, and tried again while that can help."""
+
+import asyncio
+import random
+from dataclasses import replace
+from typing import Protocol
+from urllib.parse import parse_qsl, urlsplit
+
+from planloom.core.messages import Reply, Usage
+from planloom.models.attempt import Attempt, Stalled
+from planloom.models.failures import Overflow
+from planloom.models.protocol import Adjusted, Listener, ModelError, Request, Throttled
+from planloom.models.roles import Role
+
+FIRST_WAIT, LONGEST_BACKOFF = 0.5, 30.0
+LONGEST_WAIT = 120.0  # a server that asks for more gets no retry
+MOST_ADJUSTMENTS = 8
+
+
+class Meter(Protocol):
+    """Every attempt is reserved, and then settled exactly once, even if it is cancelled."""
+
+    async def reserve(self, request: Request) -> Request:
+        """May lower `max_tokens`. Raises `BudgetSpent`."""
+
+    def settle(self, usage: Usage, reply: Reply | None, error: str | None) -> None: ...
+
+
+async def complete(role: Role, request: Request, listener: Listener, meter: Meter) -> Reply:
+    """What the listener hears after its last restart is exactly the reply's text."""
+    retries = adjustments = 0
+    patience = role.stall_timeout
+    while True:
+        native_tools = role.native_tools
+        try:
+            return await _once(role, request, listener, meter, patience)
+        except ModelError as error:
+            if isinstance(error, Overflow) and error.window:
+                role.observed_window = error.window
+            lacks_tools = error.kind == "unsupported" and bool(request.tools) and native_tools
+            if lacks_tools:
+                role.refused.add("tools")
+            if (lacks_tools or isinstance(error, Adjusted)) and adjustments < MOST_ADJUSTMENTS:
+                adjustments += 1
+                continue
+            wait = _wait(role, error, retries)
+            if wait is None:
+                error.args = (_explained(role, error, retries + 1),)
+                raise
+            if isinstance(error, Stalled):
+                patience *= 2  # a model that is only slow gets through in the end
+            if isinstance(error, Throttled) or error.retry_after:
+                role.endpoint.cool_down(wait)
+                wait = 0
+        retries += 1
+        await asyncio.sleep(wait)
+
+
+async def _once(role: Role, request: Request, listener: Listener, meter: Meter, patience: float) -> Reply:
+    async with role.endpoint.slot(role.config.options.max_requests):
+        await role.endpoint.cooled()
+        allowance = role.max_output_tokens
+        request = await meter.reserve(
+            replace(request, max_tokens=min(request.max_tokens or allowance, allowance))
+        )
+        attempt = Attempt(role, request, listener, patience)
+        try:
+            reply = await attempt.run()
+        except BaseException as error:
+            cancelled = isinstance(error, asyncio.CancelledError)
+            if isinstance(error, ModelError):
+                error.args = (_without_keys(role, str(error)),)
+            usage = attempt.usage(interrupted=cancelled or isinstance(error, Stalled))
+            meter.settle(usage, None, "cancelled" if cancelled else str(error))
+            if attempt.heard and isinstance(error, ModelError):
+                listener.restart()
+            raise
+    role.endpoint.answered = True
+    reply = reply.model_copy(update={"usage": attempt.usage(interrupted=False)})
+    meter.settle(reply.usage, reply, None)
+    heard = attempt.heard
+    if not reply.text.startswith(heard):
+        listener.restart()
+        heard = ""
+    if rest := reply.text[len(heard) :]:
+        listener.text(rest)
+    return reply
+
+
+def _wait(role: Role, error: ModelError, retries: int) -> float | None:
+    """The seconds before the next try, or None if there is to be none."""
+    allowed = role.config.options.max_retries
+    if error.kind == "unreachable" and not role.endpoint.answered:
+        allowed = 0  # most likely a wrong address or a server that was never started
+    if error.kind not in ("transient", "unreachable") or retries >= allowed:
+        return None
+    if error.retry_after:
+        return error.retry_after if error.retry_after <= LONGEST_WAIT else None
+    first = FIRST_WAIT * (4 if isinstance(error, Throttled) and error.retry_after is None else 1)
+    return min(first * 2.0**retries, LONGEST_BACKOFF) * random.uniform(0.5, 1)
+
+
+def _explained(role: Role, error: ModelError, tries: int) -> str:
+    config = role.config
+    model, url = config.setting("model"), config.setting("base_url")
+    advice = {
+        "auth": f"Check {config.setting('api_key')}.",
+        "billing": "Add credit, wait for the quota, or choose another model.",
+        "setup": f"Check {model} and {url}." if config.base_url else "",
+        "unreachable": f"Check that the server is running, and that {url} is right.",
+        "overflow": f"Set {config.setting('context_size')} to the model's real window.",
+        "transient": f"Gave up after {tries} tries." if tries > 1 else "",
+    }.get(error.kind, "")
+    if error.retry_after and error.retry_after > LONGEST_WAIT:
+        advice = f"It asks for a wait of {error.retry_after:.0f} s, so try again later."
+    place = f" at {config.address}" if config.address else ""
+    return f"{role.model.name}{place}: {error} {advice}".strip()
+
+
+def _without_keys(role: Role, text: str) -> str:
+    """Servers quote keys back in their errors."""
+    config = role.config
+    url = urlsplit(config.base_url or "")
+    headers = (word for value in config.options.extra_headers.values() for word in value.split())
+    in_query = (value for _, value in parse_qsl(url.query))
+    for secret in (config.api_key, url.password, *headers, *in_query):
+        if secret and len(secret) >= 8:
+            text = text.replace(secret, "[redacted]")
+    return role.settings.redact(text)

@@ -1,0 +1,171 @@
+"""The models of an engine, by what they are used for."""
+
+import asyncio
+import math
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import cached_property
+
+from planloom.errors import UsageError
+from planloom.models.config import ModelConfig, configure
+from planloom.models.endpoint import Endpoint
+from planloom.models.prices import Cost, Listing, flat_cost, listing
+from planloom.models.protocol import Model, ModelError, Progress
+from planloom.settings import Settings
+
+PARENTS = {"general": None, "smart": "general", "fast": "general", "reasoning": "smart"}
+ROLE_SETTING = re.compile(r"([A-Z][A-Z0-9_]*)_LLM_MODEL")
+OUTPUT_TOKENS, THINKING_OUTPUT_TOKENS = 16_384, 32_000
+STALL_SECONDS, PATIENT_STALL_SECONDS = 90.0, 600.0
+
+
+class Role:
+    def __init__(
+        self, name: str, config: ModelConfig, settings: Settings, endpoint: Endpoint, model: Model | None
+    ) -> None:
+        self.name, self.config, self.settings, self.endpoint = name, config, settings, endpoint
+        self.refused = endpoint.refused[config.model]
+        self.refused.update(config.provider.refuses)
+        self.observed_window: int | None = None  # what the server said when a prompt did not fit
+        self._in_process = model is not None
+        if model is not None:
+            self.model = model
+
+    @cached_property
+    def model(self) -> Model:
+        """Made on first use, because the adapters are slow to import."""
+        if self.config.provider.adapter == "sdk":
+            from planloom.models.sdk import SdkModel
+
+            return SdkModel(self.config, self.settings, self.refused)
+        from planloom.models.openai_compatible import OpenAICompatible
+
+        return OpenAICompatible(self.config, self.refused)
+
+    def _own(self, attribute: str) -> int | None:
+        return getattr(self.model, attribute, None) if self._in_process else None
+
+    @property
+    def _listing(self) -> Listing:
+        price_list = self.config.price_list
+        return listing(price_list, self.config.model) if price_list else Listing()
+
+    @property
+    def context_size(self) -> int:
+        stated = self.config.options.context_size or self._own("context_size")
+        size = stated or self._listing.window or self.config.provider.window
+        return min(size, self.observed_window or size, self._own("context_size") or size)
+
+    @property
+    def max_output_tokens(self) -> int:
+        options, window = self.config.options, self.context_size
+        stated = options.max_output_tokens or self._own("max_output_tokens")
+        if stated and stated < window:
+            return stated
+        return min(THINKING_OUTPUT_TOKENS if options.reasoning_effort else OUTPUT_TOKENS, window // 4)
+
+    @property
+    def budget(self) -> int:
+        """The tokens that a prompt may have."""
+        return self.context_size - self.max_output_tokens
+
+    @property
+    def small(self) -> bool:
+        profile = self.config.options.profile
+        return profile == "small" if profile else bool(self._own("small"))
+
+    @property
+    def native_tools(self) -> bool:
+        wanted = self.config.options.native_tools and self._own("native_tools") is not False
+        return wanted and "tools" not in self.refused
+
+    @property
+    def stall_timeout(self) -> float:
+        """Models that think in silence get longer. The embedded one may read a prompt for any time."""
+        if self.config.provider.adapter == "embedded":
+            return math.inf
+        patient = self._in_process or self.config.options.reasoning_effort or self.name == "reasoning"
+        return self.config.options.stall_timeout or (PATIENT_STALL_SECONDS if patient else STALL_SECONDS)
+
+    @cached_property
+    def _cost(self) -> Cost | None:
+        options = self.config.options
+        if options.input_price is not None and options.output_price is not None:
+            return flat_cost(options.input_price, options.output_price, options.cached_price)
+        return flat_cost(0, 0) if self.config.provider.adapter == "embedded" else self._listing.cost
+
+    @property
+    def priced(self) -> bool:
+        return self._cost is not None
+
+    def cost(self, input_tokens: int, output_tokens: int, cached_tokens: int = 0) -> float | None:
+        return (
+            self._cost(input_tokens, output_tokens, min(cached_tokens, input_tokens)) if self._cost else None
+        )
+
+
+class Roles:
+    def __init__(
+        self, settings: Settings, models: Mapping[str, str | Model] = {}, progress: Progress | None = None
+    ) -> None:
+        given = {name.lower(): _checked(name, model) for name, model in models.items()}
+        from_settings = sorted(
+            m[1].lower() for name in settings.values if (m := ROLE_SETTING.fullmatch(name))
+        )
+        self.names = tuple(dict.fromkeys([*PARENTS, *given, *from_settings]))
+        self._roles: dict[str, Role] = {}
+        self._prepared = False
+        endpoints: defaultdict[object, Endpoint] = defaultdict(Endpoint)
+        embedded: dict[str, Model] = {}
+        for name in self.names:
+            parent = PARENTS.get(name, "general")
+            prefix = f"{name.upper().replace('-', '_')}_LLM_" if parent else "LLM_"
+            config = configure(
+                settings, prefix, given.get(name), self._roles[parent].config if parent else None
+            )
+            model = config.instance
+            if config.provider.adapter == "embedded":
+                from planloom.models.embedded import embedded_model
+
+                if config.model not in embedded:
+                    embedded[config.model] = embedded_model(config.model or None, settings, progress)
+                model = embedded[config.model]
+            endpoint = endpoints[config.origin if model is None else id(model)]
+            self._roles[name] = Role(name, config, settings, endpoint, model)
+
+    def __getitem__(self, hint: str | None) -> Role:
+        return self._roles.get((hint or "").strip().lower()) or self._roles["general"]
+
+    def _models(self) -> list[Model]:
+        return list({id(role.model): role.model for role in self._roles.values()}.values())
+
+    async def prepare(self) -> list[str]:
+        """Makes every model ready, and returns notices for the user. Free after the first time."""
+        if self._prepared:
+            return []
+        notices: list[str] = []
+        try:
+            for model in self._models():
+                if prepare := getattr(model, "prepare", None):
+                    notices += await prepare() or []
+        except UsageError as error:
+            raise ModelError("setup", str(error)) from None
+        self._prepared = True
+        return list(dict.fromkeys(notices))
+
+    async def aclose(self) -> None:
+        """Closes the models that were made here. The user's own are the user's to close."""
+        self._prepared = False
+        made = [vars(role).get("model") for role in self._roles.values() if role.config.instance is None]
+        await asyncio.gather(*(model.aclose() for model in set(made) if model))
+
+
+def _checked(role: str, model: str | Model) -> str | Model:
+    if not (
+        model.strip() if isinstance(model, str) else hasattr(model, "complete") and hasattr(model, "name")
+    ):
+        raise UsageError(
+            f"The {role} model must be a name such as 'ollama:qwen3', or have `name` and `complete`."
+        )
+    return model

@@ -1,0 +1,95 @@
+"""JSON Schemas in the forms that providers accept."""
+
+from typing import Any
+
+JsonSchema = dict[str, Any]
+
+LISTS_OF_SCHEMAS = ("anyOf", "oneOf", "allOf", "prefixItems")
+STRICT_KEYWORDS = {"type", "description", "enum", "const", "properties", "items", "anyOf", "$ref", "$defs"}
+# Providers differ on these, so they move into the description, and the reply is validated here.
+BOUNDS = (
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
+    *("minLength", "maxLength", "pattern", "format", "minItems", "maxItems", "uniqueItems", "default"),
+)
+MOST_INLINED = 200  # shared definitions can multiply when written out
+
+
+class _NotStrict(Exception):
+    pass
+
+
+def inlined(schema: JsonSchema) -> JsonSchema:
+    """Without titles, and with references written out, except for those that refer to themselves."""
+    home = "definitions" if "definitions" in schema else "$defs"
+    definitions = schema.get(home) or {}
+    kept: set[str] = set()
+    allowance = MOST_INLINED
+
+    def visit(node: Any, within: tuple[str, ...]) -> Any:
+        nonlocal allowance
+        if not isinstance(node, dict):
+            return node
+        name = str(node.get("$ref", "")).removeprefix(f"#/{home}/")
+        if name in definitions:
+            allowance -= 1
+            if name not in within and allowance >= 0 and isinstance(definitions[name], dict):
+                siblings = {key: value for key, value in node.items() if key != "$ref"}
+                return visit(definitions[name] | siblings, (*within, name))
+            kept.add(name)
+        elif name.startswith("#") and home in schema:
+            kept.update(definitions)  # a pointer into a definition
+        result = {key: value for key, value in node.items() if key not in ("title", home, "discriminator")}
+        for key, value in result.items():
+            if key == "properties" and isinstance(value, dict):
+                result[key] = {field: visit(inner, within) for field, inner in value.items()}
+            elif key in LISTS_OF_SCHEMAS:
+                result[key] = [visit(inner, within) for inner in value]
+            elif key in ("items", "additionalProperties"):
+                result[key] = visit(value, within)
+            elif key != "$ref" and isinstance(value, dict | list) and "'$ref'" in str(value):
+                kept.update(definitions)  # under a keyword that is not walked
+        return result
+
+    root: JsonSchema = visit(schema, ())
+    allowance = 0
+    while waiting := sorted(kept - root.get(home, {}).keys()):
+        root.setdefault(home, {}).update({name: visit(definitions[name], ()) for name in waiting})
+    return root
+
+
+def strict(schema: JsonSchema) -> JsonSchema | None:
+    """The form that OpenAI and Anthropic enforce. None if it has none, as with a free-form dict."""
+    try:
+        return _strict(inlined(schema)) if schema.get("type") == "object" or "$ref" in schema else None
+    except _NotStrict:
+        return None
+
+
+def _strict(node: Any) -> JsonSchema:
+    if not isinstance(node, dict) or "prefixItems" in node or "allOf" in node:
+        raise _NotStrict
+    if "$ref" in node:
+        return {"$ref": node["$ref"]}
+    result = {key: value for key, value in node.items() if key in STRICT_KEYWORDS}
+    if bounds := [f"{key}: {node[key]}" for key in BOUNDS if node.get(key) not in (None, [], "")]:
+        result["description"] = f"{node.get('description', '')} ({', '.join(bounds)})".lstrip()
+    if options := node.get("anyOf") or node.get("oneOf"):
+        result["anyOf"] = [_strict(option) for option in options]
+    elif not result.keys() & {"type", "enum", "const"}:
+        raise _NotStrict
+    if _allows(node, "array"):
+        result["items"] = _strict(node.get("items"))
+    if _allows(node, "object"):
+        if "properties" not in node or node.get("additionalProperties"):
+            raise _NotStrict
+        # A field with a default is required too: the model writes the default, which the description gives.
+        result["properties"] = {name: _strict(inner) for name, inner in node["properties"].items()}
+        result |= {"required": list(node["properties"]), "additionalProperties": False}
+    if "$defs" in node:
+        result["$defs"] = {name: _strict(inner) for name, inner in node["$defs"].items()}
+    return result
+
+
+def _allows(node: JsonSchema, kind: str) -> bool:
+    kinds = node.get("type")
+    return kind in kinds if isinstance(kinds, list) else kind == kinds

@@ -1,0 +1,130 @@
+"""A value of a given shape from any model: natively, else in JSON mode, else out of plain text."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from typing import Any, Generic, Literal, TypeVar
+
+from pydantic import ValidationError
+
+from planloom.core.messages import Message, Reply, Usage
+from planloom.errors import InvalidPlan, PlanloomError
+from planloom.models.json_text import compact, json_values, partial_json
+from planloom.models.protocol import Listener, ModelError, Request
+from planloom.models.roles import Role
+from planloom.models.schemas import inlined
+
+__all__ = ["Ask", "Structured", "Unreadable", "partial_json", "structured"]
+
+T = TypeVar("T")
+Ask = Callable[[Request, Listener], Awaitable[Reply]]
+Level = Literal["native", "json", "text"]
+
+LEVELS: dict[Level, str] = {"native": "native", "json": "json_object", "text": "text"}  # as in `role.refused`
+SHAPE = "Reply with one JSON object and nothing else. It must fit this JSON Schema:\n{schema}"
+REFORMAT = "That reply cannot be used: {problem}. Write it again, as JSON alone that fits the schema."
+CUT_OFF = "it was cut off at the output limit, so it must be shorter"
+LONGEST_QUOTED_REPLY = 4000
+
+
+class Unreadable(PlanloomError):
+    def __init__(self, message: str, text: str = "") -> None:
+        super().__init__(message)
+        self.text = text  # the last reply
+
+
+@dataclass
+class Structured(Generic[T]):
+    value: T
+    level: Level
+    usage: Usage
+
+
+async def structured(
+    ask: Ask,
+    role: Role,
+    request: Request,
+    parse: Callable[[Any], T],
+    *,
+    listener: Listener = Listener(),  # noqa: B008 (it has no state)
+    fallback: Callable[[str], T | None] | None = None,
+) -> Structured[T]:
+    """`parse` raises ValueError for a wrong shape. `fallback` searches a reply that has no good JSON."""
+    usage, problem = Usage(), ""
+    replies: list[Reply] = []
+    rejected: list[str] = []  # remembered only once a plainer request shows that the level was the cause
+    for level, feature in LEVELS.items():
+        if feature in role.refused:
+            continue
+        asked = _at_level(request, level)
+        for _ in range(1 if level == "native" else 2):
+            try:
+                reply = await ask(asked, listener)
+            except ModelError as error:
+                if level == "text" or error.kind not in ("unsupported", "invalid"):
+                    raise
+                if error.kind == "unsupported":
+                    role.refused.add(feature)
+                else:
+                    rejected.append(feature)
+                break
+            role.refused.update(rejected)
+            usage += reply.usage
+            replies.append(reply)
+            try:
+                return Structured(_value(reply, parse), level, usage)
+            except InvalidPlan:
+                raise
+            except ValueError as error:
+                problem = _problem(error)
+            if level == "text" and fallback and (found := _search(reply, fallback)) is not None:
+                return Structured(found, level, usage)
+            listener.restart()
+            asked = _reformat(asked, reply, problem)
+    for reply in reversed(replies):
+        if fallback and (found := _search(reply, fallback)) is not None:
+            return Structured(found, "text", usage)
+    raise Unreadable(f"{role.model.name} gave no usable {request.purpose}: {problem}.", replies[-1].text)
+
+
+def _at_level(request: Request, level: Level) -> Request:
+    assert request.schema
+    if level == "native":
+        return request
+    shape = SHAPE.format(schema=compact(inlined(request.schema.parameters)))
+    first, *rest = request.messages
+    if first.role == "system":
+        messages = [Message(role="system", content=f"{first.content}\n\n{shape}"), *rest]
+    else:
+        messages = [Message(role="system", content=shape), first, *rest]
+    return replace(request, messages=messages, schema=None, json_mode=level == "json")
+
+
+def _reformat(request: Request, reply: Reply, problem: str) -> Request:
+    said = Message(role="assistant", content=reply.text[:LONGEST_QUOTED_REPLY] or "(nothing)")
+    again = Message(role="user", content=REFORMAT.format(problem=problem))
+    return replace(request, messages=[*request.messages, said, again])
+
+
+def _value(reply: Reply, parse: Callable[[Any], T]) -> T:
+    if reply.finish == "length":
+        raise ValueError(CUT_OFF)
+    errors: list[ValueError] = []
+    for value in json_values(reply.tool_calls[0].arguments if reply.tool_calls else reply.text):
+        try:
+            return parse(value)
+        except ValueError as error:
+            errors.append(error)
+    raise errors[0] if errors else ValueError("it holds no complete JSON object")
+
+
+def _search(reply: Reply, fallback: Callable[[str], T | None]) -> T | None:
+    return None if reply.finish == "length" else fallback(reply.text)
+
+
+def _problem(error: ValueError) -> str:
+    if isinstance(error, ValidationError):
+        found = (
+            f"{'.'.join(map(str, each['loc'])) or 'the value'}: {each['msg']}" for each in error.errors()[:5]
+        )
+        return "; ".join(found)
+    return str(error).rstrip(".")
