@@ -1,0 +1,53 @@
+"""One call of a tool, and what a model gets from it."""
+
+import asyncio
+from dataclasses import replace
+from typing import Any
+
+from pydantic import Field
+
+from planloom.errors import PlanloomError
+from planloom.settings import Section, Settings
+from planloom.tools.base import OutcomeUnknown, Tool, ToolContext, ToolOutput
+
+
+class OutputLimit(Section):
+    tool_output_chars: int = Field(200_000, ge=100)
+
+
+async def call_tool(
+    tool: Tool, validated_arguments: dict[str, Any], context: ToolContext, settings: Settings
+) -> tuple[bool, ToolOutput]:
+    """Returns whether the call succeeded, and output that is fit for a model and the log."""
+    limit = settings.read(OutputLimit).tool_output_chars
+    try:
+        succeeded, output = True, await tool.run(validated_arguments, context)
+    except OutcomeUnknown:
+        raise
+    except asyncio.CancelledError:
+        task = asyncio.current_task()
+        if task is None or task.cancelling():
+            raise
+        succeeded, output = False, ToolOutput("Something that the tool waited for was cancelled.")
+    except (Exception, SystemExit, BaseExceptionGroup) as error:
+        succeeded, output = False, ToolOutput(_describe(error))
+
+    def clean(text: str) -> str:
+        return settings.redact(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+
+    text = clean(output.text) or "(no output)"  # before cutting, which could leave half a key
+    if len(text) > limit:
+        text = f"{text[:limit]}\n[Output cut: these are the first {limit:,} of {len(text):,} characters.]"
+    sources = tuple(
+        each.model_copy(update={"location": clean(each.location), "title": each.title and clean(each.title)})
+        for each in output.sources
+    )
+    return succeeded, replace(output, text=text, sources=sources)
+
+
+def _describe(error: BaseException) -> str:
+    if isinstance(error, BaseExceptionGroup):
+        return "; ".join(map(_describe, error.exceptions))
+    if isinstance(error, PlanloomError):
+        return str(error)
+    return f"{type(error).__name__}: {error}".removesuffix(": ")

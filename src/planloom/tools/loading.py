@@ -1,0 +1,53 @@
+"""The tools in a user's Python file (`--tools FILE.py`)."""
+
+import hashlib
+import inspect
+import sys
+import traceback
+from contextlib import redirect_stdout
+from pathlib import Path
+from types import ModuleType
+
+from planloom.errors import UsageError
+from planloom.tools.base import Tool
+from planloom.tools.function import tool
+
+
+def load_tools(path: Path) -> list[Tool]:
+    """The file's tools, and the public functions that it defines itself."""
+    module = _import(path)
+    public = [value for name, value in vars(module).items() if not name.startswith("_")]
+    tools = {value.name: value for value in public if isinstance(value, Tool)}
+    # After `safe = tool(delete, approval=True)`, the bare function must not be offered without its gate.
+    wrapped = [each.function for each in tools.values()]
+    for value in public:
+        defined_here = inspect.isroutine(value) and getattr(value, "__module__", None) == module.__name__
+        if defined_here and value not in wrapped and value.__name__ != "<lambda>":
+            tools.setdefault(value.__name__, tool(value))
+    if not tools:
+        raise UsageError(f"{path} has no tools. Define a function in it whose name does not begin with '_'.")
+    return list(tools.values())
+
+
+def _import(path: Path) -> ModuleType:
+    file = path.expanduser().resolve()
+    if not file.is_file():
+        raise UsageError(f"The tools file {path} does not exist. Give the path of a Python file.")
+    module = ModuleType(f"planloom_tools_{hashlib.sha256(bytes(file)).hexdigest()[:8]}")
+    module.__file__ = str(file)
+    sys.modules[module.__name__] = module  # dataclasses and pydantic look their module up
+    if str(file.parent) not in sys.path:
+        sys.path.append(str(file.parent))  # last, so that its neighbours can be imported but shadow nothing
+    try:
+        with redirect_stdout(sys.stderr):  # standard output is for the answer
+            exec(compile(file.read_bytes(), file, "exec"), vars(module))
+    except (Exception, SystemExit) as error:
+        del sys.modules[module.__name__]
+        lines = [
+            each.lineno for each in traceback.extract_tb(error.__traceback__) if each.filename == str(file)
+        ]
+        where = f" (line {lines[-1]})" if lines else ""
+        raise UsageError(
+            f"The tools file {path} does not import{where}. {type(error).__name__}: {error}"
+        ) from None
+    return module

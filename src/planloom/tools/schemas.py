@@ -1,0 +1,118 @@
+"""The JSON Schemas of tools' arguments: making them short and standard, and checking against them."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+from itertools import islice
+from typing import Any
+
+from planloom.errors import ToolError
+
+Schema = dict[str, Any]
+Validate = Callable[[dict[str, Any]], dict[str, Any]]
+
+LOOSE_TYPES = {
+    "dict": "object",
+    "list": "array",
+    "tuple": "array",
+    "float": "number",
+    "double": "number",
+    "int": "integer",
+    "long": "integer",
+    "str": "string",
+    "bool": "boolean",
+    "none": "null",
+}
+HOLD_A_SCHEMA = {"items", "additionalProperties", "not", "anyOf", "oneOf", "allOf", "prefixItems"}
+HOLD_NAMED_SCHEMAS = {"properties", "patternProperties", "$defs", "definitions"}
+MOST_PROBLEMS = 5
+MOST_INLINED = 200  # references to references multiply, so a schema's size needs a bound
+
+
+def compact(schema: Mapping[str, Any]) -> Schema:
+    """An object schema with standard type names, no titles, and references inlined unless they recur."""
+    tables = {key: schema[key] for key in ("$defs", "definitions") if key in schema}
+    targets = {f"#/{key}/{name}": target for key, table in tables.items() for name, target in table.items()}
+    inlined = 0
+    references_remain = False
+
+    def visit(node: Any, within: tuple[str, ...] = ()) -> Any:
+        nonlocal inlined, references_remain
+        if isinstance(node, list):
+            return [visit(each, within) for each in node]
+        if not isinstance(node, Mapping):
+            return node
+        if reference := node.get("$ref"):
+            if reference in targets and reference not in within and inlined < MOST_INLINED:
+                inlined += 1
+                return visit({**targets[reference], **_without(node, "$ref")}, (*within, reference))
+            references_remain = True
+        result = _without(node, "title", "$schema", "discriminator", "type")
+        for key, value in result.items():
+            if key in HOLD_A_SCHEMA:
+                result[key] = visit(value, within)
+            elif key in HOLD_NAMED_SCHEMAS:
+                result[key] = {name: visit(each, within) for name, each in value.items()}
+        return _standard_type(node.get("type")) | result
+
+    result: Schema = {"type": "object", "properties": {}} | visit(_without(schema, *tables))
+    return result | visit(tables) if references_remain else result
+
+
+def _without(node: Mapping[str, Any], *keys: str) -> Schema:
+    return {key: value for key, value in node.items() if key not in keys}
+
+
+def _standard_type(given: str | list[str] | None) -> Schema:
+    names = [given] if isinstance(given, str) else given or []
+    names = [LOOSE_TYPES.get(name.lower(), name.lower()) for name in names]
+    if not names or "any" in names:
+        return {}
+    return {"type": names[0] if len(names) == 1 else names}
+
+
+def schema_validator(name: str, schema: Schema) -> Validate:
+    """A tool's `validate` for a raw schema."""
+
+    @cache
+    def checker() -> Any:
+        from jsonschema import Draft202012Validator
+        from referencing import Registry
+
+        # With a registry of its own, a `$ref` to a URL is never fetched.
+        return Draft202012Validator(schema, registry=Registry())
+
+    def validate(arguments: dict[str, Any]) -> dict[str, Any]:
+        arguments = without_idle_nulls(arguments, schema)
+        try:
+            errors = list(islice(checker().iter_errors(arguments), MOST_PROBLEMS))
+        except Exception as error:  # a faulty schema fails in many ways
+            raise ToolError(f"The schema of {name} is faulty, so it cannot be called: {error}") from None
+        if errors:
+            raise invalid_arguments(name, schema, [(list(error.path), error.message) for error in errors])
+        return arguments
+
+    return validate
+
+
+def without_idle_nulls(arguments: dict[str, Any], schema: Schema) -> dict[str, Any]:
+    """Models send null for an optional argument that they mean to leave out."""
+
+    def is_idle(name: str) -> bool:
+        declared = schema["properties"].get(name)
+        if not isinstance(declared, dict) or name in schema.get("required", ()):
+            return False
+        return not any("null" in option.get("type", "null") for option in declared.get("anyOf", [declared]))
+
+    return {name: value for name, value in arguments.items() if value is not None or not is_idle(name)}
+
+
+def invalid_arguments(
+    name: str, schema: Schema, problems: Iterable[tuple[Sequence[str | int], str]]
+) -> ToolError:
+    lines = [
+        f"{'.'.join(map(str, path))}: {message}"[:300].removeprefix(": ")
+        for path, message in islice(problems, MOST_PROBLEMS)
+    ]
+    required = schema.get("required", ())
+    takes = ", ".join(each if each in required else f"{each} (optional)" for each in schema["properties"])
+    return ToolError(f"Invalid arguments for {name}. {'; '.join(lines)}. It takes: {takes or 'nothing'}.")
