@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, TypeAdapter
 
 from planloom.core.messages import Frozen, Reply, Source, Usage
-from planloom.core.options import Budget, Mode, Options
+from planloom.core.options import Approvals, Budget, Mode, Options
 from planloom.core.plan import Plan
 
 Domain = Literal["legal", "medical", "financial"]
@@ -40,6 +40,9 @@ class RunStarted(BaseEvent):
 class RunResumed(BaseEvent):
     type: Literal["run_resumed"] = "run_resumed"
     budget: Budget | None = None  # replaces the run's budget
+    approvals: Approvals | None = None  # replaces the way that gates are answered
+    in_doubt: InDoubt | None = None  # the user's word on the calls that are in doubt now
+    models: dict[str, str] | None = None
 
 
 class RunWaiting(BaseEvent):
@@ -126,7 +129,7 @@ class StepNote(StepEvent):
     """Something that the engine told a step's agent, or settled for it, between turns."""
 
     type: Literal["step_note"] = "step_note"
-    kind: Literal["check", "citations", "retry", "message", "tools", "compaction"]
+    kind: Literal["check", "citations", "search", "retry", "message", "tools", "compaction"]
     content: str = ""
     tools: tuple[str, ...] = ()  # tools: those now on offer
     count: int = 0  # compaction: the transcript entries that `content` replaces; message: messages read
@@ -197,8 +200,9 @@ class TeamMessage(BaseEvent):
     type: Literal["team_message"] = "team_message"
     round: int
     sender: str
-    recipient: str | None = None  # None for a broadcast
+    recipient: str | None = None  # a teammate, a task's id or "lead"; None for a broadcast
     content: str
+    key: str = ""  # names the call that sent it, so that a resumed step does not send it twice
 
 
 class FollowUp(BaseEvent):

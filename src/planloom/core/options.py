@@ -8,6 +8,7 @@ from planloom.core.messages import Frozen, Message
 from planloom.core.plan import Plan
 
 Mode = Literal["auto", "dag", "react", "direct", "plan", "spec", "team"]
+Approvals = Literal["ask", "grant", "deny"]
 
 
 class Budget(Frozen):
@@ -42,10 +43,12 @@ class Options(Frozen):
     instructions: str | None = None
     history: tuple[Message, ...] = ()
     approve: bool = False  # show each plan to the user before it runs
-    approvals: Literal["ask", "grant", "deny"] = "ask"  # how gates are answered; never a call in doubt
+    approvals: Approvals = "ask"  # how gates are answered; "grant" never covers a call in doubt
     budget: Budget = Budget()
     rules: Rules = Rules()
     plan: Plan | None = None  # runs in place of the planner's
+    parameters: dict[str, str] = Field(default_factory=dict)  # the values of that plan's `${name}`s
+    models: dict[str, str] = Field(default_factory=dict)  # each role's model
     output_schema: dict[str, Any] | None = None
     tools: tuple[str, ...] = ()  # the names of the tools that the run may use
     launch: dict[str, Any] = Field(default_factory=dict)  # a front end's notes on how to set the run up again

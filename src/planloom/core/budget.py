@@ -1,0 +1,44 @@
+"""Whether a run's budget allows one more call."""
+
+from planloom.core.messages import Usage
+from planloom.core.options import Budget
+from planloom.core.state import RunState
+
+
+def limits_calls(budget: Budget) -> bool:
+    return bool(budget.max_calls or budget.max_tokens or budget.max_cost)
+
+
+def exceeded(budget: Budget, total: Usage) -> str | None:
+    """The name of a limit that `total` passes, if any."""
+    if budget.max_calls and total.calls > budget.max_calls:
+        return "max_calls"
+    if budget.max_tokens and total.input_tokens + total.output_tokens > budget.max_tokens:
+        return "max_tokens"
+    if budget.max_cost and (total.cost or 0) > budget.max_cost:
+        return "max_cost"
+    return None
+
+
+def spent_message(budget: Budget, limit: str) -> str:
+    amount = {
+        "max_calls": "{:,} model calls",
+        "max_tokens": "{:,} tokens",
+        "max_cost": "${:g}",
+        "max_seconds": "{:g} seconds",
+    }[limit].format(getattr(budget, limit))
+    return f"The budget of {amount} ({limit}) is spent. Resume the run with a higher limit to go on."
+
+
+def renewed(state: RunState) -> Budget:
+    """The run's first allowance once more, on top of what it has used."""
+    used = {
+        "max_calls": state.usage.calls,
+        "max_tokens": state.usage.input_tokens + state.usage.output_tokens,
+        "max_cost": state.usage.cost or 0,
+        "max_seconds": state.elapsed,
+    }
+    first, now = state.options.budget.model_dump(), state.budget.model_dump(exclude_none=True)
+    return Budget.model_validate(
+        {name: max(now[name], used[name] + (first[name] or now[name])) for name in now}
+    )

@@ -1,0 +1,157 @@
+"""`plan` and `spec` modes: documents are drafted and reviewed in turn, and the last one is what runs."""
+
+from itertools import takewhile
+from typing import Literal
+
+from planloom.core import checklist, spec
+from planloom.core.events import Approval, Document, Event, Halt, StepPlanned
+from planloom.core.revision import adopt
+from planloom.core.rounds import Gate, Round
+from planloom.core.state import RunState
+from planloom.core.steps import StepState
+from planloom.errors import InvalidPlan
+
+Name = Literal["plan", "requirements", "design", "tasks"]
+MAX_ITEMS = 200
+MAX_CHARS = 200_000
+DRAFTS_IN_A_ROW = 3  # that cannot be used, before the run fails
+
+
+def names(state: RunState, round_: Round) -> tuple[Name, ...]:
+    if state.mode == "plan":
+        return ("plan",)
+    return ("tasks",) if round_.own and round_.number > 1 else ("requirements", "design", "tasks")
+
+
+def name_of(draft_id: str) -> str:
+    return draft_id.partition("-")[0]
+
+
+def advance(state: RunState, round_: Round) -> list[Event]:
+    if round_.planned:
+        return _ticks(state, round_)
+    for name in names(state, round_):
+        if (events := _review(state, round_, name)) is not None:
+            return events
+    return adopt(round_, _steps(state, round_))
+
+
+def check(state: RunState, round_: Round, name: str, text: str) -> None:
+    """Raises `InvalidPlan` for a draft or an edit that could not be run."""
+    if not text.strip() or len(text) > MAX_CHARS:
+        raise InvalidPlan(f"The {name} document must have between 1 and {MAX_CHARS:,} characters.")
+    if name == "requirements":
+        spec.read_criteria(text)
+    if name not in ("plan", "tasks"):
+        return
+    items = checklist.items(text)
+    if not 0 < sum(not item.ticked for item in items) <= MAX_ITEMS:
+        raise InvalidPlan(
+            f"The {name} document needs 1 to {MAX_ITEMS} open items, written as `- [ ] Do this`."
+        )
+    if name == "tasks":
+        criteria = spec.criteria_of(state)
+        served = {id_ for item in items for id_ in spec.cited(item.text)}
+        if unknown := sorted(served - criteria.keys()):
+            raise InvalidPlan(f"A task cites {unknown[0]}, but the criteria are {', '.join(criteria)}.")
+        before = state.rounds[round_.number - 2].verdict if names(state, round_) == ("tasks",) else None
+        met = {row.id for row in before.criteria if row.met} if before else set()
+        if unserved := [id_ for id_ in criteria if id_ not in served | met]:
+            raise InvalidPlan(
+                f"No task serves {', '.join(unserved)}. Add one, or cite it: `({unserved[0]})`."
+            )
+
+
+def _review(state: RunState, round_: Round, name: Name) -> list[Event] | None:
+    """The next move for one document; None once it is approved."""
+    drafts = [s for s in round_.graph.steps.values() if s.spec.kind == "draft" and name_of(s.id) == name]
+    if not drafts:
+        return [_draft(round_, name, 1, f"Write the {name} document.")]
+    last = drafts[-1]
+    if not last.finished:
+        return []
+    gate = _gate(round_, last)
+    text = checklist.tidy((gate and gate.answer and gate.answer.document) or last.result or "")
+    if not gate and (problem := _problem(state, round_, last, text)):
+        unusable = takewhile(lambda draft: not _gate(round_, draft), reversed(drafts))
+        if len(list(unusable)) >= DRAFTS_IN_A_ROW * (state.resumes + 1):
+            return [Halt(cause="error", error=f"The model wrote no usable {name} document. {problem}")]
+        return [_draft(round_, name, len(drafts) + 1, _again(name, text, f"It cannot be used: {problem}"))]
+    shown = state.documents.get(name)
+    if not shown or (shown.round, shown.content) != (round_.number, text):
+        suffix = f"-{round_.number}" if round_.number > 1 else ""
+        path = f"plans/{state.run_id}/{name}{suffix}.md"
+        return [Document(round=round_.number, name=name, path=path, content=text)]
+    if gate and gate.answer and gate.sent_back:
+        return [
+            _draft(round_, name, len(drafts) + 1, _again(name, text, f"The user says: {gate.answer.comment}"))
+        ]
+    if gate and (gate.granted or not gate.answer):
+        return None if gate.granted else []
+    return [
+        Approval(
+            approval_id=f"{name}-{len(state.gates) + 1}",
+            status="requested",
+            kind="document",
+            subject=shown.path,
+            round=round_.number,
+            step_id=last.id,
+            document=text,
+        )
+    ]
+
+
+def _gate(round_: Round, draft: StepState) -> Gate | None:
+    return next((gate for gate in reversed(round_.gates) if gate.request.step_id == draft.id), None)
+
+
+def _problem(state: RunState, round_: Round, draft: StepState, text: str) -> str | None:
+    if draft.status != "completed":
+        return draft.error
+    try:
+        check(state, round_, name_of(draft.id), text)
+    except InvalidPlan as error:
+        return str(error)
+    return None
+
+
+def _draft(round_: Round, name: str, number: int, task: str) -> StepPlanned:
+    id_ = name if number == 1 else f"{name}-{number}"
+    return StepPlanned(step_id=id_, round=round_.number, kind="draft", task=task, model_hint="smart")
+
+
+def _again(name: str, text: str, reason: str) -> str:
+    return f"Revise the {name} document, and give it in full. {reason}\n\n<draft>\n{text}</draft>"
+
+
+def _item_id(round_: Round, position: int) -> str:
+    return str(position) if round_.number == 1 else f"{round_.number}.{position}"
+
+
+def _steps(state: RunState, round_: Round) -> list[StepPlanned]:
+    """Each open item depends on all the work before it, so they run in order and see those results."""
+    text = state.documents[names(state, round_)[-1]].content
+    before = {step.id: step.round for step in state.kept(round_)}
+    steps = []
+    for position, item in enumerate(checklist.items(text), 1):
+        if not item.ticked:
+            step = StepPlanned(
+                step_id=_item_id(round_, position),
+                round=round_.number,
+                task=item.text,
+                dependencies=tuple(before),
+                dependency_rounds=tuple(before.values()),
+                criteria=spec.cited(item.text) if state.mode == "spec" else (),
+            )
+            steps.append(step)
+            before[step.step_id] = round_.number
+    return steps
+
+
+def _ticks(state: RunState, round_: Round) -> list[Event]:
+    document = state.documents[names(state, round_)[-1]]
+    completed = {step.id for step in round_.steps if step.status == "completed"}
+    numbered = enumerate(checklist.items(document.content), 1)
+    due = [n for n, item in numbered if not item.ticked and _item_id(round_, n) in completed]
+    content = checklist.tick(document.content, due) if due else document.content
+    return [document.model_copy(update={"content": content})] if content != document.content else []

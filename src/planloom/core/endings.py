@@ -1,0 +1,73 @@
+"""How a run ends, and what its answer is when no model writes one."""
+
+from collections import Counter
+
+from planloom.core.events import Answer, Done, EndStatus, Event
+from planloom.core.spec import criteria_table
+from planloom.core.state import RunState
+
+NOTHING_FOUND = "(goal not achieved)"
+UNCHECKED = "No search tool was available, so the citations in this answer are unchecked."
+
+
+def show(state: RunState, text: str) -> list[Event]:
+    """The events that turn the answer as shown into `text`, never doubling any of it."""
+    shown = state.answer
+    if text.startswith(shown):
+        return [Answer(status="delta", content=text[len(shown) :])] if text != shown else []
+    return (
+        [Answer(status="reset"), Answer(status="delta", content=text)] if text else [Answer(status="reset")]
+    )
+
+
+def done(state: RunState, status: EndStatus, error: str | None = None) -> Done:
+    return Done(
+        status=status,
+        answer=state.answer,
+        error=error,
+        usage=state.usage,
+        partial=status in ("cancelled", "failed") and bool(state.pieces),
+        files=tuple(state.files),
+        sources=tuple(state.sources),
+    )
+
+
+def findings(state: RunState) -> str:
+    """The completed steps' results, each under its id."""
+    steps = [step for round_ in state.rounds for step in round_.steps if step.status == "completed"]
+    uses = Counter(step.id for step in steps)
+    sections = (
+        f"### {step.id}{f' (round {step.round})' if uses[step.id] > 1 else ''}\n\n{step.result}"
+        for step in steps
+    )
+    return "\n\n---\n\n".join(sections) or NOTHING_FOUND
+
+
+def postscript(state: RunState) -> str:
+    """What the reader must be told, whatever the model wrote."""
+    steps = (step for step in state.steps if step.status == "completed" and step.doubts)
+    notes = [f"> Step {step.id}: {' '.join((step.doubts or '').split())}" for step in steps]
+    if state.mode == "react" and state.domain and "web_search" not in state.options.tools:
+        notes.append(f"> {UNCHECKED}")
+    if state.mode == "spec" and (table := criteria_table(state)):
+        notes.append(table)
+    return "".join(f"\n\n{note}" for note in notes)
+
+
+def missed(state: RunState, error: str | None = None, found: str | None = None) -> list[Event]:
+    answer = (found or findings(state)) + postscript(state)
+    return show(state, answer) or [done(state, "not_achieved", error)]
+
+
+def cut_short(state: RunState) -> list[Event]:
+    """Ends a run that was cancelled, met an error or spent its budget."""
+    if state.cancelled or not state.halt:
+        return [done(state, "cancelled")]
+    if state.halt.cause == "error":
+        return [done(state, "failed", state.halt.error)]
+    round_ = state.rounds[-1] if state.rounds else None
+    answering = round_ is not None and "answering" in round_.phases
+    under_way = (work for work in state.work if work.kind != "answer" or answering)
+    if state.halt.cause == "budget" and any(work.key not in state.stalled for work in under_way):
+        return []  # those calls are paid for, so they may finish
+    return missed(state, state.halt.error, round_.verdict.final_answer if round_ and round_.verdict else None)

@@ -1,0 +1,71 @@
+"""One round of planning, execution and analysis, and the rules for what follows it."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Literal
+
+from planloom.core.events import Approval, Phase, PhaseName, TeamMessage, Verdict
+from planloom.core.options import Rules
+from planloom.core.plan import Plan
+from planloom.core.scheduler import Graph
+from planloom.core.steps import StepState
+
+
+@dataclass(slots=True)
+class Gate:
+    """A question to the user."""
+
+    request: Approval
+    answer: Approval | None = None
+
+    @property
+    def granted(self) -> bool:
+        return self.answer is not None and self.answer.status == "granted"
+
+    @property
+    def sent_back(self) -> bool:
+        return self.answer is not None and self.answer.status == "denied" and bool(self.answer.comment)
+
+    def answered(self, granted: bool, **fields: object) -> Approval:
+        status = "granted" if granted else "denied"
+        return self.request.model_copy(update={"status": status, "plan": None, "document": None, **fields})
+
+
+@dataclass(eq=False)
+class Round:
+    number: int
+    follow_ups: int  # how many of the user's follow-ups it takes in
+    own: bool  # begun by the engine, not by a follow-up
+    reasoning: str | None = None  # why the engine planned again
+    graph: Graph = field(default_factory=Graph)
+    phases: dict[PhaseName, Literal["start", "done"]] = field(default_factory=dict)
+    revision: int = 0  # how often planning has begun
+    given: Plan | None = None  # a saved or edited plan, which takes the planner's place
+    versions: Counter[str] = field(default_factory=Counter)  # how often each id has been planned
+    gates: list[Gate] = field(default_factory=list)  # on its plan or its documents
+    verdict: Verdict | None = None
+    flaw: str | None = None  # what is wrong with its answer
+    messages: list[TeamMessage] = field(default_factory=list)
+
+    @property
+    def planned(self) -> bool:
+        return self.phases.get("planning") == "done"
+
+    @property
+    def steps(self) -> list[StepState]:
+        """The plan's own steps: no items of a fan-out, sub-plans or drafts of documents."""
+        return [step for step in self.graph.steps.values() if not step.parent and step.spec.kind != "draft"]
+
+    def phase(self, name: PhaseName, status: Literal["start", "done"], reasoning: str | None = None) -> Phase:
+        return Phase(name=name, status=status, round=self.number, reasoning=reasoning)
+
+
+def what_follows(verdict: Verdict, own_rounds: int, rules: Rules) -> Literal["answer", "stop", "replan"]:
+    """The first rule that fits. A follow-up outranks them all, and is seen to before any verdict."""
+    if verdict.achieved:
+        return "answer"
+    if own_rounds >= rules.dag_max_replan_rounds:
+        return "stop"
+    if verdict.confidence >= rules.dag_replan_stop_confidence and not verdict.retry_could_help:
+        return "stop"
+    return "replan"

@@ -1,0 +1,344 @@
+"""A run's state is the fold of its log. Applying an event also says which work begins or stops."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from planloom.core import events as ev
+from planloom.core.effects import Effects, signature
+from planloom.core.messages import Reply, Source, Usage
+from planloom.core.options import Approvals, Budget, Mode, Options, Rules
+from planloom.core.rounds import Gate, Round
+from planloom.core.steps import StepState
+from planloom.core.work import Begin, Command, Stop, Work
+
+DOCUMENT_MODES = ("plan", "spec")
+
+
+@dataclass(eq=False)
+class RunState:
+    run_id: str = ""
+    goal: str = ""
+    mode: Mode = "auto"  # stays "auto" until the router has decided
+    domain: ev.Domain | None = None
+    conversation_id: str | None = None
+    options: Options = field(default_factory=Options)
+    budget: Budget = field(default_factory=Budget)
+    approvals: Approvals = "ask"
+    models: dict[str, str] = field(default_factory=dict)
+    follow_ups: list[str] = field(default_factory=list)
+    rounds: list[Round] = field(default_factory=list)
+    work: dict[Work, None] = field(default_factory=dict)  # begun and not finished
+    gates: dict[str, Gate] = field(default_factory=dict)
+    open_gates: dict[str, Gate] = field(default_factory=dict)
+    effects: Effects = field(default_factory=Effects)
+    documents: dict[str, ev.Document] = field(default_factory=dict)
+    replies: dict[str, list[Reply]] = field(default_factory=dict)  # by key; a step's turns are in its journal
+    usage: Usage = field(default_factory=Usage)
+    sources: dict[Source, None] = field(default_factory=dict)
+    files: dict[str, None] = field(default_factory=dict)
+    created: frozenset[str] = frozenset()
+    pieces: list[str] = field(default_factory=list)  # the answer as shown so far
+    stale_answer: bool = False  # what is shown is what a spent budget left
+    cancelled: bool = False
+    halt: ev.Halt | None = None
+    stalled: set[str | None] = field(default_factory=set)  # the keys of work that has halted
+    waiting: bool = False
+    done: ev.Done | None = None
+    resumes: int = 0
+    started: float = 0.0
+    updated: float = 0.0
+    elapsed: float = 0.0  # seconds at work, without those spent waiting or interrupted
+    _commands: list[Command] = field(default_factory=list)
+
+    @classmethod
+    def fold(cls, events: Iterable[ev.Event]) -> "RunState":
+        state = cls()
+        for event in events:
+            state.apply(event)
+        return state
+
+    @property
+    def rules(self) -> Rules:
+        return self.options.rules
+
+    @property
+    def answer(self) -> str:
+        return "".join(self.pieces)
+
+    @property
+    def steps(self) -> list[StepState]:
+        return [step for round_ in self.rounds for step in round_.graph.steps.values()]
+
+    def step(self, round_: int, step_id: str) -> StepState:
+        return self.rounds[round_ - 1].graph.steps[step_id]
+
+    def request(self, round_: Round | None = None) -> str:
+        """The goal with its follow-ups: those that a round took in, or all of them."""
+        follow_ups = self.follow_ups[: round_.follow_ups] if round_ else self.follow_ups
+        return "\n\n".join([self.goal, *(f"[User follow-up]: {text}" for text in follow_ups)])
+
+    def kept(self, round_: Round) -> list[StepState]:
+        """The finished work of the rounds before this one."""
+        earlier = self.rounds[: round_.number - 1]
+        return [step for before in earlier for step in before.steps if step.status == "completed"]
+
+    def outdated(self, round_: Round) -> bool:
+        return round_.follow_ups < len(self.follow_ups)
+
+    def awaits_approval(self, round_: Round) -> bool:
+        """Whether nothing of the round's plan may run before the user has seen it."""
+        if self.mode in ("react", "direct", *DOCUMENT_MODES) or any(gate.granted for gate in round_.gates):
+            return False
+        if self.mode == "team" and not any(gate.granted for r in self.rounds for gate in r.gates):
+            return True
+        return self.options.approve
+
+    def released(self, round_: Round) -> bool:
+        """Whether the plan is whole, valid and wanted, so that tools with side effects may run."""
+        if self.mode == "react":
+            return True
+        return round_.planned and self.mode != "auto" and not self.awaits_approval(round_)
+
+    def apply(self, event: ev.Event) -> list[Command]:
+        self._keep_time(event)
+        if isinstance(event, ev.Answer):  # by far the commonest event
+            if event.status == "reset":
+                self.pieces, self.stale_answer = [], False
+            else:
+                self.pieces.append(event.content)
+        elif isinstance(event, ev.StepPlanned):
+            self._add_step(event)
+        elif isinstance(event, ev.StepEvent):
+            if (step := self._current(event.round, event.step_id, event.version)) and not step.finished:
+                self._apply_to_step(step, event)
+        else:
+            self._apply_to_run(event)
+        commands, self._commands = self._commands, []
+        return commands
+
+    def _keep_time(self, event: ev.Event) -> None:
+        idle = self.waiting or self.done or isinstance(event, ev.RunStarted | ev.RunResumed)
+        if not idle:
+            self.elapsed += max(event.time - self.updated, 0)
+        self.updated, self.waiting = max(event.time, self.updated), isinstance(event, ev.RunWaiting)
+
+    def _apply_to_run(self, event: ev.Event) -> None:
+        match event:
+            case ev.RunStarted(options=options):
+                self.run_id, self.goal, self.mode = event.run_id, event.goal, event.mode
+                self.conversation_id, self.started, self.options = event.conversation_id, event.time, options
+                self.budget, self.approvals, self.models = options.budget, options.approvals, options.models
+                if event.mode == "auto":
+                    self._begin(Work("route"))
+            case ev.RunResumed():
+                self._resume(event)
+            case ev.Routing():
+                self._route(event)
+            case ev.Phase():
+                self._enter(event)
+            case ev.StepsWithdrawn():
+                graph = self.rounds[event.round - 1].graph
+                for step in [graph.steps[id_] for id_ in event.step_ids if id_ in graph.steps]:
+                    graph.remove(step)
+                    self._stop(step.work)
+            case ev.ModelCall():
+                self._note_call(event)
+            case ev.Verdict():
+                self._judge(event)
+            case ev.Document():
+                self.documents[event.name], self.files[event.path] = event, None
+            case ev.TeamMessage():
+                self.rounds[event.round - 1].messages.append(event)
+            case ev.FollowUp():
+                self.follow_ups.append(event.content)
+                self._stop_all("plan", "analyze", "answer", "reassign")
+            case ev.Approval(status="requested"):
+                self.gates[event.approval_id] = self.open_gates[event.approval_id] = gate = Gate(event)
+                if event.kind in ("plan", "document"):
+                    self.rounds[event.round - 1].gates.append(gate)
+            case ev.Approval() if event.approval_id in self.open_gates:
+                self._answer_gate(self.open_gates.pop(event.approval_id), event)
+            case ev.CancelRequested():
+                self.cancelled = True
+            case ev.Halt():
+                self._halt(event)
+            case ev.Done():
+                self.done = event
+
+    def _resume(self, event: ev.RunResumed) -> None:
+        self.stale_answer |= bool(self.halt and self.halt.cause != "error" and self.pieces)
+        self.done, self.halt, self.cancelled, self.stalled = None, None, False, set()
+        self.budget = event.budget or self.budget
+        self.approvals = event.approvals or self.approvals
+        self.models = event.models or self.models
+        self.effects.give_word(event.in_doubt)
+        self.resumes += 1
+        for step in self.rounds[-1].graph.running if self.rounds else ():
+            step.running_since = event.time
+
+    def _route(self, event: ev.Routing) -> None:
+        self.mode, self.domain = event.mode, event.domain_hint
+        self._stop(Work("route"))
+        if self.rounds and (event.mode != "dag" or event.domain_hint):
+            # The plan that was begun while the router decided does not fit its decision.
+            self._stop_all("plan")
+            self.rounds[-1].phases.pop("planning", None)
+        elif self.rounds:
+            self._release(self.rounds[-1])
+
+    def _enter(self, event: ev.Phase) -> None:
+        if event.round > len(self.rounds):
+            self._stop_all("plan", "analyze", "answer")
+            own = not self.rounds or self.rounds[-1].follow_ups == event.follow_ups
+            given = None if self.rounds else self.options.plan
+            self.rounds.append(Round(event.round, event.follow_ups, own, event.reasoning, given=given))
+        round_ = self.rounds[event.round - 1]
+        round_.phases[event.name] = event.status
+        if self.outdated(round_):
+            return
+        match event.name, event.status:
+            case "planning", "start":
+                round_.revision += 1
+                if not round_.given and self.mode not in DOCUMENT_MODES:
+                    self._begin(Work("plan", round_.number, round_.revision))
+            case "planning", "done":
+                self._stop_all("plan")
+                self._release(round_)
+            case "analyzing", "start":
+                self._begin(Work("analyze", round_.number))
+                if self.rules.dag_eager_answer:
+                    self._begin(Work("answer", round_.number))
+            case "answering", "start":
+                self._begin(Work("answer", round_.number))
+            case "answering", "done":
+                round_.flaw = event.reasoning
+                self._stop_all("answer")
+
+    def _release(self, round_: Round) -> None:
+        if self.released(round_):
+            for step in round_.graph.unfinished:
+                if step.pause and step.pause.waits_for == "plan":
+                    round_.graph.enqueue(step)
+
+    def _judge(self, event: ev.Verdict) -> None:
+        self.rounds[event.round - 1].verdict = event
+        if event.complete:
+            self._stop(Work("analyze", event.round))
+        if not event.achieved:
+            self._stop(Work("answer", event.round))
+
+    def _note_call(self, event: ev.ModelCall) -> None:
+        self.usage += event.usage
+        if event.reply and event.purpose != "turn":
+            self.replies.setdefault(event.key, []).append(event.reply)
+        elif event.reply and (step := self._current(event.round, event.step_id, event.version)):
+            step.journal.append(event)
+
+    def _answer_gate(self, gate: Gate, answer: ev.Approval) -> None:
+        gate.answer, request = answer, gate.request
+        round_ = self.rounds[request.round - 1]
+        if request.kind in ("tool", "in_doubt"):
+            if request.kind == "in_doubt":
+                self.effects.settle(signature(request.tool, request.arguments), answer.in_doubt)
+            step = round_.graph.steps.get(request.step_id or "")
+            if step and step.pause and step.pause.approval_id == request.approval_id:
+                round_.graph.enqueue(step)
+        elif not gate.granted and not gate.sent_back:
+            self.cancelled = True
+        elif request.kind == "plan" and gate.sent_back:
+            round_.given = None
+            round_.phases.pop("planning", None)
+        elif request.kind == "plan" and answer.plan:
+            round_.given, round_.phases["planning"] = answer.plan, "start"
+
+    def _halt(self, event: ev.Halt) -> None:
+        if not self.halt or self.halt.cause == "budget" != event.cause:
+            self.halt = event
+        self.stalled.add(event.work)
+        if event.cause == "error" and event.work and not event.work.startswith("step/"):
+            # The stage failed with these replies in hand, so a resumed run must ask afresh.
+            self.replies = {key: kept for key, kept in self.replies.items() if not key.startswith(event.work)}
+
+    def _add_step(self, event: ev.StepPlanned) -> None:
+        round_ = self.rounds[event.round - 1]
+        graph, old = round_.graph, round_.graph.steps.get(event.step_id)
+        if old and old.spec.version >= event.version or event.parent and event.parent not in graph.steps:
+            return  # two workers added the same task, or a withdrawn step wrote late
+        needs = list(map(self.step, event.dependency_rounds, event.dependencies))
+        step = StepState(event, needs, parent=graph.steps[event.parent] if event.parent else None)
+        round_.versions[step.id] = event.version + 1
+        if old:
+            old.status, old.error = "failed", old.pause and old.pause.error
+            self._stop(old.work._replace(kind="reassign"))
+            graph.replace(old, step)
+        else:
+            graph.add(step)
+        for blocked in (graph.steps[id_] for id_ in event.blocks):
+            if blocked.status == "pending":
+                graph.block(blocked, step)
+
+    def _apply_to_step(self, step: StepState, event: ev.Event) -> None:
+        graph = self.rounds[step.round - 1].graph
+        match event:
+            case ev.StepProgress(event="started") | ev.StepResumed():
+                if isinstance(event, ev.StepProgress):
+                    step.role, step.model, step.agent = event.role, event.model, event.agent
+                    step.started = event.time
+                step.running_since = event.time
+                graph.start(step)
+                self._begin(step.work)
+            case ev.StepProgress(event="completed"):
+                step.result, step.error, step.doubts = event.result, event.error, event.doubts
+                step.ended = event.time
+                graph.finish(step, event.status or "failed")
+                self._stop(step.work)
+                self._stop(step.work._replace(kind="reassign"))
+            case ev.StepProgress():
+                step.journal.append(event)
+                if event.side_effect:
+                    self.effects.begin(step, event)
+            case ev.ToolResult():
+                step.journal.append(event)
+                self.effects.end(step, event)
+                self.sources.update(dict.fromkeys(event.sources))
+                self.files.update(dict.fromkeys(event.files))
+                if event.created:
+                    self.created |= set(event.created)
+            case ev.StepNote():
+                step.journal.append(event)
+            case ev.StepPaused():
+                self._pause(step, event)
+
+    def _pause(self, step: StepState, event: ev.StepPaused) -> None:
+        round_ = self.rounds[step.round - 1]
+        step.pause = event
+        step.worked += max(event.time - step.running_since, 0)
+        round_.graph.pause(step)
+        self._stop(step.work)
+        if event.waits_for == "lead" and not self.outdated(round_):
+            self._begin(step.work._replace(kind="reassign"))
+        # What it waits for may have come in the meantime.
+        if (
+            (event.waits_for == "approval" and event.approval_id not in self.open_gates)
+            or (event.waits_for == "plan" and self.released(round_))
+            or (event.waits_for == "children" and not step.waiting_on)
+        ):
+            round_.graph.enqueue(step)
+
+    def _current(self, round_: int, step_id: str | None, version: int) -> StepState | None:
+        step = self.rounds[round_ - 1].graph.steps.get(step_id) if step_id else None
+        return step if step and step.spec.version == version else None
+
+    def _begin(self, work: Work) -> None:
+        if work not in self.work:
+            self.work[work] = None
+            self._commands.append(Begin(work))
+
+    def _stop(self, work: Work) -> None:
+        if work in self.work:
+            del self.work[work]
+            self._commands.append(Stop(work))
+
+    def _stop_all(self, *kinds: str) -> None:
+        for work in [work for work in self.work if work.kind in kinds]:
+            self._stop(work)

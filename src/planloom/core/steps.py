@@ -1,0 +1,99 @@
+"""What is known of one step."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+from planloom.core.events import (
+    ModelCall,
+    StepEvent,
+    StepNote,
+    StepPaused,
+    StepPlanned,
+    StepProgress,
+    StepStatus,
+    ToolResult,
+)
+from planloom.core.messages import Source
+from planloom.core.work import Work
+
+Entry = ModelCall | StepProgress | ToolResult | StepNote
+E = TypeVar("E", bound=StepEvent)
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class StepState:
+    spec: StepPlanned
+    needs: list["StepState"] = field(default_factory=list)
+    dependents: list["StepState"] = field(default_factory=list)
+    parent: "StepState | None" = None
+    children: list["StepState"] = field(default_factory=list)
+    earlier: "StepState | None" = None  # the failed attempt that this one replaces
+    status: Literal["pending", "running", "paused", StepStatus] = "pending"
+    pause: StepPaused | None = None
+    result: str | None = None
+    error: str | None = None
+    doubts: str | None = None
+    role: str | None = None
+    model: str | None = None
+    agent: str | None = None
+    started: float | None = None
+    ended: float | None = None
+    running_since: float = 0.0
+    worked: float = 0.0  # seconds before the last pause, which count against the timeout
+    journal: list[Entry] = field(default_factory=list)  # its turns, tool calls, their results, and notes
+    # The scheduler's books
+    waiting_on: int = 0  # dependencies that have not completed; once started, children that have not ended
+    queued: bool = False
+    chain: int = 1  # the length of the longest chain of steps that begins here
+
+    @property
+    def id(self) -> str:
+        return self.spec.step_id
+
+    @property
+    def round(self) -> int:
+        return self.spec.round
+
+    @property
+    def task(self) -> str:
+        return self.spec.task
+
+    @property
+    def finished(self) -> bool:
+        return self.status in ("completed", "failed", "skipped")
+
+    @property
+    def work(self) -> Work:
+        return Work("step", self.round, self.spec.version, self.id)
+
+    @property
+    def depth(self) -> int:
+        """How many sub-plans lie above it."""
+        return self.parent.depth + (self.spec.item is None) if self.parent else 0
+
+    @property
+    def attempt(self) -> int:
+        return self.earlier.attempt + 1 if self.earlier else 1
+
+    def family(self) -> Iterator["StepState"]:
+        yield self
+        for child in self.children:
+            yield from child.family()
+
+    def tool_results(self) -> list[ToolResult]:
+        """Its own, its children's and its earlier attempts'."""
+        own = [entry for step in self.family() for entry in step.journal if isinstance(entry, ToolResult)]
+        return self.earlier.tool_results() + own if self.earlier else own
+
+    def sources(self) -> list[Source]:
+        return list(dict.fromkeys(source for result in self.tool_results() for source in result.sources))
+
+    def event(self, kind: type[E], /, **fields: Any) -> E:
+        return kind(step_id=self.id, round=self.round, version=self.spec.version, **fields)
+
+    def ending(self, status: StepStatus, **fields: Any) -> StepProgress:
+        return self.event(StepProgress, event="completed", status=status, **fields)
+
+    def __repr__(self) -> str:
+        return f"<step {self.id!r} of round {self.round}: {self.status}>"
