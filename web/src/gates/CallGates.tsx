@@ -1,0 +1,66 @@
+import { Button, Group, Text, TextInput } from "@mantine/core";
+import { Arguments } from "../parts/Arguments";
+import { useKept } from "../parts/useKept";
+import type { InDoubt } from "../run/events";
+import type { GateProps } from "./Decide";
+
+export function ToolGate({ asked, name, busy, decide }: GateProps) {
+  const [reason, setReason] = useKept(`comment:${name}`, "");
+  return (
+    <>
+      <Arguments values={asked.arguments} />
+      <Group gap={8}>
+        <Button size="xs" disabled={busy} onClick={() => decide({ granted: true })}>
+          Allow
+        </Button>
+        <Button
+          size="xs"
+          variant="default"
+          disabled={busy}
+          onClick={() => decide({ granted: false, comment: reason.trim() || undefined })}
+        >
+          Deny
+        </Button>
+        <TextInput
+          size="xs"
+          flex="1 0 150px"
+          aria-label="Reason for denying"
+          placeholder="Why not? (optional)"
+          value={reason}
+          onChange={(event) => setReason(event.currentTarget.value)}
+        />
+      </Group>
+    </>
+  );
+}
+
+const CHOICES: [InDoubt, string][] = [
+  ["done", "It did: go on"],
+  ["rerun", "It did not: run it again"],
+  ["fail", "Treat it as failed"],
+];
+
+export function DoubtGate({ asked, busy, decide }: GateProps) {
+  return (
+    <>
+      <Text size="sm">
+        The call began, but was cut off before its result was recorded. It has side effects, so it runs again
+        only on your word.
+      </Text>
+      <Arguments values={asked.arguments} />
+      <Group gap={8}>
+        {CHOICES.map(([choice, label]) => (
+          <Button
+            key={choice}
+            size="xs"
+            variant="default"
+            disabled={busy}
+            onClick={() => decide({ granted: true, in_doubt: choice })}
+          >
+            {label}
+          </Button>
+        ))}
+      </Group>
+    </>
+  );
+}

@@ -1,0 +1,96 @@
+import { Button, Text } from "@mantine/core";
+import { IconPlus } from "@tabler/icons-react";
+import { useKept } from "../parts/useKept";
+import type { PlanStep } from "../run/events";
+import { topSteps } from "../run/steps";
+import { useOpenRun } from "../run/useRun";
+import { Decide, EditButtons, type GateProps } from "./Decide";
+import { StepEditor } from "./StepEditor";
+
+const NO_STEPS: PlanStep[] = [];
+
+function without(steps: PlanStep[], id: string): PlanStep[] {
+  return steps
+    .filter((step) => step.id !== id)
+    .map((step) => ({
+      ...step,
+      dependencies: step.dependencies.filter((need) => need !== id),
+      for_each: step.for_each === id ? null : step.for_each,
+    }));
+}
+
+function freshId(taken: string[]): string {
+  let number = taken.length + 1;
+  while (taken.includes(`step_${number}`)) number++;
+  return `step_${number}`;
+}
+
+export function PlanGate(gate: GateProps) {
+  const { run } = useOpenRun();
+  const proposed = gate.asked.plan?.steps ?? NO_STEPS;
+  const [steps, setSteps] = useKept(`edit:${gate.name}`, proposed);
+  const [editing, setEditing] = useKept(`editing:${gate.name}`, false);
+  const changed = JSON.stringify(steps) !== JSON.stringify(proposed);
+  const finished = topSteps(run).filter(
+    ({ round, state }) => round < gate.asked.round && state === "completed",
+  );
+  const ids = [...new Set([...steps, ...finished].map(({ id }) => id))];
+
+  return (
+    <>
+      <ol className="plan-steps">
+        {steps.map((step) => (
+          <li key={step.id} aria-label={step.id}>
+            {editing ? (
+              <StepEditor
+                step={step}
+                ids={ids}
+                onChange={(edited) => setSteps(steps.map((other) => (other === step ? edited : other)))}
+                onRemove={() => setSteps(without(steps, step.id))}
+              />
+            ) : (
+              <StepPreview step={step} />
+            )}
+          </li>
+        ))}
+      </ol>
+      {editing && (
+        <Button
+          size="xs"
+          variant="default"
+          leftSection={<IconPlus size={14} />}
+          onClick={() => setSteps([...steps, { id: freshId(ids), task: "", dependencies: [] }])}
+        >
+          Add a step
+        </Button>
+      )}
+      <Decide {...gate} edit={changed ? { steps } : undefined}>
+        <EditButtons
+          editing={editing}
+          changed={changed}
+          onEditing={setEditing}
+          onUndo={() => setSteps(proposed)}
+        />
+      </Decide>
+    </>
+  );
+}
+
+function StepPreview({ step }: { step: PlanStep }) {
+  const facts = [
+    step.id,
+    step.dependencies.length > 0 && `after ${step.dependencies.join(", ")}`,
+    step.for_each && `for each item of ${step.for_each}`,
+    step.tool_hint,
+    step.model_hint && `${step.model_hint} model`,
+  ];
+  return (
+    <>
+      <Text size="sm" className="as-typed">
+        {step.task}
+      </Text>
+      <div className="figures">{facts.filter(Boolean).join(" · ")}</div>
+      {step.tool_arguments && <pre className="verbatim">{step.tool_arguments}</pre>}
+    </>
+  );
+}

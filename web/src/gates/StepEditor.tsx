@@ -1,0 +1,81 @@
+import { ActionIcon, Group, MultiSelect, Select, Textarea } from "@mantine/core";
+import { IconTrash } from "@tabler/icons-react";
+import { useInfo } from "../api/queries";
+import type { PlanStep } from "../run/events";
+
+interface Props {
+  step: PlanStep;
+  ids: string[]; // of the steps that it may depend on
+  onChange: (step: PlanStep) => void;
+  onRemove: () => void;
+}
+
+const choices = (known: string[], chosen?: string | null) => [
+  ...new Set(chosen ? [...known, chosen] : known),
+];
+
+export function StepEditor({ step, ids, onChange, onRemove }: Props) {
+  const info = useInfo();
+  const change = (fields: Partial<PlanStep>) => onChange({ ...step, ...fields });
+  return (
+    <>
+      <Group justify="space-between" wrap="nowrap">
+        <strong className="one-line">{step.id}</strong>
+        <ActionIcon size="sm" aria-label={`Remove ${step.id}`} onClick={onRemove}>
+          <IconTrash size={15} />
+        </ActionIcon>
+      </Group>
+      <Textarea
+        autosize
+        aria-label="Task"
+        placeholder="What this step does"
+        autoFocus={!step.task}
+        value={step.task}
+        onChange={(event) => change({ task: event.currentTarget.value })}
+      />
+      <Group gap={8} align="start">
+        <MultiSelect
+          size="xs"
+          flex="2 0 150px"
+          label="After"
+          searchable
+          data={[...new Set([...ids.filter((id) => id !== step.id), ...step.dependencies])]}
+          value={step.dependencies}
+          onChange={(dependencies) =>
+            change({ dependencies, for_each: dependencies.find((id) => id === step.for_each) ?? null })
+          }
+        />
+        <Select
+          size="xs"
+          flex="1 0 110px"
+          label="Tool"
+          placeholder="any"
+          searchable
+          data={choices(info?.tools ?? [], step.tool_hint)}
+          value={step.tool_hint ?? null}
+          onChange={(tool_hint) => change({ tool_hint, tool_arguments: null })}
+        />
+        <Select
+          size="xs"
+          flex="1 0 100px"
+          label="Model"
+          placeholder="general"
+          data={choices(Object.keys(info?.roles ?? {}), step.model_hint)}
+          value={step.model_hint ?? null}
+          onChange={(model_hint) => change({ model_hint })}
+        />
+      </Group>
+      {step.tool_hint && (
+        <Textarea
+          size="xs"
+          autosize
+          label="Arguments"
+          placeholder="JSON; with it, the tool runs with no model call"
+          styles={{ input: { fontFamily: "var(--mantine-font-family-monospace)" } }}
+          value={step.tool_arguments ?? ""}
+          onChange={(event) => change({ tool_arguments: event.currentTarget.value || null })}
+        />
+      )}
+    </>
+  );
+}

@@ -1,0 +1,19 @@
+import { Stack } from "@mantine/core";
+import type { Arguments as Values } from "../run/events";
+
+export const asText = (value: unknown) =>
+  typeof value === "string" ? value : JSON.stringify(value, null, 2);
+
+/** A tool call's arguments, whole, with code and file contents on their own lines. */
+export function Arguments({ values }: { values?: Values | null }) {
+  return (
+    <Stack gap={8}>
+      {Object.entries(values ?? {}).map(([name, value]) => (
+        <div key={name}>
+          <div className="caption">{name}</div>
+          <pre className="verbatim">{asText(value)}</pre>
+        </div>
+      ))}
+    </Stack>
+  );
+}

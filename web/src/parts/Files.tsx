@@ -1,0 +1,44 @@
+import { Button, Group } from "@mantine/core";
+import { IconDownload } from "@tabler/icons-react";
+import { useMutation } from "@tanstack/react-query";
+import { useState } from "react";
+import { download, route } from "../api/client";
+import { useOpenRun } from "../run/useRun";
+import { fileName } from "./format";
+import { Problem } from "./Problem";
+
+const SHOWN_AT_FIRST = 12;
+
+export function Files({ paths }: { paths: string[] }) {
+  const { id } = useOpenRun();
+  const [all, setAll] = useState(false);
+  const save = useMutation({
+    mutationFn: (path: string) => download(route("runs", id, "files", ...path.split("/")), fileName(path)),
+  });
+  const shown = all ? paths : paths.slice(0, SHOWN_AT_FIRST);
+  return (
+    <>
+      <Group gap={6}>
+        {shown.map((path) => (
+          <Button
+            key={path}
+            variant="default"
+            size="xs"
+            maw="100%"
+            leftSection={<IconDownload size={14} />}
+            aria-label={`Download ${path}`}
+            onClick={() => save.mutate(path)}
+          >
+            <span className="one-line">{path}</span>
+          </Button>
+        ))}
+        {shown.length < paths.length && (
+          <Button variant="subtle" size="xs" onClick={() => setAll(true)}>
+            {paths.length - shown.length} more
+          </Button>
+        )}
+      </Group>
+      <Problem text={save.error?.message} />
+    </>
+  );
+}

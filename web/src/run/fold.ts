@@ -1,0 +1,252 @@
+import { enableMapSet, produce } from "immer";
+import type {
+  Approval,
+  Phase,
+  RunEvent,
+  StepEvent,
+  StepPlanned,
+  StepProgress,
+  StepRef,
+  Usage,
+} from "./events";
+import { type Call, NO_USAGE, type Round, type RunView, type Step, stepKey } from "./view";
+
+enableMapSet();
+
+/** The view after these events. Those already seen are skipped, and what they leave alone keeps its identity. */
+export function fold(view: RunView, events: RunEvent[]): RunView {
+  return produce(view, (run) => {
+    for (const event of events) {
+      if (event.seq <= run.seq) continue;
+      const working = run.seq > 0 && run.status === "running" && event.type !== "run_resumed";
+      if (working) run.clock += Math.max(0, event.time - run.time);
+      run.seq = event.seq;
+      run.time = event.time;
+      apply(run, event);
+    }
+  });
+}
+
+/** The view of a run whose process has died. No event says so: the server does. */
+export function interrupted(view: RunView): RunView {
+  return produce(view, (run) => {
+    run.status = "interrupted";
+    stopWork(run);
+  });
+}
+
+function apply(run: RunView, event: RunEvent) {
+  switch (event.type) {
+    case "run_started":
+      run.mode = event.mode;
+      break;
+    case "routing":
+      run.mode = event.mode;
+      run.routing = event.reasoning;
+      break;
+    case "run_waiting":
+      run.status = "waiting";
+      break;
+    case "run_resumed":
+      resume(run);
+      break;
+    case "phase":
+      applyPhase(run, event);
+      break;
+    case "step_planned":
+      addStep(run, event);
+      break;
+    case "steps_withdrawn":
+      for (const id of event.step_ids) run.steps.delete(stepKey(event.round, id));
+      roundOf(run, event.round).withdrawn = event.reason;
+      break;
+    case "step_progress":
+    case "tool_result":
+    case "step_note":
+    case "step_paused":
+    case "step_resumed": {
+      const step = stepOf(run, event);
+      if (step) applyToStep(step, event, run.clock);
+      if (event.type === "tool_result") run.files = [...new Set([...run.files, ...(event.files ?? [])])];
+      break;
+    }
+    case "model_call": {
+      run.usage = addUsage(run.usage, event.usage);
+      const step = event.step_id && stepOf(run, { ...event, step_id: event.step_id });
+      if (step) step.usage = addUsage(step.usage, event.usage);
+      break;
+    }
+    case "verdict":
+      roundOf(run, event.round).verdict = event;
+      break;
+    case "document": {
+      const index = run.documents.findIndex(
+        ({ name, round }) => name === event.name && round === event.round,
+      );
+      run.documents[index < 0 ? run.documents.length : index] = event;
+      break;
+    }
+    case "team_message":
+      run.messages.push(event);
+      break;
+    case "follow_up":
+      run.exchanges.push({ kind: "follow_up", text: event.content });
+      break;
+    case "notice":
+      run.exchanges.push({ kind: "notice", text: event.message });
+      break;
+    case "approval":
+      applyApproval(run, event);
+      break;
+    case "cancel_requested":
+      run.cancelling = true;
+      break;
+    case "answer":
+      run.answer = event.status === "reset" ? "" : run.answer + (event.content ?? "");
+      break;
+    case "done":
+      run.status = event.status;
+      run.done = event;
+      run.answer = event.answer;
+      run.usage = event.usage;
+      run.cancelling = false;
+      stopWork(run);
+      break;
+  }
+}
+
+function roundOf(run: RunView, number: number): Round {
+  if (!run.rounds.some((round) => round.number === number)) run.rounds.push({ number });
+  return run.rounds.find((round) => round.number === number) as Round;
+}
+
+/** Nothing for a step that was withdrawn, or planned again since. */
+function stepOf(run: RunView, event: StepRef): Step | undefined {
+  const step = run.steps.get(stepKey(event.round, event.step_id));
+  return step?.version === (event.version ?? 0) ? step : undefined;
+}
+
+function applyPhase(run: RunView, event: Phase) {
+  const open = run.phases.findLast(
+    ({ name, round, end }) => name === event.name && round === event.round && end === undefined,
+  );
+  if (event.status === "done" && open) open.end = run.clock;
+  if (event.status === "start" && !open)
+    run.phases.push({ name: event.name, round: event.round, start: run.clock });
+  if (event.status === "start" && (event.name === "planning" || event.name === "replanning")) {
+    roundOf(run, event.round).reason ??= event.reasoning;
+  }
+}
+
+function addStep(run: RunView, planned: StepPlanned) {
+  const { round, step_id: id } = planned;
+  const key = stepKey(round, id);
+  roundOf(run, round);
+  run.steps.set(key, {
+    key,
+    id,
+    round,
+    version: planned.version ?? 0,
+    planned,
+    needs: (planned.dependencies ?? []).map((need, n) =>
+      stepKey(planned.dependency_rounds?.[n] ?? round, need),
+    ),
+    parent: planned.parent ? stepKey(round, planned.parent) : undefined,
+    state: "pending",
+    agents: [],
+    activity: [],
+    usage: NO_USAGE,
+  });
+  for (const blocked of planned.blocks ?? []) run.steps.get(stepKey(round, blocked))?.needs.push(key);
+}
+
+function applyToStep(step: Step, event: StepEvent, clock: number) {
+  switch (event.type) {
+    case "step_progress":
+      applyProgress(step, event, clock);
+      break;
+    case "tool_result":
+      Object.assign(callOf(step, event.call_id, event.tool), { ok: event.ok, output: event.content });
+      break;
+    case "step_note":
+      step.activity.push({ kind: "note", about: event.kind, content: event.content ?? "" });
+      break;
+    case "step_paused":
+      step.state = "paused";
+      step.waitsFor = event.waits_for;
+      if (event.error) step.activity.push({ kind: "note", about: "failure", content: event.error });
+      break;
+    case "step_resumed":
+      step.state = "pending";
+      step.waitsFor = undefined;
+      break;
+  }
+}
+
+function applyProgress(step: Step, event: StepProgress, clock: number) {
+  if (event.event === "started") {
+    step.state = "running";
+    step.waitsFor = undefined;
+    step.span = { start: step.span?.start ?? clock };
+    step.model = event.model ?? step.model;
+    if (event.agent && event.agent !== step.agents.at(-1)) step.agents.push(event.agent);
+  } else if (event.event === "iteration") {
+    step.state = "running";
+    if (event.tool) callOf(step, event.call_id ?? "", event.tool).arguments = event.arguments;
+  } else if (event.event === "completed") {
+    step.state = event.status ?? "completed";
+    step.waitsFor = undefined;
+    step.result = event.result;
+    step.error = event.error;
+    step.doubts = event.doubts;
+    if (step.span) step.span.end = clock;
+  }
+}
+
+/** A call that runs again after a restart keeps its place. */
+function callOf(step: Step, id: string, tool: string): Call {
+  const begun = step.activity.findLast(
+    (entry) => entry.kind === "call" && entry.id === id && entry.ok === undefined,
+  );
+  if (!begun) step.activity.push({ kind: "call", id, tool });
+  return (begun ?? step.activity.at(-1)) as Call;
+}
+
+function applyApproval(run: RunView, event: Approval) {
+  const gate = run.exchanges.find(
+    (entry) => entry.kind === "gate" && entry.asked.approval_id === event.approval_id,
+  );
+  if (event.status === "requested") {
+    if (!gate) run.exchanges.push({ kind: "gate", asked: event });
+  } else if (gate?.kind === "gate") {
+    gate.answer ??= event; // the first answer counts
+  }
+}
+
+function stopWork(run: RunView) {
+  for (const phase of run.phases) phase.end ??= run.clock;
+  for (const step of run.steps.values()) {
+    if (step.state !== "running" && step.state !== "paused") continue;
+    step.state = "stopped";
+    if (step.span) step.span.end = run.clock;
+  }
+}
+
+function resume(run: RunView) {
+  run.status = "running";
+  run.done = undefined;
+  for (const step of run.steps.values()) {
+    if (step.state !== "stopped") continue;
+    step.state = step.waitsFor ? "paused" : "pending";
+    if (step.span) step.span.end = undefined;
+  }
+}
+
+function addUsage(a: Usage, b: Usage): Usage {
+  return {
+    calls: a.calls + b.calls,
+    input_tokens: a.input_tokens + b.input_tokens,
+    output_tokens: a.output_tokens + b.output_tokens,
+    cost: a.cost == null || b.cost == null ? null : a.cost + b.cost,
+  };
+}

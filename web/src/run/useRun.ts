@@ -1,0 +1,59 @@
+import { useDocumentVisibility } from "@mantine/hooks";
+import { createContext, use, useEffect, useEffectEvent, useMemo, useState } from "react";
+import { type RunSummary, refresh } from "../api/queries";
+import { readEvents } from "../api/stream";
+import { fold, interrupted } from "./fold";
+import { EMPTY_RUN, type RunView } from "./view";
+
+/** How much of a run's log the page wants: none yet, what there is, or also what comes. */
+export type Interest = "none" | "log" | "live";
+
+/**
+ * A browser has six connections to a host for all its tabs. So a stream stays open only for a live run in
+ * a visible tab; any other run reads up to its summary's last event, and hangs up.
+ */
+export function useRun(summary: RunSummary, interest: Interest): RunView {
+  const [view, setView] = useState(EMPTY_RUN);
+  const visible = useDocumentVisibility() === "visible";
+  const behind = view.seq < summary.last_seq;
+  const following = interest === "live" && !view.done;
+  const reading = visible && interest !== "none" && (behind || following);
+
+  const read = useEffectEvent((signal: AbortSignal) =>
+    readEvents(summary.run_id, view.seq, signal, (events) => {
+      setView((before) => fold(before, events));
+      if (events.some(({ type }) => type === "done" || type === "run_waiting")) refresh();
+    }),
+  );
+  useEffect(() => {
+    if (!reading) return;
+    const connection = new AbortController();
+    read(connection.signal);
+    return () => connection.abort();
+  }, [reading]);
+
+  const dead = summary.status === "interrupted" && view.seq === summary.last_seq;
+  return useMemo(() => (dead ? interrupted(view) : view), [dead, view]);
+}
+
+export interface OpenRun {
+  id: string;
+  run: RunView;
+  showStep: (key: string) => void;
+}
+
+export const RunContext = createContext<OpenRun>({ id: "", run: EMPTY_RUN, showStep: () => {} });
+export const useOpenRun = () => use(RunContext);
+
+/** The run's clock, ticking between events while `ticking` and the run works. */
+export function useClock(ticking = true): number {
+  const { run } = useOpenRun();
+  const [now, setNow] = useState(Date.now);
+  const working = ticking && run.status === "running" && run.seq > 0;
+  useEffect(() => {
+    if (!working) return;
+    const timer = setInterval(() => setNow(Date.now()), 200);
+    return () => clearInterval(timer);
+  }, [working]);
+  return run.clock + (working ? Math.max(0, now / 1000 - run.time) : 0);
+}

@@ -1,0 +1,124 @@
+// What the page knows of a run: the fold of its events.
+
+import type {
+  Approval,
+  Arguments,
+  Document,
+  Done,
+  Mode,
+  PhaseName,
+  RunStatus,
+  StepPaused,
+  StepPlanned,
+  TeamMessage,
+  Usage,
+  Verdict,
+} from "./events";
+
+export type StepState = "pending" | "running" | "paused" | "completed" | "failed" | "skipped" | "stopped";
+
+/** On the run's clock; with no `end`, it is still going on. */
+export interface Span {
+  start: number;
+  end?: number;
+}
+
+export interface Call {
+  kind: "call";
+  id: string;
+  tool: string;
+  arguments?: Arguments | null;
+  ok?: boolean;
+  output?: string;
+}
+
+export interface Note {
+  kind: "note";
+  about: string;
+  content: string;
+}
+
+export interface Step {
+  key: string;
+  id: string;
+  round: number;
+  version: number;
+  planned: StepPlanned;
+  needs: string[]; // keys
+  parent?: string; // a key
+  state: StepState;
+  waitsFor?: StepPaused["waits_for"];
+  span?: Span;
+  model?: string;
+  agents: string[]; // the teammates who have held it, in order
+  activity: (Call | Note)[];
+  usage: Usage;
+  result?: string | null;
+  error?: string | null;
+  doubts?: string | null;
+}
+
+export interface Round {
+  number: number;
+  reason?: string | null; // why the engine planned again
+  withdrawn?: string; // why steps last left the graph
+  verdict?: Verdict;
+}
+
+export interface PhaseSpan extends Span {
+  name: PhaseName;
+  round: number;
+}
+
+export interface Gate {
+  kind: "gate";
+  asked: Approval;
+  answer?: Approval;
+}
+
+/** What passed between the user and the run, in order. */
+export type Exchange = Gate | { kind: "follow_up" | "notice"; text: string };
+
+export interface RunView {
+  seq: number;
+  time: number; // of the last event, in Unix seconds
+  clock: number; // seconds of work up to it; time spent waiting or stopped is left out
+  status: RunStatus;
+  cancelling: boolean;
+  mode?: Mode;
+  routing?: string;
+  phases: PhaseSpan[];
+  rounds: Round[];
+  steps: Map<string, Step>;
+  exchanges: Exchange[];
+  documents: Document[];
+  messages: TeamMessage[];
+  files: string[];
+  answer: string;
+  usage: Usage;
+  done?: Done;
+}
+
+export const NO_USAGE: Usage = { calls: 0, input_tokens: 0, output_tokens: 0, cost: 0 };
+
+export const EMPTY_RUN: RunView = {
+  seq: 0,
+  time: 0,
+  clock: 0,
+  status: "running",
+  cancelling: false,
+  phases: [],
+  rounds: [],
+  steps: new Map(),
+  exchanges: [],
+  documents: [],
+  messages: [],
+  files: [],
+  answer: "",
+  usage: NO_USAGE,
+};
+
+/** Models reuse ids, so a step is known by its round too. */
+export const stepKey = (round: number, id: string) => `${round}:${id}`;
+
+export const isLive = (status: RunStatus) => status === "running" || status === "waiting";

@@ -1,0 +1,177 @@
+import { ActionIcon, Button, FileButton, Group, Pill, Switch, Textarea, Tooltip } from "@mantine/core";
+import { IconArrowUp, IconPaperclip, IconPlayerStopFilled } from "@tabler/icons-react";
+import { useMutation } from "@tanstack/react-query";
+import { type DragEvent, type KeyboardEvent, useRef } from "react";
+import { ApiError, post, route, upload } from "../api/client";
+import { useAction } from "../api/queries";
+import { fileName } from "../parts/format";
+import { Problem } from "../parts/Problem";
+import { useKept } from "../parts/useKept";
+import type { Mode } from "../run/events";
+import { addressOf, goTo, type Place } from "../shell/place";
+import { ModeMenu } from "./ModeMenu";
+
+const NO_FILES: string[] = [];
+const TOUCH_SCREEN = matchMedia("(pointer: coarse)");
+
+/** Enter that confirms an IME conversion does not send. Safari ends the composition first, and gives key code 229. */
+const sends = ({ key, shiftKey, nativeEvent }: KeyboardEvent) =>
+  key === "Enter" &&
+  !shiftKey &&
+  !nativeEvent.isComposing &&
+  nativeEvent.keyCode !== 229 &&
+  !TOUCH_SCREEN.matches;
+
+/** False if the run ended first. */
+async function followUp(runId: string, content: string): Promise<boolean> {
+  try {
+    await post(route("runs", runId, "messages"), { content });
+    return true;
+  } catch (error) {
+    if (error instanceof ApiError && error.status === 409) return false;
+    throw error;
+  }
+}
+
+/** Starts a run or, while one is live, sends it a follow-up. */
+export function Composer({ place, liveRun, onSent }: { place: Place; liveRun?: string; onSent: () => void }) {
+  const [text, setText] = useKept(`draft:${addressOf(place)}`, "");
+  const [attachments, setAttachments] = useKept(`attachments:${addressOf(place)}`, NO_FILES);
+  const [mode, setMode] = useKept<Mode>("mode", "auto");
+  const [approve, setApprove] = useKept("approve", false);
+  const resetPicker = useRef<() => void>(null);
+  const optionalGate = mode === "auto" || mode === "dag";
+  const alwaysGated = mode === "plan" || mode === "spec" || mode === "team";
+
+  const attach = useMutation({
+    async mutationFn(files: File[]) {
+      resetPicker.current?.();
+      for (const file of files) {
+        const path = await upload(file);
+        setAttachments((paths) => [...new Set([...paths, path])]);
+      }
+    },
+  });
+  const cancel = useAction((runId: string) => post(route("runs", runId, "cancel")));
+  const send = useAction(async (sent: string) => {
+    let { conversation } = place;
+    if (!liveRun || !(await followUp(liveRun, sent))) {
+      conversation ??= (await (await post("conversations")).json()).conversation_id;
+      await post("runs", {
+        goal: sent,
+        mode,
+        conversation_id: conversation,
+        approve: approve && optionalGate,
+        attachments,
+      });
+      setAttachments(NO_FILES);
+    }
+    setText((now) => (now.startsWith(sent) ? now.slice(sent.length) : now)); // what was typed meanwhile stays
+    if (conversation !== place.conversation) goTo({ conversation });
+    onSent();
+  });
+  const ready = text.trim() !== "" && !send.isPending && !attach.isPending;
+
+  function onKeyDown(event: KeyboardEvent) {
+    if (!sends(event)) return;
+    event.preventDefault();
+    if (ready) send.mutate(text);
+  }
+
+  function onDrop(event: DragEvent) {
+    if (!event.dataTransfer.files.length) return;
+    event.preventDefault();
+    if (!liveRun) attach.mutate([...event.dataTransfer.files]);
+  }
+
+  return (
+    <>
+      <Problem text={(send.error ?? attach.error ?? cancel.error)?.message} />
+      <fieldset
+        className="composer card"
+        aria-label="Composer"
+        onDragOver={(event) => event.preventDefault()}
+        onDrop={onDrop}
+      >
+        {attachments.length > 0 && (
+          <Pill.Group gap={6} pt={4}>
+            {attachments.map((path) => (
+              <Pill
+                key={path}
+                withRemoveButton
+                removeButtonProps={{
+                  "aria-label": `Remove ${fileName(path)}`,
+                  "aria-hidden": false,
+                  tabIndex: 0,
+                }}
+                onRemove={() => setAttachments(attachments.filter((other) => other !== path))}
+              >
+                {fileName(path)}
+              </Pill>
+            ))}
+          </Pill.Group>
+        )}
+        <Textarea
+          variant="unstyled"
+          size="md"
+          autosize
+          maxRows={10}
+          autoFocus={!TOUCH_SCREEN.matches}
+          aria-label="Message"
+          placeholder={liveRun ? "Send a follow-up to steer this run" : "Describe a goal"}
+          value={text}
+          onChange={(event) => setText(event.currentTarget.value)}
+          onKeyDown={onKeyDown}
+        />
+        <Group gap={8} wrap="nowrap">
+          {liveRun ? (
+            <Button
+              variant="default"
+              size="xs"
+              leftSection={<IconPlayerStopFilled size={13} />}
+              loading={cancel.isPending}
+              onClick={() => cancel.mutate(liveRun)}
+            >
+              Cancel the run
+            </Button>
+          ) : (
+            <>
+              <FileButton multiple resetRef={resetPicker} onChange={(files) => attach.mutate(files)}>
+                {(picker) => (
+                  <Tooltip label="Attach files">
+                    <ActionIcon {...picker} size={30} aria-label="Attach files" loading={attach.isPending}>
+                      <IconPaperclip size={17} />
+                    </ActionIcon>
+                  </Tooltip>
+                )}
+              </FileButton>
+              <ModeMenu mode={mode} onChange={setMode} />
+              {(optionalGate || alwaysGated) && (
+                <Switch
+                  size="xs"
+                  label="Approve the plan"
+                  checked={approve || alwaysGated}
+                  disabled={alwaysGated}
+                  onChange={(event) => setApprove(event.currentTarget.checked)}
+                />
+              )}
+            </>
+          )}
+          <ActionIcon
+            ml="auto"
+            size={32}
+            radius="xl"
+            variant="filled"
+            color="loom"
+            aria-label="Send"
+            disabled={!ready}
+            loading={send.isPending}
+            onClick={() => send.mutate(text)}
+          >
+            <IconArrowUp size={18} />
+          </ActionIcon>
+        </Group>
+      </fieldset>
+    </>
+  );
+}

@@ -1,0 +1,71 @@
+import "./thread.css";
+import { ActionIcon } from "@mantine/core";
+import { useDocumentTitle, useMediaQuery } from "@mantine/hooks";
+import { IconArrowDown } from "@tabler/icons-react";
+import { useState } from "react";
+import { useStickToBottom } from "use-stick-to-bottom";
+import { useRunsAt } from "../api/queries";
+import { Problem } from "../parts/Problem";
+import { isLive } from "../run/view";
+import type { Place } from "../shell/place";
+import { Composer } from "./Composer";
+import { Turn } from "./Turn";
+import { Welcome } from "./Welcome";
+
+/** The runs of one conversation. On a wide screen, the work of one of them stands beside the thread. */
+export function Conversation({ place }: { place: Place }) {
+  const { data: runs = [], error } = useRunsAt(place);
+  const wide = useMediaQuery("(width >= 1180px)", false, { getInitialValueInEffect: false });
+  const [panel, setPanel] = useState<HTMLElement | null>(null);
+  const [picked, setPicked] = useState<string>();
+  const { scrollRef, contentRef, isAtBottom, scrollToBottom } = useStickToBottom({ initial: "instant" });
+
+  const latest = runs.at(-1);
+  const shown = runs.find((run) => run.run_id === picked) ?? latest;
+  const live = runs.findLast((run) => isLive(run.status));
+  const fresh = !place.conversation && !place.run;
+  useDocumentTitle(runs[0] ? `${runs[0].goal.slice(0, 60)} · planloom` : "planloom");
+
+  function showLatest() {
+    setPicked(undefined);
+    scrollToBottom();
+  }
+
+  return (
+    <main className="conversation">
+      <div className="thread" data-fresh={fresh}>
+        <div className="thread-scroll" ref={scrollRef}>
+          <div className="thread-column" ref={contentRef}>
+            {fresh && <Welcome />}
+            {runs.map((run) => (
+              <Turn
+                key={run.run_id}
+                summary={run}
+                live={run === live}
+                panel={wide ? panel : undefined}
+                shown={run === shown}
+                onShow={() => setPicked(run.run_id)}
+              />
+            ))}
+          </div>
+        </div>
+        <div className="thread-column thread-foot">
+          {!isAtBottom && !fresh && (
+            <ActionIcon
+              className="to-end"
+              variant="default"
+              radius="xl"
+              aria-label="Go to the end"
+              onClick={() => scrollToBottom()}
+            >
+              <IconArrowDown size={16} />
+            </ActionIcon>
+          )}
+          <Problem text={error?.message} color="yellow" />
+          <Composer place={place} liveRun={live?.run_id} onSent={showLatest} />
+        </div>
+      </div>
+      {wide && <aside className="panel" ref={setPanel} />}
+    </main>
+  );
+}

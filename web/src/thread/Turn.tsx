@@ -1,0 +1,81 @@
+import { Spoiler, Text } from "@mantine/core";
+import { useInViewport } from "@mantine/hooks";
+import { IconInfoCircle } from "@tabler/icons-react";
+import { useMemo, useState } from "react";
+import { createPortal } from "react-dom";
+import type { RunSummary } from "../api/queries";
+import { Gate } from "../gates/Gate";
+import { Markdown } from "../parts/Markdown";
+import { useKept } from "../parts/useKept";
+import { RunContext, useRun } from "../run/useRun";
+import { StepDrawer } from "../work/StepDrawer";
+import { Work } from "../work/Work";
+import { Outcome } from "./Outcome";
+import { Progress } from "./Progress";
+
+interface Props {
+  summary: RunSummary;
+  live: boolean;
+  /** Where the work goes on a wide screen. Without it, the work opens in the thread. */
+  panel?: HTMLElement | null;
+  shown: boolean;
+  onShow: () => void;
+}
+
+/** One run: its goal, its progress, what it asked and was told, and its answer. */
+export function Turn({ summary, live, panel, shown, onShow }: Props) {
+  const id = summary.run_id;
+  const { ref, inViewport } = useInViewport();
+  const run = useRun(summary, live ? "live" : shown || inViewport ? "log" : "none");
+  const [stepKey, showStep] = useKept(`step:${id}`, "");
+  const [unfolded, setUnfolded] = useState<boolean>();
+  const context = useMemo(() => ({ id, run, showStep }), [id, run, showStep]);
+
+  const inline = panel === undefined;
+  const open = run.rounds.length > 0 && (inline ? (unfolded ?? shown) : shown);
+  // Until a finished run's log is read, its summary stands in for it.
+  const answer = run.done || live ? run.answer : summary.answer || run.answer;
+
+  return (
+    <RunContext value={context}>
+      <article className="turn" ref={ref} aria-label={summary.goal.slice(0, 80)}>
+        <Said text={summary.goal} />
+        <div className="card progress-card">
+          <Progress
+            summary={summary}
+            open={open}
+            inline={inline}
+            onClick={inline ? () => setUnfolded(!open) : onShow}
+          />
+          {open && (inline ? <Work /> : panel && createPortal(<Work />, panel))}
+        </div>
+        {run.exchanges.map((exchange, n) => {
+          if (exchange.kind === "gate") return <Gate key={n} gate={exchange} />;
+          if (exchange.kind === "follow_up") return <Said key={n} text={exchange.text} />;
+          return (
+            <Text key={n} className="aside-line" size="sm" c="dimmed">
+              <IconInfoCircle size={16} /> {exchange.text}
+            </Text>
+          );
+        })}
+        {answer && (
+          <section aria-label="Answer" aria-busy={live && !run.done}>
+            <Markdown text={answer} />
+          </section>
+        )}
+        <Outcome />
+      </article>
+      <StepDrawer step={run.steps.get(stepKey)} />
+    </RunContext>
+  );
+}
+
+function Said({ text }: { text: string }) {
+  return (
+    <div className="said as-typed" dir="auto">
+      <Spoiler maxHeight={220} showLabel="Show all" hideLabel="Show less" transitionDuration={0}>
+        {text}
+      </Spoiler>
+    </div>
+  );
+}

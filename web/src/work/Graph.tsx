@@ -1,0 +1,119 @@
+import "./graph.css";
+import { useElementSize } from "@mantine/hooks";
+import {
+  Background,
+  Controls,
+  type Edge,
+  Position,
+  ReactFlow,
+  ReactFlowProvider,
+  useReactFlow,
+} from "@xyflow/react";
+import { useEffect, useMemo } from "react";
+import { shownState } from "../parts/State";
+import { keptBy } from "../run/steps";
+import { useOpenRun } from "../run/useRun";
+import type { Step } from "../run/view";
+import { layOut, type Shape } from "./layout";
+import { StepList } from "./StepList";
+import { StepNode, type StepNodeType } from "./StepNode";
+
+const MAX_DRAWN_STEPS = 80;
+const MAX_DRAWN_EDGES = 300;
+const LEAST_FITTED_ZOOM = 0.6;
+const NODE_TYPES = { step: StepNode };
+
+/** Steps and the kept work that they use. Too many to take in at a glance are listed instead. */
+export function Graph({ steps }: { steps: Step[] }) {
+  const { ref, width } = useElementSize();
+  const edges = steps.reduce((sum, step) => sum + step.needs.length, 0);
+  return (
+    <div ref={ref}>
+      {steps.length > MAX_DRAWN_STEPS || edges > MAX_DRAWN_EDGES ? (
+        <StepList steps={steps} />
+      ) : (
+        <ReactFlowProvider>
+          {width > 0 && <Canvas steps={steps} room={Math.floor(width)} />}
+        </ReactFlowProvider>
+      )}
+    </div>
+  );
+}
+
+function Canvas({ steps, room }: { steps: Step[]; room: number }) {
+  const { run, showStep } = useOpenRun();
+  const { setViewport } = useReactFlow();
+  const kept = keptBy(run, steps);
+  const drawn = new Map([...kept, ...steps].map((step) => [step.key, step]));
+  const needsOf = (step: Step) =>
+    kept.includes(step) ? [] : [...new Set(step.needs)].filter((key) => drawn.has(key));
+
+  // As text, so that the layout is worked out again only when the shape changes.
+  const shape = JSON.stringify([...drawn.values()].map((step) => [step.key, needsOf(step)]) satisfies Shape);
+  const layout = useMemo(() => layOut(JSON.parse(shape), room), [shape, room]);
+  const zoom = Math.min(1, Math.max(LEAST_FITTED_ZOOM, room / layout.width));
+  const overflows = layout.width * zoom > room + 1;
+  const x = Math.max(0, (room - layout.width * zoom) / 2);
+  useEffect(() => void setViewport({ x, y: 0, zoom }), [setViewport, x, zoom]);
+
+  const { width, height } = layout.node;
+  const handles: StepNodeType["handles"] = layout.across
+    ? [
+        { type: "target", position: Position.Left, x: 0, y: height / 2 },
+        { type: "source", position: Position.Right, x: width, y: height / 2 },
+      ]
+    : [
+        { type: "target", position: Position.Top, x: width / 2, y: 0 },
+        { type: "source", position: Position.Bottom, x: width / 2, y: height },
+      ];
+  const nodes = [...drawn.values()].map(
+    (step): StepNodeType => ({
+      id: step.key,
+      type: "step",
+      position: layout.positions.get(step.key) ?? { x: 0, y: 0 },
+      ...layout.node,
+      handles,
+      data: { step, kept: kept.includes(step), across: layout.across },
+    }),
+  );
+  const edges = steps.flatMap((step) =>
+    needsOf(step).map(
+      (need): Edge => ({
+        id: JSON.stringify([need, step.key]),
+        source: need,
+        target: step.key,
+        animated: shownState(step) === "running",
+        className: `from-${drawn.get(need)?.state}`,
+      }),
+    ),
+  );
+
+  return (
+    <div className="canvas" data-overflows={overflows} style={{ height: layout.height * zoom }}>
+      <ReactFlow
+        nodes={nodes}
+        edges={edges}
+        nodeTypes={NODE_TYPES}
+        defaultViewport={{ x, y: 0, zoom }}
+        minZoom={0.1}
+        maxZoom={1.5}
+        onNodeClick={(_, node) => showStep(node.id)}
+        nodesDraggable={false}
+        nodesConnectable={false}
+        nodesFocusable={false}
+        edgesFocusable={false}
+        elementsSelectable={false}
+        panOnDrag={overflows}
+        zoomOnPinch={overflows}
+        zoomOnScroll={false}
+        zoomOnDoubleClick={false}
+        preventScrolling={false}
+        panActivationKeyCode={null}
+        deleteKeyCode={null}
+      >
+        <Background gap={18} color="var(--line-strong)" />
+        {overflows && <Controls showInteractive={false} />}
+      </ReactFlow>
+    </div>
+  );
+}
