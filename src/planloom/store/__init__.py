@@ -1,6 +1,10 @@
 """The log of every run, on SQLite or Postgres."""
 
+from collections.abc import Callable
+
+from planloom.errors import MissingExtra
 from planloom.settings import Settings
+from planloom.store.database import Database
 from planloom.store.log import Log
 from planloom.store.sqlite import Sqlite
 from planloom.store.summaries import ConversationSummary, RunSummary
@@ -11,4 +15,16 @@ __all__ = ["ConversationSummary", "Log", "RunSummary", "Writer", "open_log"]
 
 def open_log(settings: Settings) -> Log:
     """A log for one event loop. It does no I/O until it is used."""
-    return Log(lambda: Sqlite(settings.home))
+    return Log(connector(settings))
+
+
+def connector(settings: Settings) -> Callable[[], Database]:
+    url = settings.get("PLANLOOM_DATABASE_URL")
+    if url is None:
+        return lambda: Sqlite(settings.home)
+    try:
+        from planloom.store.postgres import Postgres, Server
+    except ImportError:
+        raise MissingExtra("PLANLOOM_DATABASE_URL", "cluster") from None
+    server = Server.at(url)
+    return lambda: Postgres(server)

@@ -1,5 +1,6 @@
 """What the log needs from a database. Everything else is shared between SQLite and Postgres."""
 
+import hashlib
 import re
 import secrets
 from abc import ABC, abstractmethod
@@ -61,5 +62,7 @@ def marks(values: Collection[Any]) -> str:
 
 
 def key(text: str) -> str:
-    """An id from outside, with the characters that a text column cannot hold spelled out."""
-    return re.sub("[\0\ud800-\udfff]", lambda match: ascii(match[0])[1:-1], text)
+    """An id from outside, as one that an indexed text column can hold."""
+    if len(text) <= 200 and not re.search("[\0\ud800-\udfff]", text):
+        return text
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()

@@ -23,8 +23,8 @@ Sender = Writer | asyncio.Future[None]  # a post is known by the future that its
 
 
 class Hub:
-    def __init__(self, writing: Lane, reading: Lane) -> None:
-        self._writing, self._reading = writing, reading
+    def __init__(self, lane: Lane) -> None:
+        self._lane = lane
         self.writers: dict[str, list[Writer]] = {}
         self.followers: dict[str, list[Follower]] = {}
         self.failures: dict[str, StoreError] = {}  # of runs that this process could not go on writing
@@ -91,7 +91,7 @@ class Hub:
                 self._fail_writer(writer, error)
         group += posts
         abandoned = self.abandoned
-        job = self._writing.run(lambda db: commit(db, [batch for _, batch in group], abandoned))
+        job = self._lane.run(lambda db: commit(db, [batch for _, batch in group], abandoned))
         job.add_done_callback(partial(self._end_group, group, abandoned))
 
     def _end_group(
@@ -153,17 +153,18 @@ class Hub:
 
     def _plan_poll(self) -> None:
         if self._poll is None and (self.writers or self.followers):
-            self._poll = asyncio.get_running_loop().call_later(
-                self._reading.db.poll_seconds, self._begin_poll
-            )
+            self._poll = asyncio.get_running_loop().call_later(self._lane.db.poll_seconds, self._begin_poll)
 
     def _begin_poll(self) -> None:
-        """Looks for what other processes did, with one query for all runs."""
+        """Looks for what other processes did, with one query for all runs.
+
+        It shares the writers' connection, and so renews their owner's lock after Postgres restarts.
+        """
         stored = {run_id for run_id, writers in self.writers.items() if writers[0].seen}
         stored |= {run_id for run_id, followers in self.followers.items() if followers[0].last_seq}
         self._poll = None
         if stored:
-            self._poll = self._reading.read(lambda db: read_heads(db, stored))
+            self._poll = self._lane.read(lambda db: read_heads(db, stored))
             self._poll.add_done_callback(partial(self._end_poll, stored))
         self._plan_poll()
 

@@ -24,7 +24,7 @@ class Log:
     def __init__(self, connect: Callable[[], Database]) -> None:
         # Two connections, so that reading a long log never holds up a commit.
         self.writing, self.reading = Lane(connect()), Lane(connect())
-        self._hub = Hub(self.writing, self.reading)
+        self._hub = Hub(self.writing)
 
     def create(self, started: RunStarted) -> Writer:
         """Begins a run without waiting for the disk."""
@@ -101,6 +101,11 @@ class Log:
         """The last one active first; `before` is the last conversation of the page before."""
         await self._commit_new_runs()
         return await self.reading.read(lambda db: list_conversations(db, limit, before))
+
+    async def matching(self, prefix: str, limit: int = 5) -> list[str]:
+        """The ids of runs that start with `prefix`."""
+        await self._commit_new_runs()
+        return await self.reading.read(lambda db: queries.matching(db, prefix, limit))
 
     async def delete(self, run_id: str) -> None:
         await self._commit_pending(run_id)

@@ -84,11 +84,22 @@ def delete(db: Database, run_id: str, abandoned: Collection[str]) -> None:
         db.execute(f"DELETE FROM {table} WHERE run_id = ?", [run_id])
 
 
-def _refuse_if_driven(db: Database, run_id: str, scope: str, abandoned: Collection[str]) -> None:
+def matching(db: Database, prefix: str, limit: int) -> list[str]:
+    rows = db.execute(
+        "SELECT run_id FROM runs WHERE run_id >= ? ORDER BY run_id LIMIT ?", [key(prefix), limit]
+    )
+    return [run_id for [run_id] in rows if run_id.startswith(prefix)]
+
+
+def is_driven(db: Database, run_id: str, scope: str, abandoned: Collection[str]) -> bool:
     claims = db.execute(
         "SELECT token, owner FROM claims WHERE run_id = ? AND scope = ?", [run_id, key(scope)]
     )
-    for token, owner in claims:
-        if token not in abandoned and db.alive([owner]):
-            where = "this process" if owner == db.owner else "another process, which is alive"
-            raise RunConflict(f"Run {run_id} is still running in {where}. Wait for it, or cancel it first.")
+    return any(token not in abandoned and db.alive([owner]) for token, owner in claims)
+
+
+def _refuse_if_driven(db: Database, run_id: str, scope: str, abandoned: Collection[str]) -> None:
+    if is_driven(db, run_id, scope, abandoned):
+        raise RunConflict(
+            f"Run {run_id} is still running in a process that is alive. Wait for it, or cancel it first."
+        )

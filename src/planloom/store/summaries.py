@@ -103,7 +103,7 @@ def list_conversations(db: Database, limit: int, before: str | None) -> list[Con
 
 def _landmarks(db: Database, run_ids: list[str]) -> dict[str, list[Event]]:
     """The few events of each run that a summary shows, which have an index of their own."""
-    found = defaultdict(list)
+    found: dict[str, list[Event]] = defaultdict(list)
     for start in range(0, len(run_ids), ROWS_PER_STATEMENT):
         chunk = run_ids[start : start + ROWS_PER_STATEMENT]
         rows = db.execute(

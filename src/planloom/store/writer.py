@@ -1,6 +1,7 @@
 """The right to append to one run, held under a fencing token."""
 
 import asyncio
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import groupby
@@ -9,6 +10,9 @@ from planloom.core.events import Answer, Done, Event, RunWaiting
 from planloom.errors import StoreError
 from planloom.store.codec import encode
 from planloom.store.group import Batch, Outcome
+
+# A process that was frozen just after a commit may have lost the run since, so it asks again.
+STALE_PROOF_SECONDS = 2
 
 
 class Writer:
@@ -48,13 +52,11 @@ class Writer:
 
     async def flush(self, *, durable: bool = False) -> None:
         """Returns once everything appended is committed. A durable flush also proves the token good."""
-        if not self.closed:
-            self._durable |= durable
-            waiter = asyncio.get_running_loop().create_future()
-            self._waiting.append(waiter)
-            self._wake(self, True)
-            await waiter
-        elif durable and not self.error:
+        began = time.monotonic()
+        await self._next_group(durable)
+        if durable and time.monotonic() - began > STALE_PROOF_SECONDS:
+            await self._next_group(durable)
+        if durable and self.closed and not self.error:
             raise StoreError(f"This process has let go of run {self.run_id}.")
         if self.error:
             raise self.error
@@ -106,6 +108,14 @@ class Writer:
         self._wake_waiters()
         if self._on_error:
             self._on_error(error)
+
+    async def _next_group(self, durable: bool) -> None:
+        if not self.closed:
+            self._durable |= durable
+            waiter = asyncio.get_running_loop().create_future()
+            self._waiting.append(waiter)
+            self._wake(self, True)
+            await waiter
 
     def _wake_waiters(self) -> None:
         for waiter in self._committing + (self._waiting if self.closed else []):

@@ -1,0 +1,38 @@
+"""Copies runs from one store into another, row by row, so that events of any release survive."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import Literal
+
+from planloom.store.database import Database
+from planloom.store.queries import is_driven
+
+Result = Literal["copied", "present", "running"]
+
+
+def copy_runs(source: Database, target: Database, progress: Callable[[int, int], None]) -> Counter[Result]:
+    """Each run is copied whole or not at all, so a copy that was cut short can simply be run again."""
+    run_ids = source.read(lambda db: db.execute("SELECT run_id FROM runs ORDER BY created"))
+    target.read(lambda db: None)  # a wrong address is reported even when there is nothing to copy
+    results: Counter[Result] = Counter()
+    for done, [run_id] in enumerate(run_ids, 1):
+        results[_copy_run(source, target, run_id)] += 1
+        progress(done, len(run_ids))
+    return results
+
+
+def _copy_run(source: Database, target: Database, run_id: str) -> Result:
+    if target.read(lambda db: db.heads([run_id])):
+        return "present"
+    runs = source.read(lambda db: db.execute("SELECT * FROM runs WHERE run_id = ?", [run_id]))
+    events = source.read(lambda db: db.execute("SELECT * FROM events WHERE run_id = ?", [run_id]))
+    unchanged = runs == source.read(lambda db: db.execute("SELECT * FROM runs WHERE run_id = ?", [run_id]))
+    if not unchanged or source.read(lambda db: is_driven(db, run_id, "", ())):
+        return "running"
+
+    def insert(db: Database) -> None:
+        db.insert("runs", runs)
+        db.insert("events", events)
+
+    target.write(insert)
+    return "copied"
