@@ -19,7 +19,7 @@ async def call_tool(
     tool: Tool, validated_arguments: dict[str, Any], context: ToolContext, settings: Settings
 ) -> tuple[bool, ToolOutput]:
     """Returns whether the call succeeded, and output that is fit for a model and the log."""
-    limit = settings.read(OutputLimit).tool_output_chars
+    limit = settings.read(OutputLimit, "PLANLOOM_").tool_output_chars
     try:
         succeeded, output = True, await tool.run(validated_arguments, context)
     except OutcomeUnknown:

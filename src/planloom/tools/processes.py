@@ -4,42 +4,47 @@ import asyncio
 import os
 import subprocess
 from collections.abc import Sequence
+from contextlib import suppress
 
 from planloom.tools.threads import in_thread
 
-PASSED_ON = (
-    "PATH",
-    "HOME",
-    "LANG",
-    "TZ",
-    "PYTHONPATH",
-    "PYTHONHOME",
-    "LD_LIBRARY_PATH",
-    "SYSTEMROOT",
-    "APPDATA",
-)
+PASSED_ON = ("PATH", "HOME", "LANG", "PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "SYSTEMROOT", "APPDATA")
+# numpy would otherwise reserve memory for a thread on every core, and so pass a limit on memory.
+ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
 
 
 def keyless_environment() -> dict[str, str]:
-    # numpy would otherwise reserve memory for a thread on every core, and so pass a limit on memory.
-    return {name: os.environ[name] for name in PASSED_ON if name in os.environ} | {
-        "OPENBLAS_NUM_THREADS": "1"
-    }
+    return {name: os.environ[name] for name in PASSED_ON if name in os.environ} | ONE_THREAD
 
 
-async def run_process(command: Sequence[str], stdin: bytes, *, seconds: float) -> tuple[int, bytes]:
-    """The exit status and standard output. The process is killed on a cancel, or with TimeoutError."""
+async def run_process(
+    command: Sequence[str],
+    stdin: bytes,
+    *,
+    seconds: float,
+    most_bytes: int = -1,
+    stderr: int = subprocess.DEVNULL,
+) -> tuple[int | None, bytes]:
+    """The exit status and output of a program that reads all its input first.
+
+    It is killed on a cancel, after `seconds` (TimeoutError), or at `most_bytes` of output (status None).
+    """
     process = subprocess.Popen(
-        command,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        env=keyless_environment(),
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=stderr, env=keyless_environment()
     )
+
+    def exchange() -> tuple[int | None, bytes]:
+        assert process.stdin and process.stdout
+        with suppress(OSError), process.stdin:  # it has ended early, and its output says why
+            process.stdin.write(stdin)
+        with process.stdout:
+            output = process.stdout.read(most_bytes)
+        return None if len(output) == most_bytes else process.wait(), output
+
     try:
         async with asyncio.timeout(seconds):
-            output, _ = await in_thread(process.communicate, stdin)
-        return process.returncode, output
+            return await in_thread(exchange)
     finally:
-        process.kill()
-        await in_thread(process.wait)
+        if process.returncode is None:
+            process.kill()
+            await in_thread(process.wait)

@@ -110,7 +110,7 @@ class Reader:
             raise ToolError(f"{name} has no chunk {number}. Its chunks are 1 to {len(chunks)}.")
         text = chunks[number - 1].text or "(empty file)"
         if number < len(chunks):
-            text += f"\n[Chunk {number} of {len(chunks)}. For more, call read_file with chunk={number + 1}.]"
+            text += f"\n[Chunk {number} of {len(chunks)}. For more, call again with chunk={number + 1}.]"
         elif number > 1:
             text += f"\n[Chunk {number} of {number}: the end of the file.]"
         labels = [part.label for part in chunks[number - 1].parts if part.label]

@@ -1,0 +1,102 @@
+"""Skills in the Agent Skills format: folders under `.agents/skills/`, each with a `SKILL.md`."""
+
+import logging
+import re
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+from planloom.core.messages import Source
+from planloom.errors import ToolError
+from planloom.settings import Settings
+from planloom.tools.base import Tool, ToolOutput
+from planloom.tools.documents import read_document
+from planloom.tools.function import tool
+from planloom.tools.reading import MOST_LISTED, Reader
+from planloom.tools.threads import in_thread
+from planloom.tools.workspace import Workspace, fold
+
+FOLDER = ".agents/skills"
+LONGEST_DESCRIPTION = 1024  # the format's own limit
+FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?\n)---[ \t]*(?:\n|$)", re.DOTALL)
+# `description: Use when: …` is not valid YAML, but many published skills have it.
+BARE_DESCRIPTION = re.compile(r"^description:[ \t]+(?=[^\s\"'|>])", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Skill:
+    name: str
+    description: str
+    body: str
+    location: str
+    files: Reader  # confined to the skill's own folder
+
+    def instructions(self) -> str:
+        folder = self.files.workspace
+        names = [folder.name(file) for file in islice(folder.walk(folder.root), MOST_LISTED)]
+        listing = ", ".join(name for name in names if fold(name) != "skill.md")
+        return self.body + (
+            f"\n\n[This skill's files, for read_skill's `file`: {listing}]" if listing else ""
+        )
+
+
+def skill_tools(settings: Settings, workspace: Path) -> list[Tool]:
+    skills = find_skills(settings, workspace)
+    if not skills:
+        return []
+
+    @tool(read_only=True)
+    async def read_skill(name: str, file: str = "", chunk: int = 1) -> ToolOutput:
+        skill = skills.get(fold(name).strip())
+        if skill is None:
+            raise ToolError(f"There is no skill named '{name}'. The skills are: {names}.")
+        text = (
+            (await skill.files.read_file(file, chunk)).text if file else await in_thread(skill.instructions)
+        )
+        return ToolOutput(text, (Source(kind="file", location=f"{skill.location}/{file or 'SKILL.md'}"),))
+
+    names = ", ".join(skill.name for skill in skills.values())
+    return [
+        replace(
+            read_skill,
+            description=f"Read a skill's instructions, or one of the files that they name. Skills: {names}.",
+            catalog="\n".join(f"- {skill.name}: {skill.description}" for skill in skills.values()),
+        )
+    ]
+
+
+def find_skills(settings: Settings, workspace: Path) -> dict[str, Skill]:
+    """The workspace's skills, and then the current folder's. A faulty one costs only itself."""
+    skills: dict[str, Skill] = {}
+    for root in dict.fromkeys([workspace.resolve(), Path.cwd()]):
+        for file in sorted((root / FOLDER).glob("*/[Ss][Kk][Ii][Ll][Ll].[Mm][Dd]")):
+            try:
+                skill = _read_skill(file, settings)
+            except ToolError as error:
+                logging.getLogger("planloom").warning("The skill in %s is left out. %s", file.parent, error)
+            else:
+                skills.setdefault(fold(skill.name), skill)
+    return skills
+
+
+def _read_skill(file: Path, settings: Settings) -> Skill:
+    import yaml
+
+    folder = Workspace(file.parent, settings)
+    text = read_document(folder.resolve(file.name))[0].text
+    header = FRONT_MATTER.match(text)
+    try:
+        fields = header and yaml.load(BARE_DESCRIPTION.sub("description: >-\n ", header[1]), yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise ToolError(f"The header of {file.name} is not valid YAML: {error}") from None
+    description = fields.get("description") if isinstance(fields, dict) else None
+    if not (header and fields and description and isinstance(description, str)):
+        raise ToolError(f"{file.name} must begin with `name:` and `description:`, between two `---` lines.")
+    name = fields.get("name")
+    return Skill(
+        name=" ".join(name.split()) if name and isinstance(name, str) else file.parent.name,
+        description=" ".join(description.split())[:LONGEST_DESCRIPTION],
+        body=text[header.end() :].strip(),
+        location=f"{FOLDER}/{file.parent.name}",
+        files=Reader(folder),
+    )
