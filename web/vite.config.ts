@@ -6,7 +6,7 @@ export default defineConfig({
     outDir: "../src/planloom/web",
     emptyOutDir: true,
     assetsInlineLimit: 0,
-    chunkSizeWarningLimit: 1000,
+    chunkSizeWarningLimit: 1500,
     license: { fileName: "THIRD-PARTY.md" },
     rolldownOptions: {
       // Libraries change seldom, so a change to the page rewrites only a small file.

@@ -1,7 +1,7 @@
 import { createTheme } from "@mantine/core";
 
 export const theme = createTheme({
-  fontFamily: "Inter, system-ui, sans-serif",
+  fontFamily: "'Inter Variable', system-ui, sans-serif",
   headings: { fontWeight: "620" },
   defaultRadius: "md",
   cursorType: "pointer",

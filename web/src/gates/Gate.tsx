@@ -3,6 +3,7 @@ import { Text } from "@mantine/core";
 import { IconArrowBackUp, IconCheck, IconHandStop, IconX } from "@tabler/icons-react";
 import { post, route } from "../api/client";
 import { useAction } from "../api/queries";
+import { fileName } from "../parts/format";
 import { Problem } from "../parts/Problem";
 import type { Approval } from "../run/events";
 import { useOpenRun } from "../run/useRun";
@@ -14,7 +15,7 @@ import { PlanGate } from "./PlanGate";
 
 const KINDS: Record<Approval["kind"], { title: (asked: Approval) => string; Body: React.FC<GateProps> }> = {
   plan: { title: () => "Review the plan", Body: PlanGate },
-  document: { title: ({ subject }) => `Review ${subject}`, Body: DocumentGate },
+  document: { title: ({ subject }) => `Review ${fileName(subject)}`, Body: DocumentGate },
   tool: { title: ({ tool }) => `Allow ${tool}?`, Body: ToolGate },
   in_doubt: { title: ({ tool }) => `Did ${tool} take effect?`, Body: DoubtGate },
 };
@@ -30,8 +31,7 @@ export function Gate({ gate: { asked, answer } }: { gate: GateView }) {
   if (answer) return <Answered asked={asked} answer={answer} />;
 
   const step = asked.step_id ? run.steps.get(stepKey(asked.round, asked.step_id)) : undefined;
-  const overtaken = asked.tool ? step?.span?.end !== undefined && step.state !== "stopped" : false;
-  if (run.done || overtaken) return null;
+  if (run.done) return null;
 
   const { title, Body } = KINDS[asked.kind] ?? KINDS.tool;
   return (
@@ -66,7 +66,7 @@ function Answered({ asked, answer }: { asked: Approval; answer: Approval }) {
       <Icon size={16} />
       <span>
         {answer.in_doubt ? SETTLED[answer.in_doubt] : verb}:{" "}
-        {asked.tool ?? (asked.kind === "plan" ? "the plan" : asked.subject)}
+        {asked.tool ?? (asked.kind === "plan" ? "the plan" : fileName(asked.subject))}
         {answer.comment && <> · “{answer.comment}”</>}
       </span>
     </Text>

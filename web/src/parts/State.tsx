@@ -39,9 +39,7 @@ export function StateIcon({ state, size = 16 }: { state: StepState | RunStatus; 
 
 /** To the user, a step that waits for its own items or sub-plan is at work. */
 export const shownState = (step: Step): StepState =>
-  step.state === "paused" && (step.waitsFor === "children" || step.waitsFor === "plan")
-    ? "running"
-    : step.state;
+  step.state === "paused" && step.waitsFor === "children" ? "running" : step.state;
 
 const ORDER: StepState[] = ["completed", "failed", "stopped", "running", "paused", "skipped", "pending"];
 

@@ -21,7 +21,8 @@ export function fold(view: RunView, events: RunEvent[]): RunView {
       const working = run.seq > 0 && run.status === "running" && event.type !== "run_resumed";
       if (working) run.clock += Math.max(0, event.time - run.time);
       run.seq = event.seq;
-      run.time = event.time;
+      run.time = Math.max(run.time, event.time);
+      if (run.status === "waiting") run.status = "running";
       apply(run, event);
     }
   });
@@ -133,15 +134,15 @@ function applyPhase(run: RunView, event: Phase) {
   if (event.status === "done" && open) open.end = run.clock;
   if (event.status === "start" && !open)
     run.phases.push({ name: event.name, round: event.round, start: run.clock });
-  if (event.status === "start" && (event.name === "planning" || event.name === "replanning")) {
-    roundOf(run, event.round).reason ??= event.reasoning;
-  }
+  if (event.name === "replanning") roundOf(run, event.round).reason ??= event.reasoning;
+  if (event.name === "planning") roundOf(run, event.round);
 }
 
 function addStep(run: RunView, planned: StepPlanned) {
   const { round, step_id: id } = planned;
   const key = stepKey(round, id);
   roundOf(run, round);
+  const attempt = run.steps.get(key); // a team task that is reassigned keeps its history
   run.steps.set(key, {
     key,
     id,
@@ -153,9 +154,10 @@ function addStep(run: RunView, planned: StepPlanned) {
     ),
     parent: planned.parent ? stepKey(round, planned.parent) : undefined,
     state: "pending",
-    agents: [],
-    activity: [],
-    usage: NO_USAGE,
+    span: attempt?.span && { start: attempt.span.start },
+    agents: attempt?.agents ?? [],
+    activity: attempt?.activity ?? [],
+    usage: attempt?.usage ?? NO_USAGE,
   });
   for (const blocked of planned.blocks ?? []) run.steps.get(stepKey(round, blocked))?.needs.push(key);
 }
@@ -177,7 +179,7 @@ function applyToStep(step: Step, event: StepEvent, clock: number) {
       if (event.error) step.activity.push({ kind: "note", about: "failure", content: event.error });
       break;
     case "step_resumed":
-      step.state = "pending";
+      step.state = "running";
       step.waitsFor = undefined;
       break;
   }
@@ -224,7 +226,6 @@ function applyApproval(run: RunView, event: Approval) {
 }
 
 function stopWork(run: RunView) {
-  for (const phase of run.phases) phase.end ??= run.clock;
   for (const step of run.steps.values()) {
     if (step.state !== "running" && step.state !== "paused") continue;
     step.state = "stopped";
@@ -237,7 +238,7 @@ function resume(run: RunView) {
   run.done = undefined;
   for (const step of run.steps.values()) {
     if (step.state !== "stopped") continue;
-    step.state = step.waitsFor ? "paused" : "pending";
+    step.state = step.waitsFor ? "paused" : "running";
     if (step.span) step.span.end = undefined;
   }
 }

@@ -23,6 +23,7 @@ export function Conversation({ place }: { place: Place }) {
   const latest = runs.at(-1);
   const shown = runs.find((run) => run.run_id === picked) ?? latest;
   const live = runs.findLast((run) => isLive(run.status));
+  const followed = live ?? runs.findLast((run) => run.status === "interrupted"); // the server may take it up again
   const fresh = !place.conversation && !place.run;
   useDocumentTitle(runs[0] ? `${runs[0].goal.slice(0, 60)} · planloom` : "planloom");
 
@@ -41,7 +42,7 @@ export function Conversation({ place }: { place: Place }) {
               <Turn
                 key={run.run_id}
                 summary={run}
-                live={run === live}
+                live={run === followed}
                 panel={wide ? panel : undefined}
                 shown={run === shown}
                 onShow={() => setPicked(run.run_id)}

@@ -59,7 +59,7 @@ export function Turn({ summary, live, panel, shown, onShow }: Props) {
           );
         })}
         {answer && (
-          <section aria-label="Answer" aria-busy={live && !run.done}>
+          <section aria-label="Answer" aria-busy={run.status === "running"}>
             <Markdown text={answer} />
           </section>
         )}

@@ -13,7 +13,7 @@ import { useEffect, useMemo } from "react";
 import { shownState } from "../parts/State";
 import { keptBy } from "../run/steps";
 import { useOpenRun } from "../run/useRun";
-import type { Step } from "../run/view";
+import type { RunView, Step } from "../run/view";
 import { layOut, type Shape } from "./layout";
 import { StepList } from "./StepList";
 import { StepNode, type StepNodeType } from "./StepNode";
@@ -23,10 +23,18 @@ const MAX_DRAWN_EDGES = 300;
 const LEAST_FITTED_ZOOM = 0.6;
 const NODE_TYPES = { step: StepNode };
 
+/** An item of a checklist needs all the items before it. An edge from the last of them says as much. */
+function drawnNeeds(run: RunView, { needs, round }: Step): string[] {
+  const last = run.steps.get(needs.at(-1) ?? "");
+  const inOrder = run.mode === "plan" || run.mode === "spec";
+  return inOrder && last?.round === round ? [last.key] : [...new Set(needs)];
+}
+
 /** Steps and the kept work that they use. Too many to take in at a glance are listed instead. */
 export function Graph({ steps }: { steps: Step[] }) {
   const { ref, width } = useElementSize();
-  const edges = steps.reduce((sum, step) => sum + step.needs.length, 0);
+  const { run } = useOpenRun();
+  const edges = steps.reduce((sum, step) => sum + drawnNeeds(run, step).length, 0);
   return (
     <div ref={ref}>
       {steps.length > MAX_DRAWN_STEPS || edges > MAX_DRAWN_EDGES ? (
@@ -46,7 +54,7 @@ function Canvas({ steps, room }: { steps: Step[]; room: number }) {
   const kept = keptBy(run, steps);
   const drawn = new Map([...kept, ...steps].map((step) => [step.key, step]));
   const needsOf = (step: Step) =>
-    kept.includes(step) ? [] : [...new Set(step.needs)].filter((key) => drawn.has(key));
+    kept.includes(step) ? [] : drawnNeeds(run, step).filter((key) => drawn.has(key));
 
   // As text, so that the layout is worked out again only when the shape changes.
   const shape = JSON.stringify([...drawn.values()].map((step) => [step.key, needsOf(step)]) satisfies Shape);

@@ -8,6 +8,7 @@ import { useOpenRun } from "../run/useRun";
 import type { Round } from "../run/view";
 import { Graph } from "./Graph";
 import { StepDetails } from "./StepDetails";
+import { StepList } from "./StepList";
 
 /** Each round's graph, with why it was planned and how it was judged. */
 export function Rounds() {
@@ -49,7 +50,7 @@ function RoundSection({ round, index }: { round: Round; index: number }) {
           </span>
         </p>
       )}
-      {drafts.length > 0 && <Graph steps={drafts} />}
+      {drafts.length > 0 && <StepList steps={drafts} />}
       {agent ? <StepDetails step={agent} /> : tasks.length > 0 && <Graph steps={tasks} />}
       {all.length === 0 && (
         <Text size="sm" c="dimmed">

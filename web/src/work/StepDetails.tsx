@@ -15,6 +15,7 @@ import { StepList } from "./StepList";
 const NOTES: Record<string, string> = {
   check: "Asked to check its result",
   citations: "Citations checked",
+  search: "Asked to search first",
   retry: "Trying again",
   message: "Read its messages",
   tools: "Tools chosen",

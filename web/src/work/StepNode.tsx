@@ -12,10 +12,17 @@ export function Elapsed({ step: { span } }: { step: Step }) {
   return span && <span className="figures elapsed">{duration((span.end ?? clock) - span.start)}</span>;
 }
 
+const WAITS = {
+  approval: "waiting for you",
+  plan: "waiting for the whole plan",
+  lead: "back with the lead",
+  children: "",
+};
+
 /** Who or what does the step: a teammate and a model, or only a tool. */
 function doer(step: Step): string {
   const call = step.activity.findLast((entry) => entry.kind === "call");
-  if (step.state === "paused") return step.waitsFor === "lead" ? "back with the lead" : "waiting for you";
+  if (step.state === "paused" && step.waitsFor) return WAITS[step.waitsFor];
   if (step.state === "running" && call && call.ok === undefined) return `${call.tool}…`;
   const { tool_arguments, tool_hint, model_hint } = step.planned;
   if (tool_arguments && step.usage.calls === 0) return `${tool_hint} · no model`;

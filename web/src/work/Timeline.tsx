@@ -102,7 +102,7 @@ export function Timeline() {
         {run.rounds.map(({ number }, index) => (
           <Fragment key={number}>
             {run.rounds.length > 1 && <h3 className="caption">Round {index + 1}</h3>}
-            {phaseRows(number, ["planning", "replanning"])}
+            {phaseRows(number, ["planning"])}
             {ran.filter((step) => step.round === number && listed.has(step)).map(stepRow)}
             {phaseRows(number, ["analyzing", "answering"])}
           </Fragment>
