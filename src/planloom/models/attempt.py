@@ -7,7 +7,7 @@ import time
 from planloom.core.messages import Reply, Usage
 from planloom.errors import PlanloomError
 from planloom.models.json_actions import as_text, read_actions, read_leaked_calls
-from planloom.models.protocol import Listener, ModelError, Request
+from planloom.models.protocol import Failure, Listener, ModelError, Request
 from planloom.models.roles import Role
 from planloom.models.tokens import estimate_tokens, request_tokens
 from planloom.models.tool_calls import wire_names, with_names, with_our_calls
@@ -34,7 +34,9 @@ class Attempt:
         request = self._request
         names = {} if self.in_text else wire_names(request)
         sent = as_text(request) if self.in_text else with_names(request, names)
+        self._role.price.load_soon()
         reply = self._reply = await self._watched(sent)
+        await self._role.price.load()
         if request.tools and not request.forbid_tools and reply.finish == "stop":
             reply = read_actions(reply, request) if self.in_text else read_leaked_calls(reply, sent)
         if request.forbid_tools and reply.tool_calls:  # Ollama ignores `tool_choice`
@@ -67,10 +69,10 @@ class Attempt:
             read, written = request_tokens(self._request), estimate_tokens("".join(texts))
         else:
             read = written = 0
-        cost = self._role.cost(read, written, cached)
-        if reply and reply.usage.cost and self._role.config.options.input_price is None:
-            cost = reply.usage.cost  # the adapter knows better, as with the price of writing to a cache
-        return Usage(calls=1, input_tokens=read, output_tokens=written, cached_tokens=cached, cost=cost)
+        usage = Usage(calls=1, input_tokens=read, output_tokens=written, cached_tokens=cached)
+        # A model may know its own cost better, as with the price of writing to a cache.
+        cost = (reply and reply.usage.cost) or self._role.price.cost(usage)
+        return usage.model_copy(update={"cost": cost})
 
     def _hear(self, piece: str) -> None:
         self._last_sign = time.monotonic()
@@ -84,6 +86,7 @@ class Attempt:
 
     async def _watched(self, request: Request) -> Reply:
         loop = asyncio.get_running_loop()
+        timer: asyncio.TimerHandle
 
         def check() -> None:  # cheaper than moving a deadline for every chunk
             nonlocal timer
@@ -103,8 +106,8 @@ class Attempt:
                 raise Stalled(self._patience, self._role.config.setting("stall_timeout")) from None
             if isinstance(error, PlanloomError):
                 raise
-            kind = "transient" if isinstance(error, OSError) else "invalid"
-            raise ModelError(kind, f"The model raised {type(error).__name__}: {error}") from error  # type: ignore[arg-type]
+            kind: Failure = "transient" if isinstance(error, OSError) else "invalid"
+            raise ModelError(kind, f"The model raised {type(error).__name__}: {error}") from error
         finally:
             timer.cancel()
 

@@ -8,6 +8,7 @@ from planloom.core.messages import Message, Reply, ToolCall, Usage
 from planloom.models.failures import failure
 from planloom.models.json_text import compact, is_json
 from planloom.models.protocol import ModelError, Request, Schema
+from planloom.models.refusals import takes_schema
 from planloom.models.schemas import inlined, strict
 from planloom.models.thinking import ThinkingFilter, after_lone_close
 
@@ -43,7 +44,7 @@ def chat_body(request: Request, model: str, refused: Collection[str] = ()) -> di
 
 
 def _structured(schema: Schema, refused: Collection[str]) -> dict[str, Any]:
-    if "json_schema" not in refused and f"json_schema:{schema.name}" not in refused:
+    if takes_schema(schema, refused):
         enforced = strict(schema.parameters)
         shape = {"name": schema.name, "schema": enforced or inlined(schema.parameters)}
         return {"response_format": {"type": "json_schema", "json_schema": shape | {"strict": bool(enforced)}}}

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
 from planloom.errors import UsageError
-from planloom.models.hosts import ALIASES, ANY_SERVER, PROVIDERS, Provider
+from planloom.models.hosts import ALIASES, ANY_SERVER, BY_URL, OPENAI_URL, PROVIDERS, Provider
 from planloom.models.protocol import Model
 from planloom.settings import Section, Settings
 
@@ -50,6 +50,7 @@ class ModelOptions(Section):
     connect_timeout: float = Field(5, gt=0)
 
 
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 SECRETS = ("api_key", "extra_headers")
 PRICES = ("input_price", "output_price", "cached_price")
 
@@ -174,9 +175,10 @@ def _locate(
         raise UsageError(f"{name} is not a web address. Write it like http://localhost:8000/v1.")
     if provider is None:
         assert url
-        known = (each for each in PROVIDERS.values() if each.key_names or each.name in ("ollama", "lmstudio"))
-        match = next((each for each in known if each.url and _origin(each.url) == _origin(url)), ANY_SERVER)
-        return replace(match, adapter="compatible") if match.adapter == "sdk" else match, model, url
+        same_host = (each for each in BY_URL if _origin(each.url or "") == _origin(url))
+        return next(same_host, ANY_SERVER), model, url
+    if provider.name == "openai" and url and _origin(url) != _origin(OPENAI_URL):
+        provider = replace(provider, adapter="compatible", refuses=())  # few other servers have Responses
     if url and provider.adapter == "compatible" and not urlsplit(url).path.strip("/"):
         url = url.rstrip("/") + ("/openai/v1" if provider.name == "azure" else "/v1")
     if provider.name == "azure" and not url:
@@ -198,11 +200,13 @@ def _origin(url: str) -> str:
 
 def _check(config: ModelConfig) -> None:
     options, key = config.options, config.api_key
-    if config.price_list and config.provider.key_names and not key and not options.extra_headers:
+    if config.price_list and config.provider.name != "bedrock" and not key and not options.extra_headers:
         usual = config.provider.key_names[0]
         raise UsageError(f"{options.model} needs a key. Set {usual} or {config.setting('api_key')}.")
     if key and not (key.isascii() and key.isprintable()):
         raise UsageError(f"{config.setting('api_key')} holds a character that no key has. Copy it again.")
+    if config.provider.adapter == "sdk" and options.reasoning_effort not in (None, *EFFORTS):
+        raise UsageError(f"{config.setting('reasoning_effort')} must be one of {', '.join(EFFORTS)}.")
     if (options.input_price is None) != (options.output_price is None):
         raise UsageError(f"Set both {config.setting('input_price')} and {config.setting('output_price')}.")
     output = options.max_output_tokens

@@ -5,12 +5,27 @@ import random
 import time
 from collections import defaultdict
 from contextlib import AbstractAsyncContextManager, nullcontext
+from typing import TYPE_CHECKING
 
 from planloom.lifetime import PerLoop
+
+if TYPE_CHECKING:
+    import aiohttp
+
+
+def _new_session() -> "aiohttp.ClientSession":
+    import aiohttp
+
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        headers={"User-Agent": "planloom"},
+    )
 
 
 class Endpoint:
     def __init__(self) -> None:
+        self.session = PerLoop(_new_session, lambda session: session.close())
         self.answered = False  # once it has, a refused connection is taken for a restart
         self.refused: defaultdict[str, set[str]] = defaultdict(set)  # by model; see `refusals.py`
         self._quiet_until = 0.0

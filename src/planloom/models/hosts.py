@@ -1,6 +1,6 @@
 """The providers that a model's name may begin with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 
@@ -9,7 +9,7 @@ class Provider:
     name: str
     adapter: Literal["compatible", "sdk", "embedded"] = "compatible"
     url: str | None = None
-    key_names: tuple[str, ...] = ()  # the usual variables for its key; a provider that has any needs a key
+    key_names: tuple[str, ...] = ()  # the usual variables for its key
     url_name: str | None = None  # the usual variable for its address
     price_list: str | None = None  # its id in genai-prices
     refuses: tuple[str, ...] = ()  # what it is known to refuse or ignore (see `refusals.py`)
@@ -27,10 +27,12 @@ def _own(name: str, port: int, *refuses: str, url_name: str | None = None) -> Pr
 
 
 def _openai(name: str) -> Provider:
-    url = "https://api.openai.com/v1"
-    return Provider(name, "sdk", url, ("OPENAI_API_KEY",), "OPENAI_BASE_URL", "openai", ("max_tokens",))
+    return Provider(name, "sdk", OPENAI_URL, ("OPENAI_API_KEY",), "OPENAI_BASE_URL", "openai")
 
 
+OPENAI_URL = "https://api.openai.com/v1"
+# OpenAI as a base URL names it. Its reasoning models want `max_completion_tokens`.
+OPENAI_BY_URL = replace(_openai("openai"), adapter="compatible", refuses=("max_tokens",))
 ANY_SERVER = Provider("compatible")
 PROVIDERS = {
     provider.name: provider
@@ -53,9 +55,10 @@ PROVIDERS = {
             "sdk",
             "https://generativelanguage.googleapis.com",
             ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
-            price_list="google",
+            "GOOGLE_GEMINI_BASE_URL",
+            "google",
         ),
-        Provider("bedrock", "sdk", price_list="aws"),
+        Provider("bedrock", "sdk", key_names=("AWS_BEARER_TOKEN_BEDROCK",), price_list="aws"),
         Provider(
             "azure",
             key_names=("AZURE_OPENAI_API_KEY",),
@@ -66,11 +69,15 @@ PROVIDERS = {
         _hosted("openrouter", "https://openrouter.ai/api/v1"),
         _hosted("deepseek", "https://api.deepseek.com/v1", "json_schema"),
         _hosted("groq", "https://api.groq.com/openai/v1"),
-        _hosted("mistral", "https://api.mistral.ai/v1"),
         _own("ollama", 11434, "tool_choice_none", url_name="OLLAMA_HOST"),
         _own("vllm", 8000),
         _own("llamacpp", 8080, "keep_alive"),
         _own("lmstudio", 1234, "tool_choice_named", "json_object"),
     )
 }
+BY_URL = (
+    OPENAI_BY_URL,
+    *(replace(PROVIDERS[name], adapter="compatible") for name in ("anthropic", "google")),
+    *(PROVIDERS[name] for name in ("openrouter", "deepseek", "groq", "ollama", "lmstudio")),
+)
 ALIASES = {"gemini": "google", "google-gla": "google", "llama.cpp": "llamacpp", "lm-studio": "lmstudio"}

@@ -3,35 +3,25 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import jiter
 
 from planloom.core.messages import Reply
-from planloom.lifetime import PerLoop
 from planloom.models.chat_format import ChatStream, chat_body
 from planloom.models.config import ModelConfig
+from planloom.models.endpoint import Endpoint
 from planloom.models.failures import failure
 from planloom.models.json_text import compact, is_json
 from planloom.models.protocol import Adjusted, ModelError, Request
+from planloom.models.proxies import proxy_for
 from planloom.models.refusals import adjusted
-
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
-
-
-def _new_session() -> aiohttp.ClientSession:
-    return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0),
-        cookie_jar=aiohttp.DummyCookieJar(),
-        headers={"User-Agent": "planloom"},
-    )
 
 
 class OpenAICompatible:
-    def __init__(self, config: ModelConfig, refused: set[str]) -> None:
+    def __init__(self, config: ModelConfig, endpoint: Endpoint) -> None:
         self.name = config.model
-        self._config, self._refused = config, refused
+        self._config, self._session, self._refused = config, endpoint.session, endpoint.refused[config.model]
         base = urlsplit(config.base_url or "")
         path = base.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
         self._url = base._replace(path=path).geturl()
@@ -42,12 +32,8 @@ class OpenAICompatible:
                 {"api-key": config.api_key} if azure else {"Authorization": f"Bearer {config.api_key}"}
             )
         self._headers |= config.options.extra_headers
-        # Looked up once: aiohttp's `trust_env` would do it in a thread for every request.
-        direct = base.hostname in LOOPBACK or proxy_bypass(base.netloc.rpartition("@")[2])
-        proxy = None if direct else getproxies().get(base.scheme) or getproxies().get("all")
-        self._proxy = f"http://{proxy}" if proxy and "://" not in proxy else proxy
+        self._proxy = proxy_for(self._url)  # aiohttp's `trust_env` would ask in a thread for every request
         self._timeout = aiohttp.ClientTimeout(total=None, connect=config.options.connect_timeout)
-        self._session = PerLoop(_new_session, aiohttp.ClientSession.close)
 
     async def aclose(self) -> None:
         await self._session.aclose()

@@ -1,36 +1,80 @@
-"""Prices and context windows, from the list that ships with genai-prices."""
+"""A model's price and context window, from the settings or the list that ships with genai-prices."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import asyncio
 from functools import cache
+from typing import TYPE_CHECKING
 
-Cost = Callable[[int, int, int], float]  # input, output and cached tokens to US dollars
+from planloom.core.messages import Usage
+from planloom.models.config import ModelConfig
 
+if TYPE_CHECKING:
+    from genai_prices.types import PriceCalculation
 
-@dataclass(frozen=True)
-class Listing:
-    window: int | None = None
-    cost: Cost | None = None
-
-
-def flat_cost(input_price: float, output_price: float, cached_price: float | None = None) -> Cost:
-    cached_rate = input_price if cached_price is None else cached_price
-    return lambda read, written, cached: (
-        ((read - cached) * input_price + cached * cached_rate + written * output_price) / 1e6
-    )
+HEAD_START = 0.2  # seconds for the first request to get on its way
 
 
 @cache
-def listing(price_list: str, model: str) -> Listing:
+def _look_up(price_list: str, model: str) -> "PriceCalculation | None":
     import genai_prices
 
     try:
-        found = genai_prices.calc_price(genai_prices.Usage(input_tokens=1), model, provider_id=price_list)
+        return genai_prices.calc_price(genai_prices.Usage(input_tokens=1), model, provider_id=price_list)
     except LookupError:
-        return Listing()
+        return None
 
-    def cost(read: int, written: int, cached: int) -> float:
-        usage = genai_prices.Usage(input_tokens=read, output_tokens=written, cache_read_tokens=cached)
-        return float(found.model.calc_price(usage, found.provider).total_price)
 
-    return Listing(found.model.context_window, cost)
+class Price:
+    """The list is slow to import, so it is read during the first request, if it applies at all."""
+
+    def __init__(self, config: ModelConfig) -> None:
+        options = config.options
+        self._list, self._model = config.price_list, config.model
+        self._loaded = self._list is None
+        self._rates: tuple[float, float, float] | None = None
+        if options.input_price is not None and options.output_price is not None:
+            cached_price = options.input_price if options.cached_price is None else options.cached_price
+            self._rates = options.input_price, options.output_price, cached_price
+        elif config.provider.adapter == "embedded":
+            self._rates = 0, 0, 0
+
+    def load_soon(self) -> None:
+        if not self._loaded:
+            loop = asyncio.get_running_loop()
+            loop.call_later(HEAD_START, lambda: self._loaded or loop.run_in_executor(None, self._listing))
+
+    async def load(self) -> None:
+        if not self._loaded:
+            await asyncio.to_thread(self._listing)
+
+    def _listing(self) -> "PriceCalculation | None":
+        found = _look_up(self._list, self._model) if self._list else None
+        self._loaded = True
+        return found
+
+    @property
+    def window(self) -> int | None:
+        """None until the list has been read, and for a model that it lacks."""
+        listing = self._listing() if self._loaded else None
+        return listing.model.context_window if listing else None
+
+    @property
+    def known(self) -> bool:
+        return self._rates is not None or self._listing() is not None
+
+    def cost(self, usage: Usage, cache_writes: int = 0) -> float | None:
+        """In US dollars."""
+        cached = min(usage.cached_tokens, usage.input_tokens)
+        if self._rates:
+            tokens = usage.input_tokens - cached, usage.output_tokens, cached
+            return sum(count * rate for count, rate in zip(tokens, self._rates, strict=True)) / 1e6
+        if (listing := self._listing()) is None:
+            return None
+        import genai_prices
+
+        used = genai_prices.Usage(
+            input_tokens=usage.input_tokens,
+            output_tokens=usage.output_tokens,
+            cache_read_tokens=cached,
+            cache_write_tokens=min(cache_writes, usage.input_tokens - cached),
+        )
+        return float(listing.model.calc_price(used, listing.provider).total_price)

@@ -1,10 +1,10 @@
 """Ways of asking that an endpoint may refuse. A refusal is remembered, and the request made another way."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from planloom.models.failures import Rejected
-from planloom.models.protocol import Adjusted, ModelError, Request
+from planloom.models.protocol import Adjusted, ModelError, Request, Schema
 
 TOOL_CHOICE = r"tool[_ ]?choice"
 FORMAT = r"response[_ ]?format|json[_ ]?(schema|object|mode)|structured output|output_(config|format)|grammar"
@@ -17,7 +17,6 @@ SIGNS = {
     "reasoning_content": r"reasoning_content\W.{0,40}(unsupported|not (permitted|allowed|supported))"
     r"|(unknown|unrecognized|extra|unsupported).{0,80}reasoning_content",
     "cache": r"cache_control|cachepoint|prompt caching",
-    "thinking_state": r"signature|thinking.{0,20}block|encrypted.content",
     "tool_choice_named": TOOL_CHOICE,
     "tool_choice_required": TOOL_CHOICE,
     "tool_choice_none": TOOL_CHOICE,
@@ -28,6 +27,10 @@ SIGNS = {
     r"|(unknown|unrecognized|unsupported|extra).{0,60}\btools\b(?![.\[])",
 }
 ABOUT_ONE_SCHEMA = re.compile(r"invalid schema|too (large|complex|many)|recursi|circular")
+
+
+def takes_schema(schema: Schema, refused: Collection[str]) -> bool:
+    return "json_schema" not in refused and f"json_schema:{schema.name}" not in refused
 
 
 def adjusted(error: ModelError, request: Request, used: Iterable[str], refused: set[str]) -> ModelError:

@@ -7,26 +7,37 @@ from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
 
+from planloom.core.messages import Usage
 from planloom.errors import UsageError
+from planloom.lifetime import PerLoop
 from planloom.models.config import ModelConfig, configure
 from planloom.models.endpoint import Endpoint
-from planloom.models.prices import Cost, Listing, flat_cost, listing
-from planloom.models.protocol import Model, ModelError, Progress
+from planloom.models.prices import Price
+from planloom.models.protocol import Model, Progress
 from planloom.settings import Settings
 
 PARENTS = {"general": None, "smart": "general", "fast": "general", "reasoning": "smart"}
 ROLE_SETTING = re.compile(r"([A-Z][A-Z0-9_]*)_LLM_MODEL")
 OUTPUT_TOKENS, THINKING_OUTPUT_TOKENS = 16_384, 32_000
-STALL_SECONDS, PATIENT_STALL_SECONDS = 90.0, 600.0
+STALL_SECONDS, PATIENT_STALL_SECONDS = 90.0, 300.0
 
 
 class Role:
     def __init__(
-        self, name: str, config: ModelConfig, settings: Settings, endpoint: Endpoint, model: Model | None
+        self,
+        name: str,
+        config: ModelConfig,
+        settings: Settings,
+        endpoint: Endpoint,
+        model: Model | None = None,
+        twin: "Role | None" = None,
     ) -> None:
+        """`model` is one that runs in this process. `twin` is an earlier role with the same config."""
         self.name, self.config, self.settings, self.endpoint = name, config, settings, endpoint
+        self._twin = twin
         self.refused = endpoint.refused[config.model]
         self.refused.update(config.provider.refuses)
+        self.price: Price = twin.price if twin else Price(config)
         self.observed_window: int | None = None  # what the server said when a prompt did not fit
         self._in_process = model is not None
         if model is not None:
@@ -35,26 +46,23 @@ class Role:
     @cached_property
     def model(self) -> Model:
         """Made on first use, because the adapters are slow to import."""
+        if self._twin:
+            return self._twin.model
         if self.config.provider.adapter == "sdk":
             from planloom.models.sdk import SdkModel
 
-            return SdkModel(self.config, self.settings, self.refused)
+            return SdkModel(self.config, self.settings, self.refused, self.price)
         from planloom.models.openai_compatible import OpenAICompatible
 
-        return OpenAICompatible(self.config, self.refused)
+        return OpenAICompatible(self.config, self.endpoint)
 
     def _own(self, attribute: str) -> int | None:
         return getattr(self.model, attribute, None) if self._in_process else None
 
     @property
-    def _listing(self) -> Listing:
-        price_list = self.config.price_list
-        return listing(price_list, self.config.model) if price_list else Listing()
-
-    @property
     def context_size(self) -> int:
         stated = self.config.options.context_size or self._own("context_size")
-        size = stated or self._listing.window or self.config.provider.window
+        size = stated or self.price.window or self.config.provider.window
         return min(size, self.observed_window or size, self._own("context_size") or size)
 
     @property
@@ -85,24 +93,17 @@ class Role:
         """Models that think in silence get longer. The embedded one may read a prompt for any time."""
         if self.config.provider.adapter == "embedded":
             return math.inf
-        patient = self._in_process or self.config.options.reasoning_effort or self.name == "reasoning"
+        thinks = self.config.options.reasoning_effort or self.config.provider.adapter == "sdk"
+        patient = thinks or self._in_process
         return self.config.options.stall_timeout or (PATIENT_STALL_SECONDS if patient else STALL_SECONDS)
-
-    @cached_property
-    def _cost(self) -> Cost | None:
-        options = self.config.options
-        if options.input_price is not None and options.output_price is not None:
-            return flat_cost(options.input_price, options.output_price, options.cached_price)
-        return flat_cost(0, 0) if self.config.provider.adapter == "embedded" else self._listing.cost
 
     @property
     def priced(self) -> bool:
-        return self._cost is not None
+        return self.price.known
 
     def cost(self, input_tokens: int, output_tokens: int, cached_tokens: int = 0) -> float | None:
-        return (
-            self._cost(input_tokens, output_tokens, min(cached_tokens, input_tokens)) if self._cost else None
-        )
+        usage = Usage(input_tokens=input_tokens, output_tokens=output_tokens, cached_tokens=cached_tokens)
+        return self.price.cost(usage)
 
 
 class Roles:
@@ -116,6 +117,7 @@ class Roles:
         self.names = tuple(dict.fromkeys([*PARENTS, *given, *from_settings]))
         self._roles: dict[str, Role] = {}
         self._prepared = False
+        self._preparing = PerLoop(asyncio.Lock, lambda _: asyncio.sleep(0))
         endpoints: defaultdict[object, Endpoint] = defaultdict(Endpoint)
         embedded: dict[str, Model] = {}
         for name in self.names:
@@ -132,7 +134,8 @@ class Roles:
                     embedded[config.model] = embedded_model(config.model or None, settings, progress)
                 model = embedded[config.model]
             endpoint = endpoints[config.origin if model is None else id(model)]
-            self._roles[name] = Role(name, config, settings, endpoint, model)
+            twin = next((role for role in self._roles.values() if role.config is config), None)
+            self._roles[name] = Role(name, config, settings, endpoint, model, twin)
 
     def __getitem__(self, hint: str | None) -> Role:
         return self._roles.get((hint or "").strip().lower()) or self._roles["general"]
@@ -141,17 +144,18 @@ class Roles:
         return list({id(role.model): role.model for role in self._roles.values()}.values())
 
     async def prepare(self) -> list[str]:
-        """Makes every model ready, and returns notices for the user. Free after the first time."""
-        if self._prepared:
-            return []
+        """Makes every model ready, and returns notices for the user. Free after the first time.
+
+        Raises `UsageError` for a missing extra, and `ModelError` if the embedded model cannot be had.
+        """
         notices: list[str] = []
-        try:
-            for model in self._models():
+        async with self._preparing.get():
+            if self._prepared:
+                return []
+            for model in await asyncio.to_thread(self._models):
                 if prepare := getattr(model, "prepare", None):
                     notices += await prepare() or []
-        except UsageError as error:
-            raise ModelError("setup", str(error)) from None
-        self._prepared = True
+            self._prepared = True
         return list(dict.fromkeys(notices))
 
     async def aclose(self) -> None:

@@ -1,0 +1,147 @@
+"""Our requests and replies as pydantic-ai's."""
+
+import secrets
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+from pydantic_ai import messages as wire
+from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.output import OutputObjectDefinition
+from pydantic_ai.tools import ToolDefinition
+
+from planloom.core.messages import Message, Reply, ToolCall, Usage
+from planloom.models.chat_format import replayed_arguments, wire_ids
+from planloom.models.json_text import compact
+from planloom.models.protocol import ModelError, Request, Schema
+from planloom.models.refusals import takes_schema
+from planloom.models.schemas import inlined, strict
+
+FINISHES: dict[str | None, Literal["length", "refusal"]] = {"length": "length", "content_filter": "refusal"}
+
+
+def parameters(request: Request, refused: Collection[str]) -> ModelRequestParameters:
+    if schema := request.schema:
+        if takes_schema(schema, refused) and (enforced := strict(schema.parameters)):
+            shape = OutputObjectDefinition(enforced, schema.name, strict=True)
+            return ModelRequestParameters(output_mode="native", output_object=shape)
+        if "tools" in refused:
+            raise ModelError("unsupported", "The endpoint takes neither a JSON schema nor a function.")
+        return ModelRequestParameters(
+            output_mode="tool",
+            output_tools=[replace(_tool(schema), kind="output")],
+            allow_text_output="tool_choice_required" in refused,
+        )
+    if request.json_mode:
+        anything = OutputObjectDefinition({"type": "object"})
+        return ModelRequestParameters(
+            output_mode="prompted", output_object=anything, prompted_output_template=False
+        )
+    dropped = request.forbid_tools and "tool_choice_none" in refused
+    return ModelRequestParameters(function_tools=[] if dropped else [_tool(tool) for tool in request.tools])
+
+
+def _tool(tool: Schema) -> ToolDefinition:
+    shape = inlined(tool.parameters)
+    return ToolDefinition(
+        name=tool.name, description=tool.description, parameters_json_schema=shape, strict=False
+    )
+
+
+def transcript(messages: Sequence[Message], model: str, refused: Collection[str]) -> list[wire.ModelMessage]:
+    ids = wire_ids(messages)
+    names = {call.id: call.name for message in messages for call in message.tool_calls}
+    written: list[wire.ModelMessage] = []
+    for message in messages:
+        part: wire.ModelRequestPart
+        if message.role == "assistant":
+            written.append(_response(message, ids, model, refused))
+            continue
+        if message.role == "tool":
+            call_id = message.tool_call_id or ""
+            part = wire.ToolReturnPart(names.get(call_id, ""), message.content, ids.get(call_id, call_id))
+        elif message.role == "system":
+            part = wire.SystemPromptPart(message.content)
+        else:
+            part = wire.UserPromptPart(message.content)
+        if written and isinstance(last := written[-1], wire.ModelRequest):
+            last.parts = [*last.parts, part]
+        else:
+            written.append(wire.ModelRequest([part]))
+    return written
+
+
+def state_keys(messages: Sequence[Message]) -> set[str]:
+    """Names for the reasoning in a transcript, under which a provider's refusal of it is remembered."""
+    return {message.state["key"] for message in messages if message.state and "key" in message.state}
+
+
+def _response(
+    message: Message, ids: dict[str, str], model: str, refused: Collection[str]
+) -> wire.ModelResponse:
+    calls = [
+        wire.ToolCallPart(call.name, replayed_arguments(call), ids.get(call.id, call.id))
+        for call in message.tool_calls
+    ]
+    state = message.state or {}
+    if state.get("model") == model and "response" in state and state["key"] not in refused:
+        [kept] = wire.ModelMessagesTypeAdapter.validate_python([state["response"]])
+        assert isinstance(kept, wire.ModelResponse)
+        if len(kept.tool_calls) == len(calls):
+            for theirs, ours in zip(kept.tool_calls, calls, strict=True):
+                theirs.tool_name, theirs.args, theirs.tool_call_id = (
+                    ours.tool_name,
+                    ours.args,
+                    ours.tool_call_id,
+                )
+            return kept
+    return wire.ModelResponse([wire.TextPart(message.content), *calls] if message.content else calls)
+
+
+def piece_of(event: Any, structured: bool) -> str:
+    """The text that a stream event adds to the reply."""
+    match event:
+        case wire.PartStartEvent(part=wire.TextPart(content=text)):
+            return text
+        case wire.PartDeltaEvent(delta=wire.TextPartDelta(content_delta=text)):
+            return text
+        case wire.PartStartEvent(part=wire.ToolCallPart(args=arguments)) if structured:
+            return _arguments(arguments)
+        case wire.PartDeltaEvent(delta=wire.ToolCallPartDelta(args_delta=arguments)) if structured:
+            return _arguments(arguments)
+    return ""
+
+
+def _arguments(arguments: object) -> str:
+    return arguments if isinstance(arguments, str) else compact(arguments) if arguments else ""
+
+
+def reply_of(response: wire.ModelResponse, model: str, structured: bool) -> Reply:
+    text = "".join(part.content for part in response.parts if isinstance(part, wire.TextPart))
+    calls = tuple(
+        ToolCall(
+            id=call.tool_call_id,
+            name=call.tool_name,
+            arguments=_arguments(call.args),
+            state={"id": call.tool_call_id},
+        )
+        for call in response.tool_calls
+    )
+    if structured and calls:
+        text, calls = calls[0].arguments or "{}", ()
+    state = None
+    if any(isinstance(part, wire.ThinkingPart) or part.provider_details for part in response.parts):
+        [kept] = wire.ModelMessagesTypeAdapter.dump_python([response], mode="json", exclude_none=True)
+        state = {"model": model, "key": f"reasoning:{secrets.token_hex(6)}", "response": kept}
+    usage = response.usage
+    return Reply(
+        text=text or (response.provider_details or {}).get("refusal", ""),
+        tool_calls=calls,
+        finish=FINISHES.get(response.finish_reason, "stop"),
+        usage=Usage(
+            input_tokens=usage.input_tokens,
+            output_tokens=usage.output_tokens,
+            cached_tokens=usage.cache_read_tokens,
+        ),
+        state=state,
+    )
