@@ -123,6 +123,8 @@ class TemporalServer(LocalServer):
         command = ["temporal", "server", "start-dev", "--headless", "--ip", "127.0.0.1"]
         command += ["--port", str(self.port), "--db-filename", str(self.folder / "temporal.db")]
         command += ["--disable-config-env", "--disable-config-file", "--log-level", "error"]
+        # Its default journal syncs several times a write, which no production database does.
+        command += ["--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous=NORMAL"]
         quiet = {"TEMPORAL_VERSION_CHECK_DISABLED": "1", "DO_NOT_TRACK": "1"}
         self._launch(command, self._answers, env=os.environ | quiet)
 

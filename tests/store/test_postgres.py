@@ -4,6 +4,8 @@ import asyncio
 
 import pytest
 
+from planloom.cli import main
+from planloom.core.events import RunWaiting
 from planloom.errors import RunConflict, StoreError, UsageError
 from planloom.store import migrations
 from tests.store.support import DONE, collect, finished_run, note, notes, sql, started
@@ -98,3 +100,28 @@ async def test_a_wrong_address_is_named_without_its_password(connect, postgres):
     with pytest.raises(StoreError, match='"absent" does not exist') as absent:
         await connect(PLANLOOM_DATABASE_URL=postgres.url("absent").replace("@", ":hunter2@")).runs()
     assert "hunter2" not in f"{malformed.value} {absent.value}"
+
+
+async def test_the_copy_command_brings_every_stopped_run_over_once(log, connect, monkeypatch, capsys):
+    with monkeypatch.context() as patch:
+        patch.delenv("PLANLOOM_DATABASE_URL")
+        source = connect()
+        assert main(["copy"]) == 2
+    assert main(["copy"]) == 2
+    assert "There is no log at" in capsys.readouterr().err
+    await finished_run(source, "ended", *map(note, range(2500)), goal="nul \0 日本", conversation_id="c")
+    await source.create(started("waits")).finish(RunWaiting(approval_ids=("1",)))
+    live = source.create(started("live"))
+    await live.flush()
+
+    assert main(["copy"]) == 0
+    assert capsys.readouterr().out.startswith(
+        "Runs copied: 2. Already there: 0.\nStill running, so left out: 1."
+    )
+    await live.release()
+    assert main(["copy"]) == 0
+    assert capsys.readouterr().out == "Runs copied: 1. Already there: 2.\n"
+    assert await log.runs() == await source.runs()
+    assert await log.conversations() == await source.conversations()
+    assert await log.read("ended") == await source.read("ended")
+    assert await (await log.claim("live")).finish(DONE)
