@@ -45,7 +45,7 @@ def chat_body(request: Request, model: str, refused: Collection[str] = ()) -> di
 
 def _structured(schema: Schema, refused: Collection[str]) -> dict[str, Any]:
     if takes_schema(schema, refused):
-        enforced = strict(schema.parameters)
+        enforced = schema.parameters if schema.exact else strict(schema.parameters)
         shape = {"name": schema.name, "schema": enforced or inlined(schema.parameters)}
         return {"response_format": {"type": "json_schema", "json_schema": shape | {"strict": bool(enforced)}}}
     if "tools" in refused:

@@ -17,6 +17,7 @@ class Schema:
     name: str
     description: str
     parameters: dict[str, Any]  # JSON Schema
+    exact: bool = False  # sent as it is written, bounds included, for servers that enforce them
 
 
 @dataclass(frozen=True, slots=True)

@@ -40,7 +40,8 @@ class SdkModel:
         self.name = config.model
         self._config, self._settings, self._refused, self._price = config, settings, refused, price
         self._id = f"{config.provider.name}:{config.model}"
-        self._clients = PerLoop(self._connect, lambda pair: pair[1].aclose())
+        self._unused: list[tuple[WireModel, httpx2.AsyncClient]] = []  # not yet bound to a loop
+        self._clients = PerLoop(self._take, lambda pair: pair[1].aclose())
 
     def _connect(self) -> "tuple[WireModel, httpx2.AsyncClient]":
         http = sdk_clients.http_client(self._config)
@@ -49,10 +50,12 @@ class SdkModel:
         except ImportError as error:
             raise MissingExtra(self._id, "providers") from error
 
+    def _take(self) -> "tuple[WireModel, httpx2.AsyncClient]":
+        return self._unused.pop() if self._unused else self._connect()
+
     async def prepare(self) -> list[str]:
-        """Making a client once imports its SDK, which takes seconds, and shows up bad settings."""
-        _, http = await asyncio.to_thread(self._connect)
-        await http.aclose()
+        """The first client imports its SDK, which takes seconds, so it is made off the loop."""
+        self._unused = [await asyncio.to_thread(self._connect)]
         await self._price.load()  # pydantic-ai reads the same list, so this costs nothing more
         return []
 
@@ -146,6 +149,8 @@ def _translated(error: Exception) -> ModelError:
             return ModelError("refusal", f"The provider declined the request ({error.message}).")
         case errors.ModelAuthenticationError():
             return ModelError("auth", f"The credentials were refused ({error}).")
+        case errors.ModelRequestRejectedError():
+            return failure(400, error.body or error.message)
         case errors.ModelAPIError():
             return failure(None, error.body or error.message)
         case errors.UserError():
