@@ -1,0 +1,5 @@
+"""The profile for small models: the same pipeline, with examples for prompts and schemas that allow little."""
+
+from planloom.stages.small.profile import SmallProfile
+
+__all__ = ["SmallProfile"]
