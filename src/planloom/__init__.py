@@ -1,0 +1,51 @@
+"""planloom turns a goal into a graph of steps, runs them side by side, and streams the answer."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from planloom.core.events import Event
+    from planloom.core.plan import Plan, Step
+    from planloom.engine import Engine
+    from planloom.errors import PlanloomError, ToolError
+    from planloom.result import RunResult
+    from planloom.run import Run
+    from planloom.tools.base import ToolContext
+    from planloom.tools.function import tool
+
+__all__ = [
+    "Engine",
+    "Event",
+    "Plan",
+    "PlanloomError",
+    "Run",
+    "RunResult",
+    "Step",
+    "ToolContext",
+    "ToolError",
+    "tool",
+]
+
+# Imported on first use, so that `planloom --help` does not wait for the engine.
+_HOMES = {
+    "Engine": "engine",
+    "Event": "core.events",
+    "Plan": "core.plan",
+    "PlanloomError": "errors",
+    "Run": "run",
+    "RunResult": "result",
+    "Step": "core.plan",
+    "ToolContext": "tools.base",
+    "ToolError": "errors",
+    "tool": "tools.function",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'planloom' has no attribute {name!r}")
+    return getattr(import_module(f"planloom.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

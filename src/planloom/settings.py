@@ -16,6 +16,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from planloom.errors import UsageError
 
 SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|_TOKEN_BEDROCK)$")
+URL_LOGIN = re.compile(r"://([^/:@]*:[^/]+)@")
 SHORTEST_SECRET = 12  # shorter values are placeholders such as "ollama", and would match ordinary words
 
 
@@ -75,7 +76,10 @@ class Settings:
     @cached_property
     def _secrets(self) -> list[str]:
         found = {str(value) for name, value in self.values.items() if SECRET_NAME.search(name)}
-        return sorted((secret for secret in found if len(secret) >= SHORTEST_SECRET), key=len, reverse=True)
+        secrets = {secret for secret in found if len(secret) >= SHORTEST_SECRET}
+        for url in (str(value) for name, value in self.values.items() if name.endswith(("_URL", "_PROXY"))):
+            secrets.update(URL_LOGIN.findall(url))
+        return sorted(secrets, key=len, reverse=True)
 
     def redact(self, text: str) -> str:
         """Removes keys from text that is bound for the log or a model."""

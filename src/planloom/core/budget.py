@@ -23,6 +23,7 @@ def exceeded(budget: Budget, total: Usage) -> str | None:
 def spent_message(budget: Budget, limit: str) -> str:
     amount = {
         "max_calls": "{:,} model calls",
+        "max_tool_calls": "{:,} tool calls",
         "max_tokens": "{:,} tokens",
         "max_cost": "${:g}",
         "max_seconds": "{:g} seconds",
@@ -34,6 +35,7 @@ def renewed(state: RunState) -> Budget:
     """The run's first allowance once more, on top of what it has used."""
     used = {
         "max_calls": state.usage.calls,
+        "max_tool_calls": state.tool_calls,
         "max_tokens": state.usage.input_tokens + state.usage.output_tokens,
         "max_cost": state.usage.cost or 0,
         "max_seconds": state.elapsed,

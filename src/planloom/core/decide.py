@@ -44,7 +44,7 @@ def _standing_answers(state: RunState) -> list[Event]:
         if asked.kind in ("tool", "in_doubt") and (not step or step.finished):
             answers.append(gate.answered(False, comment="The step has ended.", in_doubt="fail"))
         elif asked.kind == "in_doubt":
-            word = state.effects.words.get(signature(asked.tool, asked.arguments))
+            word = state.effects.word_on(signature(asked.tool, asked.arguments))
             if word := word or ("fail" if state.approvals == "deny" else None):
                 answers.append(gate.answered(word != "fail", in_doubt=word))
         elif asked.kind != "tool" and state.outdated(state.rounds[asked.round - 1]):

@@ -1,6 +1,7 @@
 """The tool calls with side effects that a run has begun."""
 
 import json
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,7 +33,8 @@ class Effect:
 class Effects:
     def __init__(self) -> None:
         self.calls: dict[tuple[StepState, str | None], Effect] = {}
-        self.words: dict[str, InDoubt] = {}  # given in advance, by signature
+        self._word: InDoubt | None = None  # given in advance, for the calls in `_covered`
+        self._covered: Counter[str] = Counter()
         self._unknown: dict[tuple[StepState, str | None], Effect] = {}
 
     def begin(self, step: StepState, call: StepProgress) -> None:
@@ -48,11 +50,13 @@ class Effects:
         return next((effect for effect in ended if effect.unknown and effect.signature == wanted), None)
 
     def give_word(self, word: InDoubt | None) -> None:
-        self.words = {effect.signature: word for effect in self._unknown.values()} if word else {}
+        self._word, self._covered = word, Counter(effect.signature for effect in self._unknown.values())
+
+    def word_on(self, wanted: str) -> InDoubt | None:
+        return self._word if self._covered[wanted] > 0 else None
 
     def settle(self, wanted: str, word: InDoubt | None) -> None:
+        self._covered[wanted] -= 1
         # A call that the user failed may still have happened, so the next one like it is asked about too.
         if word != "fail" and (effect := self.abandoned(wanted)):
             effect.settled = True
-        if not any(other.unknown and other.signature == wanted for other in self._unknown.values()):
-            self.words.pop(wanted, None)

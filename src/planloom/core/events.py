@@ -157,6 +157,7 @@ class ModelCall(BaseEvent):
     key: str  # names the call, so that a resumed run finds its reply
     role: str
     model: str
+    provider: str | None = None
     usage: Usage
     seconds: float
     reply: Reply | None = None

@@ -15,7 +15,11 @@ def plan_of(state: RunState) -> Plan:
     steps = [*state.kept(last), *last.steps]
     latest = {step.id: step for step in steps}
     ids = {step: step.id if latest[step.id] is step else f"{step.id}-round-{step.round}" for step in steps}
-    return Plan(steps=tuple(_renamed(step, ids) for step in steps))
+    return Plan(
+        steps=tuple(_renamed(step, ids) for step in steps),
+        goal=state.request(),
+        parameters=state.options.parameters,
+    )
 
 
 def _renamed(step: StepState, ids: dict[StepState, str]) -> Step:

@@ -55,6 +55,6 @@ class Reply(Frozen):
 class Source(Frozen):
     """Where a piece of a result came from."""
 
-    kind: Literal["web", "file", "knowledge"]
-    location: str  # a URL or a path
+    kind: Literal["web", "file", "knowledge", "mcp"]
+    location: str  # a URL, a path, or "server/tool"
     title: str | None = None  # a page's title, or the page or heading within a file

@@ -15,6 +15,7 @@ class Budget(Frozen):
     """Limits for a whole run."""
 
     max_calls: int | None = Field(None, gt=0)
+    max_tool_calls: int | None = Field(None, gt=0)
     max_tokens: int | None = Field(None, gt=0)
     max_cost: float | None = Field(None, gt=0, allow_inf_nan=False)
     max_seconds: float | None = Field(None, gt=0, allow_inf_nan=False)
@@ -51,4 +52,5 @@ class Options(Frozen):
     models: dict[str, str] = Field(default_factory=dict)  # each role's model
     output_schema: dict[str, Any] | None = None
     tools: tuple[str, ...] = ()  # the names of the tools that the run may use
+    workspace: str | None = None
     launch: dict[str, Any] = Field(default_factory=dict)  # a front end's notes on how to set the run up again

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from pydantic import ValidationError, field_validator, model_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
 from planloom.core.messages import Frozen
 from planloom.errors import InvalidPlan
@@ -90,6 +90,8 @@ class Step(Frozen):
 
 class Plan(Frozen):
     steps: tuple[Step, ...]
+    goal: str | None = None  # of a saved plan
+    parameters: dict[str, str] = Field(default_factory=dict)  # the default values of its `${name}`s
 
 
 def _name(value: object) -> str | None:

@@ -14,6 +14,10 @@ from planloom.core.work import Begin, Command, Stop, Work
 DOCUMENT_MODES = ("plan", "spec")
 
 
+def with_follow_ups(goal: str, follow_ups: Iterable[str]) -> str:
+    return "\n\n".join([goal, *(f"[User follow-up]: {text}" for text in follow_ups)])
+
+
 @dataclass(eq=False)
 class RunState:
     run_id: str = ""
@@ -34,6 +38,7 @@ class RunState:
     documents: dict[str, ev.Document] = field(default_factory=dict)
     replies: dict[str, list[Reply]] = field(default_factory=dict)  # by key; a step's turns are in its journal
     usage: Usage = field(default_factory=Usage)
+    tool_calls: int = 0
     sources: dict[Source, None] = field(default_factory=dict)
     files: dict[str, None] = field(default_factory=dict)
     created: frozenset[str] = frozenset()
@@ -42,7 +47,7 @@ class RunState:
     cancelled: bool = False
     halt: ev.Halt | None = None
     stalled: set[str | None] = field(default_factory=set)  # the keys of work that has halted
-    waiting: bool = False
+    waiting: bool = False  # nothing but the user's word has come since `run_waiting`
     done: ev.Done | None = None
     resumes: int = 0
     started: float = 0.0
@@ -62,6 +67,11 @@ class RunState:
         return self.options.rules
 
     @property
+    def resumable(self) -> bool:
+        """Whether anything is left to do: a run that ended by its own verdict is over for good."""
+        return not self.done or self.cancelled or self.halt is not None
+
+    @property
     def answer(self) -> str:
         return "".join(self.pieces)
 
@@ -75,7 +85,7 @@ class RunState:
     def request(self, round_: Round | None = None) -> str:
         """The goal with its follow-ups: those that a round took in, or all of them."""
         follow_ups = self.follow_ups[: round_.follow_ups] if round_ else self.follow_ups
-        return "\n\n".join([self.goal, *(f"[User follow-up]: {text}" for text in follow_ups)])
+        return with_follow_ups(self.goal, follow_ups)
 
     def kept(self, round_: Round) -> list[StepState]:
         """The finished work of the rounds before this one."""
@@ -120,7 +130,9 @@ class RunState:
         idle = self.waiting or self.done or isinstance(event, ev.RunStarted | ev.RunResumed)
         if not idle:
             self.elapsed += max(event.time - self.updated, 0)
-        self.updated, self.waiting = max(event.time, self.updated), isinstance(event, ev.RunWaiting)
+        self.updated = max(event.time, self.updated)
+        if not isinstance(event, ev.FollowUp | ev.Approval | ev.CancelRequested):
+            self.waiting = isinstance(event, ev.RunWaiting)
 
     def _apply_to_run(self, event: ev.Event) -> None:
         match event:
@@ -262,7 +274,7 @@ class RunState:
     def _add_step(self, event: ev.StepPlanned) -> None:
         round_ = self.rounds[event.round - 1]
         graph, old = round_.graph, round_.graph.steps.get(event.step_id)
-        if old and old.spec.version >= event.version or event.parent and event.parent not in graph.steps:
+        if (old and old.spec.version >= event.version) or (event.parent and event.parent not in graph.steps):
             return  # two workers added the same task, or a withdrawn step wrote late
         needs = list(map(self.step, event.dependency_rounds, event.dependencies))
         step = StepState(event, needs, parent=graph.steps[event.parent] if event.parent else None)
@@ -295,6 +307,7 @@ class RunState:
                 self._stop(step.work._replace(kind="reassign"))
             case ev.StepProgress():
                 step.journal.append(event)
+                self.tool_calls += 1
                 if event.side_effect:
                     self.effects.begin(step, event)
             case ev.ToolResult():

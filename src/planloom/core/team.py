@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import Any
 
-from planloom.core.events import StepNote, StepPlanned, TeamMessage
+from planloom.core.events import StepNote, StepPaused, StepPlanned, StepProgress, TeamMessage
 from planloom.core.plan import Plan, Step, plain_key, read_plan, written_steps
 from planloom.core.rounds import Round
+from planloom.core.state import RunState
 from planloom.core.steps import StepState
 from planloom.errors import ToolError
 
@@ -113,3 +114,28 @@ def unread(round_: Round, step: StepState) -> list[TeamMessage]:
         if message.recipient in (step.agent, step.id)
         or (not message.recipient and message.sender != step.agent)
     ]
+
+
+def failure(step: StepState, error: str, findings: str | None) -> StepPaused | StepProgress:
+    """A teammate's failed task goes to the lead, until it has had its attempts."""
+    if step.agent and step.attempt < MAX_ATTEMPTS:
+        return step.event(StepPaused, waits_for=LEAD, error=error, result=findings)
+    return step.ending("failed", error=error, result=findings)
+
+
+def second_try(state: RunState, step: StepState, advice: str) -> StepPlanned:
+    """The task again, with what was learned."""
+    effects = (effect for effect in state.effects.calls.values() if effect.step is step)
+    done = [effect.signature[:200] for effect in effects if effect.result and effect.result.ok]
+    learned = [f"An attempt by {step.agent} failed: {step.pause and step.pause.error}", advice]
+    learned += [f"Done already: {'; '.join(done)}"] if done else []
+    return step.spec.model_copy(
+        update={
+            "version": step.spec.version + 1,
+            "task": "\n\n".join(filter(None, [step.task, *learned])),
+            "dependencies": tuple(need.id for need in step.needs),
+            "dependency_rounds": tuple(need.round for need in step.needs),
+            "tool_arguments": None,
+            "blocks": (),
+        }
+    )

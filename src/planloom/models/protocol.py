@@ -29,6 +29,8 @@ class Request:
     schema: Schema | None = None  # the reply's text must be JSON of this shape
     json_mode: bool = False  # the reply's text must be JSON
     max_tokens: int | None = None
+    round: int = 0  # where in its run the request is made
+    step_id: str | None = None
     fixed: int = 0  # how many leading messages are the same in every run, so that a model may cache them
 
 

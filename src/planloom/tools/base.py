@@ -45,6 +45,8 @@ class Tool:
     pinned: bool = False  # stays on offer when a step's tools are narrowed down
     code_parameter: str | None = None  # results are never spliced into this argument
     catalog: str = ""  # what the planner should know of what the tool can reach, such as the skills
+    # Asked as each run starts: the tool as it is now, or None to stay out of the run.
+    current: Callable[[], "Tool | None"] | None = None
     function: Callable[..., Any] | None = None
 
     def needs_approval(self, arguments: dict[str, Any], context: ToolContext) -> bool:

@@ -1,0 +1,195 @@
+"""Runs a turn's tool calls: neighbouring read-only ones together, the others one by one."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from planloom.agent import repeats
+from planloom.agent.clearance import Clearance
+from planloom.agent.outcomes import Paused
+from planloom.agent.session import Session
+from planloom.core.budget import spent_message
+from planloom.core.effects import signature
+from planloom.core.events import StepProgress, ToolResult
+from planloom.core.messages import ToolCall
+from planloom.core.steps import StepState
+from planloom.errors import BudgetSpent, ToolError
+from planloom.models.protocol import Schema
+from planloom.tools.base import OutcomeUnknown, Tool, ToolContext, ToolOutput
+from planloom.tools.call import call_tool
+from planloom.tools.schemas import schema_validator
+
+MAX_CALLS_A_TURN = 100
+DENIED = "The user denied this call."
+
+
+@dataclass(frozen=True)
+class Action:
+    """A tool of the engine's own. It acts on the run alone, and may safely be run again."""
+
+    schema: Schema
+    run: Callable[[dict[str, Any], str], Awaitable[str]]  # the arguments and the call's id
+
+
+@dataclass(frozen=True)
+class Ready:
+    """A call whose arguments are valid."""
+
+    call: ToolCall
+    tool: Tool
+    arguments: dict[str, Any]
+    validated: dict[str, Any]
+    clearance: Clearance
+    gated: bool
+
+
+def inputs_of(session: Session, step: StepState) -> dict[str, str]:
+    """What `${name}` and the python tool's `inputs` hold."""
+    prefix = f"{step.parent.id}/" if step.parent else ""
+    results = {need.id.removeprefix(prefix): need.result or "" for need in step.needs}
+    item = {} if step.spec.item is None else {"item": step.spec.item}
+    return session.state.options.parameters | results | item
+
+
+class Calls:
+    def __init__(self, session: Session, step: StepState, tools: Mapping[str, Tool]) -> None:
+        self._session, self._step, self._tools = session, step, tools
+        self.actions: dict[str, Action] = {}
+
+    async def run(self, calls: Sequence[ToolCall]) -> None:
+        """Every call gets a result in the log, unless the step pauses or ends."""
+        for call in calls[MAX_CALLS_A_TURN:]:
+            self.report(call, False, f"Not run: a turn may make at most {MAX_CALLS_A_TURN} calls.")
+        prepared = [self._prepare(call) for call in calls[:MAX_CALLS_A_TURN]]
+        together: list[Ready] = []
+        for each in prepared:
+            if isinstance(each, Ready) and each.tool.read_only and not each.gated:
+                together.append(each)
+            elif each:
+                await self._run_together(together)
+                together = []
+                if isinstance(each, Ready):
+                    await self._run_alone(each, [p for p in prepared if isinstance(p, Ready) and p.gated])
+                else:
+                    await self._act(each)
+        await self._run_together(together)
+
+    def report(self, call: ToolCall, ok: bool, output: ToolOutput | str) -> None:
+        output = ToolOutput(output) if isinstance(output, str) else output
+        written = {"sources": output.sources, "files": output.files, "created": output.created}
+        self._session.record(
+            self._step.event(
+                ToolResult, call_id=call.id, tool=call.name, ok=ok, content=output.text, **written
+            )
+        )
+
+    def _prepare(self, call: ToolCall) -> Ready | ToolCall | None:
+        """None if the call has been given its result already; an action's call as it is."""
+        try:
+            if repeats.is_cycle(self._step, call, self._tools):
+                raise ToolError(repeats.WARNING)
+            if call.name in self.actions:
+                return call
+            if not (tool := self._tools.get(call.name)):
+                raise ToolError(f"There is no tool '{call.name}'. Use one of those on offer.")
+            arguments = _arguments(call)
+            validated = tool.validate(arguments)
+            clearance = Clearance(self._session, self._step, call, arguments)
+            gated = bool(clearance.approval) or tool.needs_approval(validated, self._context())
+        except ToolError as error:
+            self.report(call, False, self._session.kit.settings.redact(str(error)))
+            return None
+        return Ready(call, tool, arguments, validated, clearance, gated)
+
+    async def _act(self, call: ToolCall) -> None:
+        action = self.actions[call.name]
+        try:
+            arguments = schema_validator(call.name, action.schema.parameters)(_arguments(call))
+            if not any(isinstance(e, StepProgress) and e.call_id == call.id for e in self._step.journal):
+                self._announce(call, arguments, side_effect=False)
+            self.report(call, True, await action.run(arguments, call.id))
+        except ToolError as error:
+            self.report(call, False, str(error))
+
+    async def _run_together(self, calls: list[Ready]) -> None:
+        if len(calls) == 1:
+            return await self._read(calls[0])
+        outcomes = await asyncio.gather(*map(self._read, calls), return_exceptions=True)
+        if failure := next(filter(None, outcomes), None):
+            raise failure
+        return None
+
+    async def _read(self, ready: Ready) -> None:
+        self._announce(ready.call, ready.arguments, side_effect=False)
+        try:
+            await self._execute(ready)
+        except OutcomeUnknown as error:
+            self.report(ready.call, False, self._session.kit.settings.redact(str(error)))
+
+    async def _run_alone(self, ready: Ready, gated: list[Ready]) -> None:
+        state, call = self._session.state, ready.call
+        if not (state.released(state.rounds[self._step.round - 1]) or self._step.spec.kind == "draft"):
+            raise Paused("plan")
+        if not ready.tool.read_only and self._repeats_effect(ready):
+            return None
+        if ready.gated:
+            for each in gated:  # the user sees all of the turn's questions at once
+                each.clearance.ask_approval()
+            if (answer := ready.clearance.await_approval()).status == "denied":
+                return self.report(call, False, f"{DENIED} {answer.comment or ''}".strip())
+        if ready.tool.read_only:
+            return await self._read(ready)
+        while ready.clearance.await_word() == "rerun":
+            self._announce(call, ready.arguments, side_effect=True)
+            self._session.acting.add(self._step.work)
+            try:
+                await self._session.journal.flush(durable=True)
+                return await self._execute(ready)
+            except OutcomeUnknown:
+                continue  # it is in doubt now
+            finally:
+                self._session.acting.discard(self._step.work)
+        return self.report(call, True, "The user confirms that this call took effect. Its output was lost.")
+
+    def _repeats_effect(self, ready: Ready) -> bool:
+        call, wanted = ready.call, signature(ready.call.name, ready.arguments)
+        if repeats.done_before_correction(self._step, call.name):
+            self.report(
+                call, False, f"Not run: {call.name} has had its effect already. Correct your text only."
+            )
+        elif result := repeats.done_by_earlier_attempt(self._session.state, self._step, wanted):
+            self.report(call, True, f"Not run again: an earlier attempt did this, and got:\n{result.content}")
+        else:
+            return False
+        return True
+
+    def _announce(self, call: ToolCall, arguments: dict[str, Any], *, side_effect: bool) -> None:
+        self._session.checkpoint()
+        state = self._session.state
+        if state.budget.max_tool_calls and state.tool_calls >= state.budget.max_tool_calls:
+            raise BudgetSpent(spent_message(state.budget, "max_tool_calls"))
+        about = {"call_id": call.id, "tool": call.name, "arguments": arguments, "side_effect": side_effect}
+        self._session.record(self._step.event(StepProgress, event="iteration", **about))
+
+    async def _execute(self, ready: Ready) -> None:
+        context = replace(self._context(), idempotency_key=ready.clearance.idempotency_key)
+        self.report(
+            ready.call, *await call_tool(ready.tool, ready.validated, context, self._session.kit.settings)
+        )
+
+    def _context(self) -> ToolContext:
+        kit, state = self._session.kit, self._session.state
+        inputs = inputs_of(self._session, self._step)
+        return ToolContext(kit.context, kit.workspace, state.run_id, inputs=inputs, created=state.created)
+
+
+def _arguments(call: ToolCall) -> dict[str, Any]:
+    try:
+        arguments = json.loads(call.arguments or "{}", strict=False)
+    except (ValueError, RecursionError) as error:
+        raise ToolError(f"The arguments are not valid JSON ({error}).") from None
+    if not isinstance(arguments, dict):
+        raise ToolError("The arguments must be a JSON object.")
+    return arguments

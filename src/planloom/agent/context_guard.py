@@ -1,0 +1,52 @@
+"""Keeps a step's requests within its model's window, by replacing older turns with a summary."""
+
+from planloom.agent.fitting import fitted, head, tail
+from planloom.agent.outcomes import dispensable
+from planloom.agent.prompting import prompt
+from planloom.agent.session import Session
+from planloom.agent.transcript import Transcript
+from planloom.core.events import StepNote
+from planloom.core.messages import Message
+from planloom.core.steps import StepState
+from planloom.models.protocol import Request
+from planloom.models.tokens import request_tokens
+
+# Parts of a role's room
+OPENING, TURN, RECENT, SUMMARY = 0.55, 0.25, 0.3, 0.1
+SUMMARISED = "Your earlier turns were replaced by these notes on them:\n"
+DROPPED = "\n[Earlier turns were cut to save room. They made these calls: {calls}]"
+
+
+async def compact(session: Session, step: StepState, transcript: Transcript, room: int) -> bool:
+    """Compacts all but the latest turns. False if there is nothing to compact."""
+    rendered = [
+        transcript.render(block, int(room * TURN)) for block in transcript.blocks[transcript.compacted :]
+    ]
+    older, recent = len(rendered), 0
+    while older > 1 and (recent := recent + request_tokens(Request(rendered[older - 1]))) <= room * RECENT:
+        older -= 1
+    if not older:
+        return False
+    count, limit = transcript.compacted + older, int(room * SUMMARY)
+    messages = [message for block in rendered[:older] for message in block]
+    before = transcript.summary.content if transcript.summary else ""
+
+    def render(texts: list[str]) -> Request:
+        asked = prompt("agent/prompts/compaction.md", task=step.task, words=limit // 2, turns=texts)
+        return Request(asked, "compaction")
+
+    def build(fast_room: int) -> Request:
+        return fitted(render, [before, *map(_as_text, messages)], fast_room)
+
+    calls = "; ".join(f"{call.name}({call.arguments[:100]})" for m in messages for call in m.tool_calls)
+    summary = head(before, limit // 2) + DROPPED.format(calls=tail(calls, limit // 2))
+    with dispensable():
+        reply = await session.text(session.kit.roles["fast"], step.work, f"compaction/{count}", build)
+        summary = SUMMARISED + head(reply.text, limit)
+    session.record(step.event(StepNote, kind="compaction", content=summary.strip(), count=count))
+    return True
+
+
+def _as_text(message: Message) -> str:
+    calls = "".join(f"\ncalled {call.name}({call.arguments})" for call in message.tool_calls)
+    return f"{message.role}: {message.content}{calls}"

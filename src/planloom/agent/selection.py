@@ -1,0 +1,67 @@
+"""With many tools, a step is offered the few that fit, and can ask for more."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from planloom.agent.calls import Action
+from planloom.agent.fitting import fitted
+from planloom.agent.outcomes import dispensable
+from planloom.agent.prompting import prompt
+from planloom.agent.session import Session
+from planloom.agent.shapes import TEXTS, field_of, shape
+from planloom.agent.transcript import Transcript
+from planloom.core.events import StepNote
+from planloom.core.steps import StepState
+from planloom.errors import ToolError
+from planloom.models.protocol import Request
+from planloom.tools.base import Tool
+
+MOST_TOOLS = 12
+SUMMARY_CHARS = 200
+SELECTION = shape("tool_selection", tools=TEXTS)
+
+
+async def select_tools(session: Session, step: StepState, tools: Mapping[str, Tool]) -> None:
+    """Settles the step's tools in the log. If the model cannot choose, all are offered."""
+    state = session.state
+    always = {step.spec.tool_hint, *(("read_skill", "web_search") if state.domain else ())}
+
+    def render(summaries: list[str]) -> Request:
+        listed = dict(zip(tools, summaries, strict=True))
+        goal = state.request(state.rounds[step.round - 1])
+        messages = prompt("agent/prompts/selection.md", tools=listed, goal=goal, task=step.task)
+        return Request(messages, "selection", schema=SELECTION)
+
+    def build(room: int) -> Request:
+        return fitted(render, [_summary(tool) for tool in tools.values()], room, mark=lambda *_: "")
+
+    offered = tuple(tools)
+    with dispensable():
+        role = session.kit.roles[step.role]
+        chosen = await session.value(
+            role, step.work, "selection", build, lambda w: field_of(w, "tools", list)
+        )
+        if not chosen or any(name in chosen for name in tools):
+            offered = tuple(name for name, tool in tools.items() if tool.pinned or name in (*always, *chosen))
+    session.record(step.event(StepNote, kind="tools", tools=offered))
+
+
+def more_tools_action(session: Session, step: StepState, tools: Mapping[str, Tool]) -> Action:
+    async def add(arguments: dict[str, Any], call_id: str) -> str:
+        offered = Transcript(step).tools or ()
+        others = "\n".join(f"{name}: {_summary(tool)}" for name, tool in tools.items() if name not in offered)
+        if unknown := [name for name in arguments["names"] if name not in tools]:
+            raise ToolError(f"There is no tool '{unknown[0]}'. The others are:\n{others}")
+        if not arguments["names"]:
+            return others
+        session.record(
+            step.event(StepNote, kind="tools", tools=(*dict.fromkeys([*offered, *arguments["names"]]),))
+        )
+        return f"You can now call: {', '.join(arguments['names'])}."
+
+    description = "More tools exist. Give no names to list them, or names to add them to yours."
+    return Action(shape("request_tools", description, names=TEXTS), add)
+
+
+def _summary(tool: Tool) -> str:
+    return " ".join(tool.description.split())[:SUMMARY_CHARS]

@@ -1,0 +1,143 @@
+"""What stages and agents work with while a run is driven: its state, its log, its models and its tools."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+from pydantic import BaseModel
+
+from planloom.agent.metering import CallMeter
+from planloom.agent.purse import Purse
+from planloom.core.budget import spent_message
+from planloom.core.events import Event
+from planloom.core.messages import Message, Reply
+from planloom.core.state import RunState
+from planloom.core.work import Work
+from planloom.errors import BudgetSpent
+from planloom.models.protocol import Listener, ModelError, Request
+from planloom.models.retries import complete
+from planloom.models.roles import Role, Roles
+from planloom.models.structured import Ask, structured
+from planloom.models.tokens import request_tokens
+from planloom.settings import Settings
+from planloom.tools.base import Tool
+
+T = TypeVar("T")
+Build = Callable[[int], Request]  # makes a request that fits so many tokens
+STATED_TOKENS = re.compile(r"\b(\d{4,8}) tokens")
+DEAF = Listener()
+
+
+def as_it_is(request: Request) -> Build:
+    """For a request that has nothing to cut."""
+    return lambda room: request
+
+
+class Journal(Protocol):
+    state: RunState
+
+    def record(self, *events: Event) -> None:
+        """Applies the events to the state at once; they are committed a moment later."""
+
+    async def flush(self, *, durable: bool = False) -> None: ...
+
+    async def until(self, condition: Callable[[], object]) -> None: ...
+
+
+@dataclass(frozen=True)
+class Kit:
+    """What a run needs that the log cannot hold."""
+
+    roles: Roles
+    tools: Mapping[str, Tool]
+    settings: Settings
+    workspace: Path
+    context: Any = None
+    output_type: type[BaseModel] | None = None
+
+
+@dataclass(eq=False)
+class Session:
+    kit: Kit
+    journal: Journal
+    purse: Purse
+    acting: set[Work] = field(default_factory=set)  # steps with a side effect under way
+    closing: bool = False  # the process is leaving, so nothing new may start
+    history: list[Message] | None = None  # the conversation as the models get it, once that is settled
+    history_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _rooms: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def state(self) -> RunState:
+        return self.journal.state
+
+    def record(self, *events: Event) -> None:
+        self.journal.record(*events)
+
+    def checkpoint(self) -> None:
+        """Stops work that should have stopped, even if a tool swallowed its cancellation."""
+        task = asyncio.current_task()
+        if self.closing or self.state.cancelled or (task and task.cancelling()):
+            raise asyncio.CancelledError
+
+    def room(self, role: Role) -> int:
+        """The tokens that a prompt may have, less a margin for the error of our estimates."""
+        return min(role.budget * 9 // 10, self._rooms.get(role.name, role.budget))
+
+    def asker(self, role: Role, work: Work, name: str) -> Ask:
+        """Asks the model, unless the log already holds the reply to this named call."""
+        key = f"{work.key}#{name}"
+        recorded = list(self.state.replies.get(key, ()))
+
+        async def ask(request: Request, listener: Listener) -> Reply:
+            self.checkpoint()
+            if recorded:
+                return recorded.pop(0)
+            meter = CallMeter(role, work, key, self.purse, self.record)
+            reply = await complete(role, request, listener, meter)
+            if meter.capped_by and reply.finish == "length":
+                raise BudgetSpent(spent_message(self.state.budget, meter.capped_by))
+            return reply
+
+        return ask
+
+    def shrink(self, role: Role, request: Request, error: ModelError) -> None:
+        """After "context too long". There is one more try, so without a stated limit the cut is deep."""
+        size = request_tokens(request)
+        stated = [int(number) for number in STATED_TOKENS.findall(str(error).replace(",", ""))]
+        self._rooms[role.name] = min(size, *stated) * 6 // 10 if stated else size // 4
+
+    async def within_window(self, role: Role, build: Build, send: Callable[[Request], Awaitable[T]]) -> T:
+        request = build(self.room(role))
+        try:
+            return await send(request)
+        except ModelError as error:
+            if error.kind != "overflow":
+                raise
+            self.shrink(role, request, error)
+        return await send(build(self.room(role)))
+
+    async def text(self, role: Role, work: Work, name: str, build: Build, listener: Listener = DEAF) -> Reply:
+        ask = self.asker(role, work, name)
+        return await self.within_window(role, build, lambda request: ask(request, listener))
+
+    async def value(
+        self,
+        role: Role,
+        work: Work,
+        name: str,
+        build: Build,
+        parse: Callable[[Any], T],
+        *,
+        listener: Listener = DEAF,
+        fallback: Callable[[str], T | None] | None = None,
+    ) -> T:
+        ask = self.asker(role, work, name)
+
+        async def send(request: Request) -> T:
+            return (await structured(ask, role, request, parse, listener=listener, fallback=fallback)).value
+
+        return await self.within_window(role, build, send)

@@ -1,0 +1,33 @@
+"""Short spellings of the JSON Schemas that the engine asks for."""
+
+from typing import Any
+
+from planloom.models.protocol import Schema
+
+TEXT = {"type": "string"}
+MAYBE_TEXT = {"type": ["string", "null"]}
+TEXTS = {"type": "array", "items": TEXT}
+YES_OR_NO = {"type": "boolean"}
+
+
+def record(**fields: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "object", "properties": fields, "required": list(fields)}
+
+
+def records(**fields: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "array", "items": record(**fields)}
+
+
+def shape(name: str, description: str = "", /, **fields: dict[str, Any]) -> Schema:
+    return Schema(name, description, record(**fields))
+
+
+def field_of(written: Any, name: str, kind: type | tuple[type, ...]) -> Any:
+    if not isinstance(written, dict) or not isinstance(written.get(name), kind):
+        raise ValueError(f"it lacks `{name}`")
+    return written[name]
+
+
+def truth(value: object) -> bool:
+    """`"false"` is false."""
+    return str(value).strip().lower() in ("true", "yes", "1")

@@ -1,0 +1,260 @@
+"""The engine: models, tools and a log, from which runs are started."""
+
+import asyncio
+import secrets
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Mapping
+from contextlib import aclosing, asynccontextmanager, suppress
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import Self, Unpack
+from weakref import WeakValueDictionary
+
+from planloom import arguments as check
+from planloom.agent.session import Kit
+from planloom.arguments import ResumeArguments, RunArguments
+from planloom.core.events import Done, Event, Notice, RunStarted
+from planloom.core.messages import Message
+from planloom.core.options import Budget, Options, Rules
+from planloom.core.state import with_follow_ups
+from planloom.errors import MissingExtra, PlanloomError, UsageError
+from planloom.lifetime import PerLoop
+from planloom.models.protocol import Model, Progress
+from planloom.models.roles import Roles
+from planloom.plan_file import load_plan, parse_plan, runnable
+from planloom.result import RunResult
+from planloom.run import Run
+from planloom.runtime.host import Host, LocalHost
+from planloom.settings import Settings
+from planloom.stages.profiles import profile_for
+from planloom.store import Log, open_log
+from planloom.toolbox import McpConfig, Toolbox, ToolLike
+from planloom.tools.base import Tool
+
+REMEMBERED_RUNS = 100  # of a conversation
+
+
+@dataclass
+class Services:
+    """What an engine keeps for each event loop."""
+
+    log: Log
+    host: Host
+    bound: set[Run] = field(default_factory=set)  # runs that end when their caller leaves
+
+    async def aclose(self) -> None:
+        await asyncio.gather(*(run.cancel() for run in self.bound), return_exceptions=True)
+        await self.host.aclose()
+        await self.log.aclose()
+
+
+class Engine:
+    """Turns goals into answers. It needs no running loop to be made, and serves any number of runs at once."""
+
+    def __init__(
+        self,
+        tools: Iterable[ToolLike] | None = None,
+        *,
+        extra_tools: Iterable[ToolLike] = (),
+        mcp: McpConfig | None = None,
+        model: str | Model | None = None,
+        models: Mapping[str, str | Model] | None = None,
+        workspace: str | PathLike[str] | None = None,
+        instructions: str | None = None,
+        settings: Mapping[str, object] | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        self.settings = Settings(settings)
+        self.workspace = Path(workspace or ".").expanduser().resolve()
+        if not self.workspace.is_dir():
+            raise UsageError(f"The workspace {workspace} is not a folder. Create it, or choose another.")
+        self._workspace_chosen, self._instructions = workspace is not None, instructions
+        self._rules = self.settings.read(Rules)
+        general = {} if model is None else {"general": model}
+        self.roles = Roles(self.settings, {**(models or {}), **general}, progress)
+        self._tools = Toolbox(self.settings, self.workspace, tools, extra_tools, mcp)
+        self._services = PerLoop(self._open, Services.aclose)
+        self._handles: WeakValueDictionary[str, Run] = WeakValueDictionary()
+
+    async def run(self, goal: str, **arguments: Unpack[RunArguments]) -> RunResult:
+        """Runs until the goal is answered, or until the run waits for the user's word."""
+        async with self._bound(await self.start(goal, **arguments)) as run:
+            return await run.result()
+
+    def run_sync(self, goal: str, **arguments: Unpack[RunArguments]) -> RunResult:
+        with suppress(RuntimeError):
+            asyncio.get_running_loop()
+            raise UsageError("run_sync cannot be used inside an event loop. Use `await engine.run(…)`.")
+        return asyncio.run(self.run(goal, **arguments))
+
+    async def stream(self, goal: str, **arguments: Unpack[RunArguments]) -> AsyncGenerator[Event, None]:
+        """The run's events, up to `done`. Leaving the loop before that cancels the run."""
+        async with self._bound(await self.start(goal, **arguments)) as run, aclosing(run.events()) as events:
+            async for event in events:
+                if isinstance(event, Done):
+                    self._services.get().bound.discard(run)
+                yield event
+
+    async def start(self, goal: str, **arguments: Unpack[RunArguments]) -> Run:
+        """Starts a run that goes on by itself, and returns a handle to watch and steer it."""
+        check.check_arguments(arguments, RunArguments.__annotations__)
+        goal = self.settings.redact(check.checked_text(goal, "goal"))
+        options = await self._options(arguments)
+        notices = await self.roles.prepare()
+        self.check_prices(options.budget)
+        profile = profile_for(self.roles["smart"])
+        tools = await self._tools.for_new_run(
+            arguments.get("allow_tools"), arguments.get("deny_tools") or (), profile
+        )
+        plan = options.plan and runnable(options.plan, options.parameters, tools)
+        started = RunStarted(
+            run_id=secrets.token_hex(6),
+            time=time.time(),
+            goal=goal,
+            mode="dag" if plan else arguments.get("mode") or "auto",
+            conversation_id=arguments.get("conversation_id"),
+            options=options.model_copy(
+                update={"tools": tuple(tools), "plan": plan, "models": self.model_names()}
+            ),
+        )
+        run = self.handle(started.run_id)
+        kit = run.equipped(Kit(self.roles, tools, self.settings, self.workspace), arguments)
+        await self.host.start(started, [Notice(message=text) for text in notices + self._tools.notices], kit)
+        return run
+
+    def handle(self, run_id: str) -> Run:
+        """A handle on any run in the log, whichever process started it."""
+        return self._handles.setdefault(run_id, Run(self, run_id))
+
+    async def resume(self, run_id: str, **arguments: Unpack[ResumeArguments]) -> RunResult:
+        """Goes on with a run from its log. One that is over for good just gives its result."""
+        run = self.handle(run_id)
+        if not (await run.state()).resumable:
+            run.equipped(self.bare_kit(), arguments)
+            return await run.result()
+        await run.resume(**arguments)
+        async with self._bound(run):
+            return await run.result()
+
+    async def aclose(self) -> None:
+        """Stops this loop's runs so that they can be resumed, and closes what the engine opened."""
+        await self._services.aclose()
+        await self._tools.aclose()
+        await self.roles.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    # The rest is for planloom's own front ends and workers, and may change.
+
+    @property
+    def log(self) -> Log:
+        return self._services.get().log
+
+    @property
+    def host(self) -> Host:
+        return self._services.get().host
+
+    async def toolbox(self) -> dict[str, Tool]:
+        return await self._tools.all()
+
+    def bare_kit(self) -> Kit:
+        return Kit(self.roles, {}, self.settings, self.workspace)
+
+    def workspace_of(self, options: Options) -> Path:
+        """A run stays in the folder that it began in, unless this engine was given one."""
+        began_in = Path(options.workspace or self.workspace)
+        return self.workspace if self._workspace_chosen or not began_in.is_dir() else began_in
+
+    async def kit_for(self, options: Options) -> Kit:
+        """What a stored run needs to go on here. Raises `UsageError` if tools are missing."""
+        workspace = self.workspace_of(options)
+        tools = await self._tools.for_old_run(options.tools, workspace)
+        await self.roles.prepare()
+        return replace(self.bare_kit(), tools=tools, workspace=workspace)
+
+    def model_names(self) -> dict[str, str]:
+        return {name: self.roles[name].model.name for name in self.roles.names}
+
+    def check_prices(self, budget: Budget) -> None:
+        for role in (self.roles[name] for name in self.roles.names if budget.max_cost):
+            if not role.priced:
+                raise UsageError(
+                    f"The price of {role.model.name} is unknown, so a limit on cost cannot be kept. "
+                    f"Set {role.config.setting('input_price')} and {role.config.setting('output_price')} "
+                    "(US dollars for a million tokens), or limit tokens or calls instead."
+                )
+
+    def _open(self) -> Services:
+        log = open_log(self.settings)
+        if not self.settings.get("PLANLOOM_TEMPORAL_ADDRESS"):
+            return Services(log, LocalHost(log))
+        try:
+            from planloom.runtime.cluster import TemporalHost
+        except ImportError:
+            raise MissingExtra("PLANLOOM_TEMPORAL_ADDRESS", "cluster") from None
+        return Services(log, TemporalHost(log, self.settings))
+
+    @asynccontextmanager
+    async def _bound(self, run: Run) -> AsyncIterator[Run]:
+        bound = self._services.get().bound
+        bound.add(run)
+        try:
+            yield run
+        except (GeneratorExit, asyncio.CancelledError):
+            if run in bound:
+                with suppress(PlanloomError):
+                    await run.cancel()
+            bound.discard(run)  # not reached if the loop is shutting down; `Services.aclose` then cancels it
+            raise
+        except Exception:
+            bound.discard(run)
+            raise
+        bound.discard(run)
+
+    async def _options(self, arguments: RunArguments) -> Options:
+        given, mode = arguments.get("plan"), arguments.get("mode")
+        if given is not None and mode not in (None, "auto", "dag"):
+            raise UsageError(f"A saved plan runs in dag mode, not {mode}. Leave the mode out.")
+        plan = (
+            None
+            if given is None
+            else load_plan(given)
+            if isinstance(given, str | PathLike)
+            else parse_plan(given)
+        )
+        parameters = {name: str(value) for name, value in (arguments.get("parameters") or {}).items()}
+        if parameters and not plan:
+            raise UsageError("Parameters belong to a saved plan. Give one, or leave them out.")
+        history = await self._conversation(arguments.get("conversation_id"))
+        instructions = "\n\n".join(filter(None, [self._instructions, arguments.get("instructions")]))
+        return Options(
+            instructions=self.settings.redact(instructions) or None,
+            history=(*check.read_history(arguments.get("history") or ()), *history),
+            approve=arguments.get("approve", False),
+            approvals=arguments.get("approvals") or "ask",
+            budget=check.read_budget(arguments),
+            rules=self._rules,
+            plan=plan,
+            parameters=(plan.parameters if plan else {}) | parameters,
+            output_schema=check.output_schema(arguments.get("output_type")),
+            workspace=str(self.workspace),
+            launch=dict(arguments.get("launch") or {}),
+        )
+
+    async def _conversation(self, conversation_id: str | None) -> list[Message]:
+        runs = (
+            await self.log.runs(limit=REMEMBERED_RUNS, conversation_id=conversation_id)
+            if conversation_id
+            else []
+        )
+        turns = []
+        for run in reversed(runs):
+            note = "" if run.status == "achieved" else f"\n\n[Status: {run.status.replace('_', ' ')}]"
+            turns.append(Message(role="user", content=with_follow_ups(run.goal, run.follow_ups)))
+            turns.append(Message(role="assistant", content=f"{run.answer or ''}{note}".strip()))
+        return turns

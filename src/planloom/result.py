@@ -1,0 +1,58 @@
+"""What a run gave."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel
+
+from planloom.core.events import Approval, RunStatus
+from planloom.core.messages import Source, Usage
+from planloom.core.state import RunState
+
+
+@dataclass(frozen=True)
+class StepResult:
+    id: str
+    round: int
+    task: str
+    dependencies: tuple[str, ...]
+    status: str  # completed, failed or skipped; in an unfinished run also pending, running or paused
+    result: str | None
+    error: str | None
+
+
+@dataclass(frozen=True)
+class RunResult:
+    run_id: str
+    status: RunStatus
+    answer: str
+    error: str | None
+    steps: tuple[StepResult, ...]
+    usage: Usage
+    output: Any  # an instance of `output_type`, if the goal was achieved
+    files: tuple[str, ...]  # written, relative to the workspace
+    sources: tuple[Source, ...]
+    approvals: tuple[Approval, ...]  # what a waiting run asks
+
+
+def result_of(state: RunState, output_type: type[BaseModel] | None) -> RunResult:
+    status: RunStatus = state.done.status if state.done else "waiting" if state.waiting else "interrupted"
+    output = None
+    if status == "achieved" and state.options.output_schema:
+        output = output_type.model_validate_json(state.answer) if output_type else json.loads(state.answer)
+    return RunResult(
+        run_id=state.run_id,
+        status=status,
+        answer=state.answer,
+        error=state.done.error if state.done else None,
+        steps=tuple(
+            StepResult(s.id, s.round, s.task, tuple(need.id for need in s.needs), s.status, s.result, s.error)
+            for s in state.steps
+        ),
+        usage=state.usage,
+        output=output,
+        files=tuple(state.files),
+        sources=tuple(state.sources),
+        approvals=tuple(gate.request for gate in state.open_gates.values()),
+    )

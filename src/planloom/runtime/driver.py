@@ -1,0 +1,148 @@
+"""Drives a run until it ends or waits: records what the core decides, and owns the tasks that it begins."""
+
+import asyncio
+
+from planloom.agent.purse import Purse
+from planloom.agent.session import Kit, Session
+from planloom.core.budget import spent_message
+from planloom.core.decide import decide
+from planloom.core.events import Done, Halt, RunWaiting
+from planloom.core.state import RunState
+from planloom.core.work import Begin, Command, Work
+from planloom.runtime.documents import DocumentFiles
+from planloom.runtime.journal import Journal
+from planloom.runtime.perform import STAGES, Stage, perform
+from planloom.store import Writer
+
+CLEAN_UP_SECONDS = 3.0  # then a tool that ignores its cancellation is left behind
+
+
+class Driver:
+    def __init__(
+        self,
+        writer: Writer,
+        state: RunState,
+        kit: Kit,
+        *,
+        purse: Purse | None = None,
+        place_step: Stage | None = None,  # has a step done elsewhere; its events come through the log
+    ) -> None:
+        self.state, self.journal = state, Journal(writer, state)
+        self.session = Session(kit, self.journal, purse or Purse(state))
+        self._stages = STAGES | {"step": place_step} if place_step else STAGES
+        self._documents = DocumentFiles(self.session)
+        self._current: dict[Work, asyncio.Task[None]] = {}
+        self._tasks: set[asyncio.Task[None]] = set()  # those that are still cleaning up too
+        self._only: Work | None = None
+        self._stopping = False
+
+    async def drive(self) -> Done | RunWaiting | None:
+        """None if `leave` was called. That, or cancelling this, leaves the run interrupted."""
+        self.journal.open(self._obey)
+        limit, loop = self.state.budget.max_seconds, asyncio.get_running_loop()
+        clock = loop.call_later(limit - self.state.elapsed, self._out_of_time) if limit else None
+        try:
+            while await self._work_until_ending():
+                await self._stop_tasks()
+                await self._documents.written()
+                if ending := self._decide():  # again, now that the stopped calls' usage is in
+                    stamped = self.journal.stamped(ending)
+                    assert isinstance(stamped, Done | RunWaiting)
+                    if await self.journal.writer.finish(stamped):  # refused if a follow-up has just come
+                        self.journal.apply(stamped)
+                        return stamped
+            return None
+        finally:
+            if clock:
+                clock.cancel()
+            await self._let_go()
+
+    async def drive_step(self, work: Work) -> None:
+        """Does one step of a run that is driven elsewhere, until that step ends or pauses."""
+        self._only = work
+        self.journal.open(self._obey)
+        try:
+            self._begin_open_work()
+            while work in self._current and work.key not in self.state.stalled and not self._must_stop():
+                await self._next_change()
+            await self._stop_tasks()
+            await self.journal.flush()
+        finally:
+            await self._let_go()
+
+    def leave(self) -> None:
+        """Stops for now. Side effects that are under way may finish, so that they are not left in doubt."""
+        self.session.closing = True
+        for work, task in self._current.items():
+            if work not in self.session.acting:
+                task.cancel()
+        self.journal.changed.set()
+
+    async def _work_until_ending(self) -> bool:
+        self._begin_open_work()
+        while not self.session.closing:
+            if self._decide():
+                return True
+            await self._next_change()
+        if self._tasks:
+            await asyncio.wait(self._tasks)
+        return False
+
+    def _decide(self) -> Done | RunWaiting | None:
+        while events := decide(self.state):
+            if isinstance(events[0], Done | RunWaiting):
+                return events[0]
+            self.journal.record(*events)
+        self._documents.write_changed()
+        return None
+
+    async def _next_change(self) -> None:
+        self.journal.changed.clear()
+        if not self.journal.failure:
+            await self.journal.changed.wait()
+        if self.journal.failure:
+            raise self.journal.failure
+
+    def _must_stop(self) -> bool:
+        state = self.state
+        halted = state.halt is not None and state.halt.cause != "budget"
+        leaving = self.session.closing and not self.session.acting
+        return state.cancelled or halted or state.done is not None or leaving
+
+    def _begin_open_work(self) -> None:
+        self._stopping = False
+        for work in list(self.state.work):
+            if work not in self._current and work.key not in self.state.stalled:
+                self._obey(Begin(work))
+
+    def _obey(self, command: Command) -> None:
+        work = command.work
+        if not isinstance(command, Begin):
+            task = self._current.pop(work, None)
+            if task and task is not asyncio.current_task():
+                task.cancel()
+        elif not (self._stopping or self.session.closing or self._must_stop()) and self._only in (None, work):
+            task = asyncio.create_task(perform(self._stages[work.kind], self.session, work), name=work.key)
+            task.add_done_callback(self._tasks.discard)
+            self._current[work] = task
+            self._tasks.add(task)
+            self._stopping = self._only is not None  # after a pause, the run's driver places it anew
+
+    async def _stop_tasks(self) -> None:
+        self._stopping = True
+        for task in self._current.values():
+            task.cancel()
+        self._current.clear()
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=CLEAN_UP_SECONDS)
+            self._tasks.clear()
+
+    async def _let_go(self) -> None:
+        try:
+            await self._stop_tasks()
+            await self._documents.written()
+        finally:
+            await self.journal.writer.release()
+
+    def _out_of_time(self) -> None:
+        self.journal.record(Halt(cause="time", error=spent_message(self.state.budget, "max_seconds")))

@@ -1,0 +1,86 @@
+"""Where runs are driven. In one process, each is a task that the host owns."""
+
+import asyncio
+from collections.abc import Collection, Sequence
+from typing import Protocol
+
+from planloom.agent.session import Kit
+from planloom.core.events import Event, RunResumed, RunStarted
+from planloom.core.state import RunState
+from planloom.errors import RunConflict, StoreError
+from planloom.runtime.driver import Driver
+from planloom.store import Log
+
+GRACE_SECONDS = 5.0
+
+
+class Host(Protocol):
+    @property
+    def running(self) -> Collection[str]:
+        """The runs that this process drives now."""
+
+    async def start(self, started: RunStarted, notices: Sequence[Event], kit: Kit) -> None: ...
+
+    async def wake(self, run_id: str, kit: Kit, first: Sequence[Event] = ()) -> int:
+        """Goes on with a run, and returns its last `seq` before that. `RunConflict` if it is being driven.
+
+        To resume, `first` is `run_resumed` and what goes with it; after the user's word it is empty.
+        """
+
+    async def settled(self, run_id: str) -> None:
+        """Returns once this process has no task left for the run."""
+
+    async def aclose(self) -> None: ...
+
+
+class LocalHost:
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self._drives: dict[str, tuple[Driver, asyncio.Task[None]]] = {}
+
+    @property
+    def running(self) -> Collection[str]:
+        return self._drives.keys()
+
+    async def start(self, started: RunStarted, notices: Sequence[Event], kit: Kit) -> None:
+        self._drive(Driver(self._log.create(started), RunState.fold([started]), kit), notices)
+
+    async def wake(self, run_id: str, kit: Kit, first: Sequence[Event] = ()) -> int:
+        writer = await self._log.claim(run_id)
+        state, last = RunState.fold(writer.past), writer.past[-1].seq
+        writer.past = []
+        if state.done and not (first and state.resumable):
+            await writer.release()
+            raise RunConflict(f"The run {run_id} has ended ({state.done.status}). Start a new one.")
+        if not (first or state.waiting or state.cancelled):
+            first = [RunResumed()]  # it was interrupted
+        self._drive(Driver(writer, state, kit), first)
+        return last
+
+    async def settled(self, run_id: str) -> None:
+        if drive := self._drives.get(run_id):
+            await asyncio.wait([drive[1]])
+
+    async def aclose(self) -> None:
+        for driver, _ in self._drives.values():
+            driver.leave()
+        for patience in (GRACE_SECONDS, None):
+            if tasks := [task for _, task in self._drives.values()]:
+                await asyncio.wait(tasks, timeout=patience)
+            for task in tasks:
+                task.cancel()
+
+    def _drive(self, driver: Driver, first: Sequence[Event]) -> None:
+        run_id = driver.state.run_id
+
+        async def drive() -> None:
+            try:
+                await driver.drive()
+            except StoreError:
+                pass  # the run's listeners get it from the log
+            finally:
+                if self._drives[run_id][0] is driver:
+                    del self._drives[run_id]
+
+        driver.journal.record(*first)
+        self._drives[run_id] = driver, asyncio.create_task(drive(), name=f"planloom run {run_id}")

@@ -1,0 +1,60 @@
+"""A run's state, kept in step with its log."""
+
+import asyncio
+import time
+from collections.abc import Callable
+
+from planloom.core.events import Answer, Event, ModelCall
+from planloom.core.state import RunState
+from planloom.core.work import Command
+from planloom.errors import StoreError
+from planloom.runtime.tracing import tracer_for
+from planloom.store import Writer
+
+
+class Journal:
+    """Our own events are applied at once, so that no decision waits for the disk; others' as they come."""
+
+    def __init__(self, writer: Writer, state: RunState) -> None:
+        self.writer, self.state = writer, state
+        self.failure: StoreError | None = None
+        self.changed = asyncio.Event()
+        self.obey: Callable[[Command], None] = lambda command: None
+        self._trace: Callable[[Event], None] | None = None
+        self._waiters: list[asyncio.Future[None]] = []
+
+    def open(self, obey: Callable[[Command], None]) -> None:
+        self.obey, self._trace = obey, tracer_for(self.state)
+        self.writer.listen(self.apply, self._fail)
+
+    def stamped(self, event: Event) -> Event:
+        return event.model_copy(update={"run_id": self.state.run_id, "time": time.time()})
+
+    def record(self, *events: Event) -> None:
+        for event in map(self.stamped, events):
+            self.writer.append(event)
+            self.apply(event)
+
+    def apply(self, event: Event) -> None:
+        for command in self.state.apply(event):
+            self.obey(command)
+        if self._trace:
+            self._trace(event)
+        if not isinstance(event, Answer | ModelCall):  # those decide nothing
+            self.changed.set()
+            waiters, self._waiters = self._waiters, []
+            for waiter in waiters:
+                if not waiter.done():
+                    waiter.set_result(None)
+
+    async def flush(self, *, durable: bool = False) -> None:
+        await self.writer.flush(durable=durable)
+
+    async def until(self, condition: Callable[[], object]) -> None:
+        while not condition():
+            self._waiters.append(asyncio.get_running_loop().create_future())
+            await self._waiters[-1]
+
+    def _fail(self, error: StoreError) -> None:
+        self.failure = error
+        self.changed.set()

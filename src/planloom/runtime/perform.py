@@ -1,0 +1,39 @@
+"""Does one piece of work, and turns whatever stops it into an event."""
+
+import logging
+from collections.abc import Awaitable, Callable
+
+from planloom.agent.session import Session
+from planloom.core.events import Halt
+from planloom.core.work import Work, WorkKind
+from planloom.errors import BudgetSpent, PlanloomError, StoreError
+from planloom.stages.analyzer import analyze
+from planloom.stages.answer import answer
+from planloom.stages.planner import plan
+from planloom.stages.router import route
+from planloom.stages.step import run_step
+from planloom.stages.teamwork import reassign
+
+Stage = Callable[[Session, Work], Awaitable[None]]
+STAGES: dict[WorkKind, Stage] = {
+    "route": route,
+    "plan": plan,
+    "step": run_step,
+    "reassign": reassign,
+    "analyze": analyze,
+    "answer": answer,
+}
+logger = logging.getLogger("planloom")
+
+
+async def perform(stage: Stage, session: Session, work: Work) -> None:
+    try:
+        await stage(session, work)
+    except StoreError:
+        pass  # the journal has heard of it too, and ends the drive
+    except BudgetSpent as error:
+        session.record(Halt(cause="budget", error=str(error), work=work.key))
+    except Exception as error:
+        logger.debug("%s failed", work.key, exc_info=True)
+        cause = str(error) if isinstance(error, PlanloomError) else f"Unexpected error: {error!r}"
+        session.record(Halt(cause="error", error=session.kit.settings.redact(cause), work=work.key))

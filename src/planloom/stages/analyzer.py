@@ -1,0 +1,74 @@
+"""Judges a round, and says `achieved` as soon as the model does."""
+
+import re
+from functools import partial
+
+from planloom.agent.session import DEAF, Session
+from planloom.core.events import Verdict
+from planloom.core.spec import criteria_of, held_to
+from planloom.core.work import Work
+from planloom.errors import PlanloomError
+from planloom.models.protocol import Listener
+from planloom.models.structured import Unreadable, partial_json
+from planloom.stages.history import history_text
+from planloom.stages.profile import Occasion
+from planloom.stages.profiles import profile_for
+from planloom.stages.verdicts import search_verdict
+
+SAYS_ACHIEVED = re.compile(r'"achieved"\s*:\s*true')
+UNREADABLE = "The analyzer's verdict could not be read."
+
+
+async def analyze(session: Session, work: Work) -> None:
+    state = session.state
+    round_ = state.rounds[work.round - 1]
+    verdict = Verdict(round=work.round, reasoning=UNREADABLE)
+    try:
+        # After a crash between `achieved` and the verdict's end, the answer is under way: it is not asked again.
+        if not round_.verdict or f"{work.key}#verdict" in state.replies:
+            verdict = await _ask(Occasion(session, round_, await history_text(session)), work)
+        else:
+            verdict = round_.verdict
+    except PlanloomError as error:
+        if not (round_.verdict or isinstance(error, Unreadable)):
+            raise
+        verdict = round_.verdict or verdict
+    if state.mode == "spec":
+        verdict = held_to(verdict, criteria_of(state))
+    session.record(verdict.model_copy(update={"complete": True}))
+
+
+async def _ask(occasion: Occasion, work: Work) -> Verdict:
+    session = occasion.session
+    role = session.kit.roles["smart"]
+    profile = profile_for(role)
+    early = profile.answers_early and session.state.mode != "spec"  # there, the criteria decide
+    return await session.value(
+        role,
+        work,
+        "verdict",
+        partial(profile.verdict, occasion),
+        partial(profile.read_verdict, occasion),
+        listener=VerdictStream(occasion) if early else DEAF,
+        fallback=partial(search_verdict, round_=work.round),
+    )
+
+
+class VerdictStream(Listener):
+    def __init__(self, occasion: Occasion) -> None:
+        self._occasion, self._text = occasion, ""
+
+    def restart(self) -> None:
+        self._text = ""
+
+    def text(self, piece: str) -> None:
+        round_ = self._occasion.round
+        if round_.verdict:
+            return
+        self._text += piece
+        if SAYS_ACHIEVED.search(self._text, max(len(self._text) - len(piece) - 40, 0)):
+            written = partial_json(self._text)
+            if isinstance(written, dict) and written.get("achieved") is True:
+                reasoning = str(written.get("reasoning") or "")
+                early = Verdict(round=round_.number, complete=False, achieved=True, reasoning=reasoning)
+                self._occasion.session.record(early)

@@ -1,0 +1,122 @@
+"""Writes the answer, and falls back on what is at hand if that fails."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from planloom.agent.prompting import prompt
+from planloom.agent.session import Build, Session, as_it_is
+from planloom.core import endings
+from planloom.core.events import Answer, Notice
+from planloom.core.work import Work
+from planloom.errors import ToolError
+from planloom.models.protocol import Listener, ModelError, Request, Schema
+from planloom.stages.briefing import about
+from planloom.stages.history import history, history_text
+from planloom.stages.profile import Occasion
+from planloom.stages.profiles import STANDARD, profile_for
+from planloom.tools.schemas import schema_validator
+
+CUT_OFF = "The answer was cut off at the model's output limit. Raise LLM_MAX_OUTPUT_TOKENS, or ask for less."
+
+
+class AnswerStream(Listener):
+    """Shows text as the answer, once `may_show` agrees with what has been written so far."""
+
+    def __init__(self, session: Session, may_show: Callable[[str], bool]) -> None:
+        self._session, self._may_show = session, may_show
+        self.restart()
+
+    def restart(self) -> None:
+        self._held, self._showing = "", False
+        self._session.record(*endings.show(self._session.state, ""))
+
+    def text(self, piece: str) -> None:
+        self._held += piece
+        if self._held and (self._showing or self._may_show(self._held)):
+            self._session.record(Answer(status="delta", content=self._held))
+            self._held, self._showing = "", True
+
+
+async def answer(session: Session, work: Work) -> None:
+    state = session.state
+    round_ = state.rounds[work.round - 1]
+    occasion = Occasion(session, round_, await history_text(session))
+    flaw = None
+    if state.options.output_schema:
+        text = await _as_output(occasion, work, state.options.output_schema)
+    elif state.mode == "direct":
+        reply = await session.text(
+            session.kit.roles["smart"], work, "answer", await _direct(occasion), AnswerStream(session, bool)
+        )
+        text, flaw = reply.text, CUT_OFF if reply.finish == "length" else None
+    else:
+        text = await _from_results(occasion, work) + endings.postscript(state)
+    await session.journal.until(lambda: "answering" in round_.phases)
+    session.record(*endings.show(state, text), round_.phase("answering", "done", flaw))
+
+
+async def _from_results(occasion: Occasion, work: Work) -> str:
+    session, round_ = occasion.session, occasion.round
+    role = session.kit.roles["smart"]
+    profile = profile_for(role)
+    first = profile.answer(occasion, session.room(role))
+    if isinstance(first, str):
+        return first
+    built = {session.room(role): first}
+
+    def build(room: int) -> Request:
+        return built.get(room) or _request(profile.answer(occasion, room))
+
+    # With DAG_EAGER_ANSWER this begins beside the verdict, and is held back until that says `achieved`.
+    stream = AnswerStream(session, lambda _: "answering" in round_.phases)
+    release = asyncio.create_task(session.journal.until(lambda: "answering" in round_.phases))
+    release.add_done_callback(lambda task: None if task.cancelled() else stream.text(""))
+    try:
+        reply = await session.text(role, work, "answer", build, stream)
+        if reply.finish != "length":
+            return reply.text
+        problem = CUT_OFF
+    except ModelError as error:
+        problem = f"The answer could not be written in full. {error}"
+    finally:
+        release.cancel()
+        await asyncio.wait([release])
+    await session.journal.until(lambda: round_.verdict and round_.verdict.complete)
+    session.record(Notice(message=f"{problem} A short answer stands in for it."))
+    return (round_.verdict and round_.verdict.final_answer) or endings.findings(session.state)
+
+
+def _request(made: Request | str) -> Request:
+    assert isinstance(made, Request)
+    return made
+
+
+async def _direct(occasion: Occasion) -> Build:
+    system, user = prompt("stages/prompts/direct.md", **about(occasion.session, occasion.round))
+    return as_it_is(Request([system, *await history(occasion.session), user], "answer"))
+
+
+async def _as_output(occasion: Occasion, work: Work, schema: dict[str, Any]) -> str:
+    """With `output_type`, the answer is that type's JSON."""
+    session = occasion.session
+    direct = await _direct(occasion) if session.state.mode == "direct" else None
+
+    def build(room: int) -> Request:
+        request = direct(room) if direct else _request(STANDARD.answer(occasion, room))
+        return replace(request, schema=Schema("output", "", schema))
+
+    def parse(written: Any) -> str:
+        text = json.dumps(written, ensure_ascii=False)
+        if session.kit.output_type:
+            session.kit.output_type.model_validate_json(text)
+            return text
+        try:
+            schema_validator("the answer", schema)(written)
+        except ToolError as error:
+            raise ValueError(str(error)) from None
+        return text
+
+    return await session.value(session.kit.roles["smart"], work, "answer", build, parse)

@@ -1,0 +1,153 @@
+"""How the stages ask a model. This is the way for capable ones; `small/` has the way for small ones."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from planloom.agent.fitting import cut, fitted
+from planloom.agent.prompting import prompt
+from planloom.agent.session import Session
+from planloom.agent.shapes import MAYBE_TEXT, TEXT, TEXTS, YES_OR_NO, records, shape
+from planloom.core import team
+from planloom.core.events import Verdict
+from planloom.core.plan import Plan, Step, read_step, written_steps
+from planloom.core.rounds import Round
+from planloom.core.spec import criteria_of
+from planloom.core.steps import StepState
+from planloom.models.protocol import Request
+from planloom.settings import Settings
+from planloom.stages import briefing
+from planloom.stages.verdicts import read_verdict
+from planloom.tools.base import Tool
+
+STANDARD_ROLES = ("general", "smart", "fast", "reasoning")
+PLAN = shape(
+    "plan",
+    steps=records(
+        id=TEXT,
+        task=TEXT,
+        dependencies=TEXTS,
+        tool_hint=MAYBE_TEXT,
+        model_hint=MAYBE_TEXT,
+        tool_arguments=MAYBE_TEXT,
+        for_each=MAYBE_TEXT,
+    ),
+)
+TASK_LIST = shape(
+    "plan", steps=records(id=TEXT, task=TEXT, blocked_by=TEXTS, blocks=TEXTS, model_hint=MAYBE_TEXT)
+)
+JUDGEMENT: dict[str, dict[str, Any]] = {
+    "achieved": YES_OR_NO,
+    "confidence": {"type": "number"},
+    "retry_could_help": YES_OR_NO,
+    "final_answer": MAYBE_TEXT,
+}
+VERDICT = shape("verdict", reasoning=TEXT, **JUDGEMENT)
+SPEC_VERDICT = shape(
+    "verdict", reasoning=TEXT, criteria=records(id=TEXT, met=YES_OR_NO, evidence=TEXT), **JUDGEMENT
+)
+
+
+@dataclass(frozen=True)
+class Occasion:
+    """What a stage's request is about."""
+
+    session: Session
+    round: Round
+    history: str
+    notes: Sequence[str] = ()  # for the planner: why its last plan came back
+    part: StepState | None = None  # for the planner: the step that asked for a plan of its own
+
+
+class Profile:
+    routes = True  # otherwise `auto` always means `dag`
+    checks = True  # the completion check, the citation check and sub-plans
+    answers_early = True  # as soon as the streamed verdict says `achieved`
+
+    def offers(self, tool: Tool, settings: Settings) -> bool:
+        """Whether a run gets this built-in tool when the user has not named it."""
+        return True
+
+    def plan(self, occasion: Occasion, room: int) -> Request:
+        session, part = occasion.session, occasion.part
+        tools, as_team = session.kit.tools.values(), session.state.mode == "team" and not part
+        values = briefing.about(session, occasion.round, occasion.history) | {
+            **briefing.looking_back(session.state, occasion.round),
+            **({"earlier": (), "reason": None} if part else {}),
+            "roles": [name for name in session.kit.roles.names if name not in STANDARD_ROLES],
+            "code": any(tool.code_parameter for tool in tools),
+            "notes": occasion.notes,
+            "part": part,
+        }
+
+        def render(lines: list[str]) -> Request:
+            messages = prompt(f"stages/prompts/{'team' if as_team else 'plan'}.md", tools=lines, **values)
+            return Request(messages, "plan", schema=TASK_LIST if as_team else PLAN)
+
+        return fitted(render, [briefing.tool_line(tool) for tool in tools], room, mark=lambda *_: "…")
+
+    def read_step(self, occasion: Occasion, written: object, position: int) -> Step:
+        return read_step(written, position)
+
+    def read_plan(self, occasion: Occasion, written: object) -> Plan:
+        if occasion.session.state.mode == "team":
+            return team.read_task_list(written)
+        steps = enumerate(written_steps(written), 1)
+        return Plan(steps=tuple(self.read_step(occasion, step, position) for position, step in steps))
+
+    def single_call(
+        self, session: Session, step: StepState, tool: Tool, room: int
+    ) -> tuple[Request, Callable[[Any], dict[str, Any]]] | None:
+        """In place of a free agent: a request for one call of the hinted tool, and how to read its arguments."""
+        return None
+
+    def verdict(self, occasion: Occasion, room: int) -> Request:
+        state, round_ = occasion.session.state, occasion.round
+        steps = briefing.judged_steps(state, round_)
+        values = {
+            "criteria": criteria_of(state),
+            "evidence": {step: briefing.tools_line(step) for step in steps},
+            "messages": [message for message in round_.messages if message.recipient == team.LEAD][-20:],
+        }
+        texts = [_with_outputs(step) if state.mode == "spec" else step.result or "" for step in steps]
+        request = Request([], "verdict", schema=SPEC_VERDICT if state.mode == "spec" else VERDICT)
+        return _over_results(occasion, request, texts, room, values)
+
+    def read_verdict(self, occasion: Occasion, written: object) -> Verdict:
+        return read_verdict(written, occasion.round.number)
+
+    def answer(self, occasion: Occasion, room: int) -> Request | str:
+        """A request, or the answer as it stands."""
+        state, verdict = occasion.session.state, occasion.round.verdict
+        texts = [step.result or "" for step in briefing.judged_steps(state, occasion.round)]
+        values = {
+            "evidence": None,
+            "reasoning": verdict and verdict.reasoning,
+            "schema": state.options.output_schema,
+        }
+        return _over_results(occasion, Request([], "answer"), texts, room, values)
+
+
+def _over_results(
+    occasion: Occasion, kind: Request, texts: list[str], room: int, values: dict[str, Any]
+) -> Request:
+    steps = briefing.judged_steps(occasion.session.state, occasion.round)
+    values = values | briefing.about(occasion.session, occasion.round, occasion.history)
+    values["sources"] = {step: briefing.sources_line(step) for step in steps}
+
+    def render(shown: list[str]) -> Request:
+        results = zip(steps, shown, strict=True)
+        messages = prompt(f"stages/prompts/{kind.purpose}.md", results=results, **values)
+        return Request(messages, kind.purpose, schema=kind.schema)
+
+    return fitted(render, texts, room, chars=[briefing.RESULT_CHARS] * len(texts))
+
+
+def _with_outputs(step: StepState) -> str:
+    """Criteria are judged on what the tools returned, so that stands beside the agent's own account."""
+    outputs = [
+        f"{result.tool} returned: {result.content}" for result in step.tool_results()[-briefing.LISTED :]
+    ]
+    share = briefing.RESULT_CHARS // 2
+    account = cut([step.result or ""], chars=[share - 1500])
+    return "\n".join(account + cut(outputs, chars=[share // max(len(outputs), 1)] * len(outputs)))

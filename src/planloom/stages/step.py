@@ -1,0 +1,94 @@
+"""Carries out one step: a fan-out, a direct call or an agent, and reports honestly how it ended."""
+
+import asyncio
+from functools import partial
+
+from planloom.agent.loop import Agent, Brief
+from planloom.agent.outcomes import Paused, StepFailed
+from planloom.agent.session import Session
+from planloom.agent.transcript import Transcript
+from planloom.core import team
+from planloom.core.events import Event, StepNote, StepPaused
+from planloom.core.steps import StepState
+from planloom.core.work import Work
+from planloom.models.protocol import ModelError
+from planloom.models.structured import Unreadable
+from planloom.stages import growth, teamwork
+from planloom.stages.answer import AnswerStream
+from planloom.stages.citations import CitationCheck
+from planloom.stages.direct_call import direct_result
+from planloom.stages.openings import opening
+from planloom.stages.profiles import profile_for
+
+PREAMBLE_CHARS = 240  # shorter text may only lead up to a tool call, so it is not shown as the answer yet
+SEARCH_FIRST = (
+    "You have not searched yet. Check the facts and citations with web_search, then answer in full."
+)
+
+
+async def run_step(session: Session, work: Work) -> None:
+    state = session.state
+    step, limit = state.step(work.round, work.step_id), state.rules.dag_step_timeout
+    try:
+        async with asyncio.timeout(limit - step.worked):
+            ending = await _carry_out(session, step)
+    except Paused as pause:
+        ending = step.event(StepPaused, waits_for=pause.waits_for, approval_id=pause.approval_id)
+    except TimeoutError:
+        unknown = [
+            effect.call.tool
+            for effect in state.effects.calls.values()
+            if effect.step is step and effect.unknown
+        ]
+        doubt = f" Its call of {unknown[0]} may or may not have taken effect." if unknown else ""
+        error = f"It timed out after {limit:g} s (DAG_STEP_TIMEOUT).{doubt}"
+        ending = team.failure(step, error, Transcript(step).findings())
+    except (StepFailed, Unreadable, ModelError) as error:
+        if isinstance(error, ModelError) and error.ends_run:
+            raise
+        findings = error.findings if isinstance(error, StepFailed) else None
+        ending = team.failure(step, str(error), findings or Transcript(step).findings())
+    session.record(ending)
+
+
+async def _carry_out(session: Session, step: StepState) -> Event:
+    if step.spec.for_each:
+        return await growth.over_items(session, step)
+    if (result := await direct_result(session, step)) is not None:
+        return step.ending("completed", result=result)
+    citations = CitationCheck(session, step)
+    result = await Agent(session, step, _brief(session, step, citations)).run()
+    return step.ending("completed", result=result, doubts=citations.doubts)
+
+
+def _brief(session: Session, step: StepState, citations: CitationCheck) -> Brief:
+    state, tools, kind = session.state, session.kit.tools, step.spec.kind
+    rules, checks = state.rules, profile_for(session.kit.roles[step.role]).checks
+    brief = Brief(partial(opening, session, step), tools, rules.dag_step_max_iterations, checks_result=checks)
+    if kind == "draft":
+        brief.tools = {name: tool for name, tool in tools.items() if tool.read_only}
+        brief.checks_result = False  # the user does that
+        return brief
+    if kind == "react":
+        brief.max_turns = rules.react_max_iterations
+        if state.domain and "web_search" in tools:
+            brief.reviews.append(partial(_search_first, step))
+        if not state.domain and not state.options.output_schema:  # a specialist's answer is checked first
+            brief.listener = AnswerStream(session, lambda text: not tools or len(text) > PREAMBLE_CHARS)
+    elif step.agent:
+        brief.actions, brief.news = (
+            teamwork.team_actions(session, step),
+            partial(teamwork.news, session, step),
+        )
+    elif checks and tools and state.mode in ("dag", "auto") and step.depth < rules.dag_max_plan_depth:
+        brief.actions = [growth.split_action(session, step)]
+    if checks and rules.dag_citation_verification:
+        brief.reviews.append(citations.review)
+    return brief
+
+
+async def _search_first(step: StepState, result: str, turn_left: bool) -> StepNote | None:
+    searched = any(result.tool == "web_search" for result in step.tool_results())
+    if searched or not turn_left or Transcript(step).notes("search"):
+        return None
+    return step.event(StepNote, kind="search", content=SEARCH_FIRST)
