@@ -6,6 +6,7 @@ from planloom.settings import Settings
 from planloom.tools.base import Tool
 from planloom.tools.bubblewrap import bubblewrap_tool
 from planloom.tools.call import OutputLimit
+from planloom.tools.knowledge import knowledge_tools
 from planloom.tools.python import PythonSettings, monty_tool
 from planloom.tools.reading import Reader
 from planloom.tools.skills import skill_tools
@@ -23,6 +24,7 @@ def builtin_tools(settings: Settings, workspace: Path) -> list[Tool]:
         *reader.tools(),
         *writing_tools(folder),
         monty_tool(reader, limits) if limits.python_sandbox == "monty" else bubblewrap_tool(folder, limits),
+        *knowledge_tools(settings),
         *web_tools(settings),
         *skill_tools(settings, workspace),
     ]

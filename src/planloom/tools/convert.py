@@ -69,7 +69,19 @@ def html(data: bytes | str) -> Parts:
 def word(data: bytes) -> Parts:
     import mammoth
 
-    yield from html(mammoth.convert_to_html(io.BytesIO(data), convert_image=lambda image: []).value)
+    [(_, body)] = html(mammoth.convert_to_html(io.BytesIO(data), convert_image=lambda image: []).value)
+    margins = " / ".join(dict.fromkeys(filter(None, _margin_lines(zipfile.ZipFile(io.BytesIO(data))))))
+    yield None, f"{body}\n\n[Headers and footers: {margins}]".lstrip() if margins else body
+
+
+def _margin_lines(archive: zipfile.ZipFile) -> Iterator[str]:
+    """mammoth skips headers and footers, where a letter often names its sender."""
+    from xml.etree.ElementTree import fromstring
+
+    for name in archive.namelist():
+        if re.fullmatch(r"word/(header|footer)\d*\.xml", name):
+            for paragraph in fromstring(archive.read(name)).iterfind(".//{*}p"):
+                yield "".join(run.text or "" for run in paragraph.iterfind(".//{*}t")).strip()
 
 
 def slides(data: bytes) -> Parts:
@@ -91,32 +103,50 @@ def _shape_texts(shapes: Any) -> Iterator[str]:
         elif getattr(shape, "has_table", False):
             yield _table([cell.text for cell in row.cells] for row in shape.table.rows)
         elif getattr(shape, "has_chart", False):
-            for plot in shape.chart.plots:
-                yield _table(
-                    [["Chart", *plot.categories], *([each.name, *each.values] for each in plot.series)]
-                )
+            yield _chart_text(shape.chart)
+
+
+def _chart_text(chart: Any) -> str:
+    try:
+        return "\n".join(
+            _table([["Chart", *plot.categories], *([each.name, *each.values] for each in plot.series)])
+            for plot in chart.plots
+        )
+    except (NotImplementedError, ValueError):
+        return "[A kind of chart that cannot be read.]"
 
 
 def workbook(data: bytes) -> Parts:
     from openpyxl import load_workbook
 
+    def rows(sheet: Any) -> Any:
+        sheet.reset_dimensions()  # programs often record a sheet's size wrongly
+        return sheet.iter_rows()
+
     results = load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-    formulas = load_workbook(io.BytesIO(data), read_only=True)
+    formulas = load_workbook(io.BytesIO(data), read_only=True) if _lacks_results(data) else None
     for sheet in results.worksheets:
-        yield f"sheet {sheet.title}", _table(_rows(sheet, formulas[sheet.title]))
+        if formulas is None:
+            cells = (map(_shown, row) for row in rows(sheet))
+        else:
+            cells = (
+                map(_shown, *both) for both in zip(rows(sheet), rows(formulas[sheet.title]), strict=True)
+            )
+        yield f"sheet {sheet.title}", _table(cells)
 
 
-def _rows(results: Any, formulas: Any) -> Iterator[list[Any]]:
-    results.reset_dimensions()  # programs often record a sheet's size wrongly
-    formulas.reset_dimensions()
-    for cells, written in zip(results.iter_rows(), formulas.iter_rows(values_only=True), strict=True):
-        yield [_shown(cell, formula) for cell, formula in zip(cells, written, strict=True)]
+def _lacks_results(data: bytes) -> bool:
+    """A workbook that no spreadsheet program has saved holds formulas, but not their results."""
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    sheets = (archive.read(name) for name in archive.namelist() if name.startswith("xl/worksheets/"))
+    return any(re.search(rb"</f>(<v ?/>|<v></v>|</c>)", sheet) for sheet in sheets)
 
 
-def _shown(cell: Any, formula: Any) -> Any:
-    if cell.value is None:  # a workbook that no spreadsheet has opened holds formulas but no results
-        return None if cell.data_type == "str" else getattr(formula, "text", formula)
-    return _number(cell.value, cell.number_format) if cell.data_type == "n" else cell.value
+def _shown(cell: Any, formula: Any = None) -> Any:
+    if cell.value is None and formula and cell.data_type != "str":
+        return getattr(formula.value, "text", formula.value)
+    is_number = cell.value is not None and cell.data_type == "n"
+    return _number(cell.value, cell.number_format) if is_number else cell.value
 
 
 def old_workbook(data: bytes) -> Parts:
@@ -147,10 +177,14 @@ def old_workbook(data: bytes) -> Parts:
 
 def _number(value: float, number_format: str) -> str:
     """The whole value, with those parts of its format that change its meaning."""
+    if number_format == "General":
+        return f"{value:.15g}"
     if re.fullmatch(r"00+", number_format):  # a postal code or an article number
         return f"{value:0{len(number_format)}.15g}"
     if "%" in re.sub(r'"[^"]*"|\\.', "", number_format):
         return f"{value * 100:.15g}%"
+    if currency := re.search(r"(?<=\[\$)[^\]-]+|(?<!\[)\$|[€£¥￥円元]|EUR|USD|GBP|CHF|JPY", number_format):
+        return f"{value:.15g} {currency[0]}"
     return f"{value:.15g}"
 
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from string import ascii_letters
 
 from planloom.errors import MissingExtra, ToolError
 from planloom.tools.processes import keyless_environment, run_process
@@ -15,7 +16,8 @@ MOST_BYTES = 200_000_000
 MOST_TEXT_BYTES = 50_000_000
 MOST_SECONDS = 120
 CONVERTER = Path(__file__).with_name("convert.py")
-CONVERTED = {".pdf", ".docx", ".docm", ".xlsx", ".xlsm", ".xls", ".pptx", ".pptm", ".html", ".htm"}
+HTML = {".html", ".htm"}
+CONVERTED = {".pdf", ".docx", ".docm", ".xlsx", ".xlsm", ".xls", ".pptx", ".pptm", *HTML}
 SAVE_AS = {
     ".doc": ".docx",
     ".odt": ".docx",
@@ -24,20 +26,9 @@ SAVE_AS = {
     ".odp": ".pptx",
     ".ods": ".xlsx",
 }
-# Told to choose among all encodings, the detector takes short Western text for Baltic or Turkish.
-ENCODINGS = [
-    "utf_8",
-    "utf_16",
-    "utf_16_le",
-    "utf_32",
-    "cp1252",
-    "cp932",
-    "euc_jp",
-    "gb18030",
-    "big5",
-    "cp949",
-    "cp1251",
-]
+# Free to choose among all encodings, the detector takes short Western text for Hebrew, Greek or Polish.
+UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32")
+ENCODINGS = (*UNICODE, "cp1252", "cp932", "euc-jp", "gb18030", "big5", "cp949")
 
 
 @dataclass(frozen=True)
@@ -63,9 +54,9 @@ def read_document(path: Path) -> list[Part]:
     return _converted_parts(path, ended.stdout)
 
 
-async def load_document(path: Path) -> list[Part]:
+async def load_document(path: Path, *, raw_html: bool = False) -> list[Part]:
     """`read_document` for an event loop: it holds up nothing, and cancelling it stops the work."""
-    if not _needs_converting(path):
+    if not _needs_converting(path) or (raw_html and path.suffix.lower() in HTML):
         return await in_thread(_plain_parts, path)
     try:
         _, output = await run_process(_command(path), await in_thread(_content, path), seconds=MOST_SECONDS)
@@ -76,14 +67,18 @@ async def load_document(path: Path) -> list[Part]:
 
 def read_text(path: Path) -> tuple[str, str]:
     """A text file's content with its own line ends, and the encoding that writes it back."""
-    from charset_normalizer import from_bytes
+    import chardet
 
-    match = from_bytes(_content(path, MOST_TEXT_BYTES), cp_isolation=ENCODINGS).best()
-    if match is None or "\0" in str(match):
-        raise ToolError(
-            f"{path.name} is not text, or a PDF, Word, Excel or PowerPoint file, so it cannot be read."
-        )
-    return str(match), "utf_8_sig" if match.bom and match.encoding == "utf_8" else match.encoding
+    data = _content(path, MOST_TEXT_BYTES)
+    # The detector would take "BMW,…" for the signature of a bitmap, and a coloured log for binary.
+    sample = data.lstrip(ascii_letters.encode()).replace(b"\x1b", b"")
+    found = chardet.detect(sample, max_bytes=MOST_TEXT_BYTES, include_encodings=ENCODINGS, compat_names=False)
+    if (encoding := found["encoding"]) is None:
+        raise ToolError(f"{path.name} is not text, PDF, Word, Excel or PowerPoint, so it cannot be read.")
+    try:
+        return data.decode(encoding), encoding.replace("ascii", "utf-8")
+    except UnicodeError:
+        raise ToolError(f"{path.name} is damaged, or mixes encodings. Save it as UTF-8.") from None
 
 
 def _needs_converting(path: Path) -> bool:
@@ -127,7 +122,7 @@ def _converted_parts(path: Path, output: bytes) -> list[Part]:
     except ValueError:
         raise ToolError(f"{path.name} is damaged or oversized: its reader crashed. Save it again.") from None
     if "missing" in reply:
-        raise ToolError(str(MissingExtra(f"Reading {path.name}", "documents")))
+        raise MissingExtra(f"Reading {path.name}", "documents")
     if "problem" in reply:
         raise ToolError(f"{path.name} {reply['problem']}")
     return [Part(label, text) for label, text in reply["parts"]]

@@ -123,8 +123,13 @@ def _read_signature(function: Function, name: str) -> list[inspect.Parameter]:
             f"The signature of the tool '{name}' cannot be read ({error}). "
             "Define or import the types that it names at the top of its module."
         ) from None
-    bound = function.keywords if isinstance(function, partial) else {}  # a model must not override these
+    bound = _bound(function)
     return [each for each in parameters if each.kind is not each.VAR_POSITIONAL and each.name not in bound]
+
+
+def _bound(function: Function) -> dict[str, Any]:
+    """The arguments that `functools.partial` has fixed, which a model must not override."""
+    return function.keywords if isinstance(function, partial) else {}
 
 
 def _is_context(parameter: inspect.Parameter) -> bool:
@@ -178,7 +183,7 @@ def _field(parameter: inspect.Parameter) -> tuple[Any, Any]:
 async def _run(
     function: Function, signature: list[inspect.Parameter], arguments: dict[str, Any], context: ToolContext
 ) -> ToolOutput:
-    keywords = arguments | {each.name: context for each in signature if _is_context(each)}
+    keywords = arguments | _bound(function) | {each.name: context for each in signature if _is_context(each)}
     leading = [keywords.pop(each.name) for each in signature if each.kind is each.POSITIONAL_ONLY]
     call = partial(function, *leading, **keywords)
     result = call() if inspect.iscoroutinefunction(function) else await in_thread(call)

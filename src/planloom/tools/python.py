@@ -12,7 +12,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from planloom.core.messages import Source
-from planloom.errors import ToolError
+from planloom.errors import PlanloomError, ToolError
 from planloom.settings import Section
 from planloom.tools.base import Tool, ToolContext, ToolOutput
 from planloom.tools.function import tool
@@ -140,11 +140,13 @@ class Execution:
             file = workspace.existing(path)
             if name == "open":
                 return MontyFileHandle(str(args[0]), "r")
-            self._reading = asyncio.run_coroutine_threadsafe(self._reader.parts(file), self._loop)
+            self._reading = asyncio.run_coroutine_threadsafe(
+                self._reader.parts(file, raw_html=True), self._loop
+            )
             if self._stopped:
                 self._reading.cancel()
             text = labelled(self._reading.result())
-        except ToolError as error:
-            raise FileNotFoundError(str(error)) from None
+        except PlanloomError as error:
+            raise OSError(str(error)) from None
         self._sources[Source(kind="file", location=workspace.name(file))] = None
         return text

@@ -11,9 +11,9 @@ from itertools import islice
 from pathlib import Path
 
 from planloom.core.messages import Source
-from planloom.errors import ToolError
+from planloom.errors import PlanloomError, ToolError
 from planloom.tools.base import Tool, ToolOutput
-from planloom.tools.documents import CONVERTED, Part, load_document
+from planloom.tools.documents import CONVERTED, HTML, Part, load_document
 from planloom.tools.function import tool
 from planloom.tools.threads import in_thread
 from planloom.tools.workspace import Workspace, fold
@@ -29,14 +29,17 @@ SEARCHED_AT_ONCE = 4
 
 @dataclass(frozen=True)
 class Chunk:
-    """As much of a file as one call returns."""
+    """As much of a document as one call returns."""
 
     parts: list[Part]
-    text: str
+
+    @property
+    def text(self) -> str:
+        return labelled(self.parts)
 
 
 def split_into_chunks(parts: list[Part]) -> list[Chunk]:
-    """Breaks between parts where it can, else between lines. A part's label heads each of its pieces."""
+    """Breaks fall between parts where they can, else between lines."""
     groups: list[list[Part]] = [[]]
     room = CHUNK_CHARS
     for part in parts:
@@ -47,7 +50,7 @@ def split_into_chunks(parts: list[Part]) -> list[Chunk]:
                 room = CHUNK_CHARS
             groups[-1].append(Part(part.label, piece))
             room -= size
-    return [Chunk(group, labelled(group)) for group in groups]
+    return [Chunk(group) for group in groups]
 
 
 def _pieces(text: str) -> Iterator[str]:
@@ -72,16 +75,16 @@ class Reader:
         self._characters = 0
         self._lock = threading.Lock()  # one engine may serve loops in several threads
 
-    async def parts(self, file: Path) -> list[Part]:
+    async def parts(self, file: Path, *, raw_html: bool = False) -> list[Part]:
         status = file.stat()
-        key = (file, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        key = (file, raw_html, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         with self._lock:
             if key in self._remembered:
                 self._remembered.move_to_end(key)
                 return self._remembered[key][0]
-        parts = await load_document(file)
+        parts = await load_document(file, raw_html=raw_html)
         # Short text is cheap to read again, and can change within one tick of the file's clock.
-        if file.suffix.lower() in CONVERTED or status.st_size > CHUNK_CHARS:
+        if file.suffix.lower() in CONVERTED - HTML or status.st_size > CHUNK_CHARS:
             self._remember(key, parts)
         return parts
 
@@ -100,11 +103,11 @@ class Reader:
             raise ToolError(f"{path} is a folder. list_files shows what is in it.")
         return file
 
-    async def read_file(self, path: str, chunk: int = 1) -> ToolOutput:
+    async def read_file(self, path: str, chunk: int = 1, raw_html: bool = False) -> ToolOutput:
         """Read a file: text, CSV, JSON, HTML, PDF, Word, Excel or PowerPoint. Long files come in chunks."""
         file = await self.file(path)
         name = self.workspace.name(file)
-        chunks = split_into_chunks(await self.parts(file))
+        chunks = split_into_chunks(await self.parts(file, raw_html=raw_html))
         number = chunk or 1  # some models count from 0
         if not 1 <= number <= len(chunks):
             raise ToolError(f"{name} has no chunk {number}. Its chunks are 1 to {len(chunks)}.")
@@ -151,7 +154,7 @@ class Reader:
             name = self.workspace.name(file)
             try:
                 parts = await self.parts(file)
-            except (ToolError, OSError):
+            except (PlanloomError, OSError):
                 unread.append(name)
                 return []
             return await in_thread(lambda: list(islice(_hits(name, parts, fold(text)), MOST_HITS + 1)))

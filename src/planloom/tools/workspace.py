@@ -43,6 +43,8 @@ class Workspace:
             raise ToolError(f"{path!r} is not a valid path.")
         typed = self._as_on_disk(Path(path.replace("\\", "/")))
         real = Path(os.path.realpath(typed))
+        if real != Path(os.path.realpath(real)):  # at a loop, `realpath` leaves the later links unresolved
+            raise ToolError(f"{path} leads through a loop of symbolic links.")
         if not real.is_relative_to(self.root):
             raise ToolError(f"{path} is outside the workspace. Use a path relative to it.")
         if is_private_name(typed.name) or self.is_private(real):
@@ -84,7 +86,7 @@ class Workspace:
                 real = Path(os.path.realpath(path)) if os.path.islink(path) else path
                 if not real.is_relative_to(self.root) or self.is_private(real):
                     continue
-                if os.path.isfile(real):
+                if os.path.isfile(path):
                     yield path
                 elif real == path and os.path.isdir(real):
                     folders.append(path)

@@ -7,11 +7,11 @@ from typing import Any
 
 from planloom.errors import ToolError
 from planloom.tools.base import Tool, ToolContext, ToolOutput
-from planloom.tools.documents import CONVERTED, SAVE_AS, read_text
+from planloom.tools.documents import CONVERTED, HTML, SAVE_AS, read_text
 from planloom.tools.function import tool
 from planloom.tools.workspace import Workspace, write_atomically
 
-NOT_TEXT = (CONVERTED | SAVE_AS.keys()) - {".html", ".htm", ".rtf"}
+NOT_TEXT = (CONVERTED | SAVE_AS.keys()) - HTML - {".rtf"}
 
 # Steps run side by side, and two edits of one file must not undo each other.
 _one_change_at_a_time = threading.Lock()

@@ -1,0 +1,74 @@
+import asyncio
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from planloom.settings import Settings
+from planloom.tools.base import ToolContext
+from planloom.tools.builtin import builtin_tools
+from planloom.tools.call import call_tool
+
+
+class Toolbox:
+    """The built-in tools, called as the steps of one run call them."""
+
+    def __init__(self, workspace, **settings):
+        self.settings = Settings(settings)
+        self.by_name = {tool.name: tool for tool in builtin_tools(self.settings, workspace)}
+        self.context = ToolContext(workspace=workspace, inputs={"prices": "1,2,3"})
+
+    async def call(self, name, /, **arguments):
+        tool = self.by_name[name]
+        succeeded, output = await call_tool(tool, tool.validate(arguments), self.context, self.settings)
+        self.context = replace(self.context, created=self.context.created | set(output.created))
+        return succeeded, output
+
+    async def output(self, name, /, **arguments):
+        succeeded, output = await self.call(name, **arguments)
+        assert succeeded, output.text
+        return output
+
+    async def text(self, name, /, **arguments):
+        return (await self.output(name, **arguments)).text
+
+    async def error(self, name, /, **arguments):
+        succeeded, output = await self.call(name, **arguments)
+        assert not succeeded, output.text
+        return output.text
+
+    def asks(self, name, /, **arguments):
+        tool = self.by_name[name]
+        return tool.needs_approval(tool.validate(arguments), self.context)
+
+
+def write(folder, files):
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def children(parent="self"):
+    found = set()
+    for listing in Path(f"/proc/{parent}/task").glob("*/children"):
+        try:
+            found.update(listing.read_text().split())
+        except OSError:  # that thread has just ended
+            continue
+    return found
+
+
+async def assert_cancel_ends_its_process(call):
+    if not Path("/proc/self/task").exists():
+        call.close()
+        pytest.skip("needs Linux's /proc")
+    before = children()
+    task = asyncio.create_task(call)
+    while not (started := children() - before):
+        assert not task.done(), task.result()
+        await asyncio.sleep(0.005)
+    task.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await task
+    assert not started & children()
