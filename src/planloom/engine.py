@@ -162,6 +162,11 @@ class Engine:
     async def toolbox(self) -> dict[str, Tool]:
         return await self._tools.all()
 
+    @property
+    def tool_notices(self) -> list[str]:
+        """Which MCP servers could not be reached."""
+        return self._tools.notices
+
     def bare_kit(self) -> Kit:
         return Kit(self.roles, {}, self.settings, self.workspace)
 

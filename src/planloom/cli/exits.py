@@ -11,3 +11,4 @@ class Exit(IntEnum):
     WAITING = 4
     CANCELLED = 130
     BROKEN_PIPE = 141  # what a shell reports for SIGPIPE
+    TERMINATED = 143  # and for SIGTERM

@@ -30,11 +30,9 @@ class EngineOptions:
         from planloom.engine import Engine
         from planloom.tools.loading import load_tools
 
-        if self.workspace and not self.workspace.expanduser().is_dir():
-            raise UsageError(f"The workspace {self.workspace} is not a folder. Check --workspace.")
         return Engine(
             model=self.model,
-            workspace=self.workspace and self.workspace.expanduser(),
+            workspace=self.workspace,
             extra_tools=[tool for path in self.tools for tool in load_tools(path.expanduser())],
             mcp=self.mcp and self.mcp.expanduser(),
             settings=settings,
@@ -61,6 +59,8 @@ class ToolLimits:
 class BudgetOptions:
     max_calls: int | None = None
     """Model calls."""
+    max_tool_calls: int | None = None
+    """Tool calls."""
     max_tokens: int | None = None
     """Input and output tokens."""
     max_cost: float | None = None

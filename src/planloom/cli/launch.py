@@ -1,0 +1,60 @@
+"""What the log keeps of a run's command line, so that it resumes as it began. Never a key."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel
+
+from planloom.cli.options import EngineOptions
+from planloom.errors import UsageError
+from planloom.settings import Settings
+
+if TYPE_CHECKING:
+    from planloom.engine import Engine
+
+LOG_SETTINGS = ("PLANLOOM_DATABASE_URL", "PLANLOOM_TEMPORAL_ADDRESS")
+
+
+class Launch(BaseModel):
+    """Empty for a run that began elsewhere. Paths are absolute. The engine itself keeps the workspace."""
+
+    version: int = 1
+    folder: Path | None = None  # where .env and planloom.toml were read, and MCP servers started
+    tools: tuple[Path, ...] = ()
+    mcp: Path | None = None
+    model: str | None = None  # --model
+    model_setting: str | None = None  # LLM_MODEL
+
+
+def record(options: EngineOptions, engine: "Engine") -> dict[str, Any]:
+    return Launch(
+        folder=Path.cwd(),
+        tools=tuple(path.expanduser().absolute() for path in options.tools),
+        mcp=options.mcp and options.mcp.expanduser().absolute(),
+        model=options.model,
+        model_setting=engine.settings.get("LLM_MODEL"),
+    ).model_dump(mode="json")
+
+
+def restore(recorded: dict[str, Any], given: EngineOptions) -> "Engine":
+    """The engine that a run began with, in the folder where it began. Options given now come first."""
+    launch, here = Launch.model_validate(recorded), Settings()
+    now = replace(
+        given,
+        model=given.model or launch.model,
+        workspace=given.workspace and given.workspace.expanduser().absolute(),
+        tools=tuple(path.expanduser().absolute() for path in given.tools) or launch.tools,
+        mcp=given.mcp.expanduser().absolute() if given.mcp else launch.mcp,
+    )
+    same_log = {"PLANLOOM_HOME": str(here.home)} | {name: here.get(name) for name in LOG_SETTINGS}
+    if launch.folder and launch.folder.is_dir():
+        os.chdir(launch.folder)
+    engine = now.engine(same_log)
+    if launch.model_setting and not (now.model or engine.settings.get("LLM_MODEL")):
+        raise UsageError(
+            f"This run began with LLM_MODEL={launch.model_setting}, which is not set now. "
+            "Set it again, with its address and key, or choose a model with --model."
+        )
+    return engine

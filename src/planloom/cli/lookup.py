@@ -1,0 +1,33 @@
+"""Finds a stored run by what the user typed of its id."""
+
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
+
+from planloom.core.events import Event
+from planloom.errors import UnknownRun, UsageError
+from planloom.settings import Settings
+from planloom.store import Log, open_log
+
+
+@asynccontextmanager
+async def stored_runs() -> AsyncIterator[Log]:
+    """The log alone: reading it needs no model and no tools."""
+    async with aclosing(open_log(Settings())) as log:
+        yield log
+
+
+async def find_run(log: Log, typed: str) -> str:
+    prefix = typed.strip().lower()
+    found = await log.matching(prefix) if prefix else []
+    if not found:
+        raise UnknownRun(f"No run's id begins with '{typed}'. `planloom runs` lists them.")
+    if len(found) > 1 and prefix not in found:
+        raise UsageError(
+            f"Several runs begin with '{typed}', such as {', '.join(found)}. Give more of the id."
+        )
+    return min(found, key=len)
+
+
+async def read_run(typed: str) -> list[Event]:
+    async with stored_runs() as log:
+        return await log.read(await find_run(log, typed))

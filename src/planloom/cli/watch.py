@@ -1,0 +1,144 @@
+"""Stays with a run until it is done or waits for someone who is not here, and gives the exit status."""
+
+import asyncio
+import signal
+from collections.abc import Iterator, Sequence
+from contextlib import aclosing, contextmanager, nullcontext, suppress
+from typing import TYPE_CHECKING, Any, TextIO
+
+from planloom.cli.exits import Exit
+from planloom.cli.streams import can_ask, can_draw
+from planloom.cli.text import plain
+from planloom.cli.views import JsonView, View, say
+from planloom.core.events import Event
+from planloom.core.report import Report
+from planloom.errors import RunConflict
+
+if TYPE_CHECKING:
+    from planloom.cli.keyboard import Keyboard
+    from planloom.cli.screen import Screen
+    from planloom.run import Run
+
+
+class Watcher:
+    """Make it before the run starts: on a terminal it imports a good deal, which would hold the run up."""
+
+    def __init__(self, out: TextIO, json: bool = False) -> None:
+        self.out, self.json = out, json
+        self.live = not json and out.isatty() and can_draw()
+        self.screen: Screen | None = None
+        if self.live or can_ask():
+            from planloom.cli.screen import Screen
+
+            self.screen = Screen()
+
+    async def watch(self, run: "Run", past: Sequence[Event] = ()) -> Exit:
+        """`past` is the part of the log that is not to be shown again."""
+        report = Report(past)
+        view = self._view(report)
+        keyboard = None
+        if self.screen:
+            from planloom.cli.keyboard import Keyboard
+            from planloom.cli.live import LiveView
+
+            keyboard = Keyboard(
+                run, report.state, self.screen, view.frame if isinstance(view, LiveView) else None
+            )
+        status = await _Vigil(run, view, keyboard).keep(after=past[-1].seq if past else 0)
+        view.end()
+        return status
+
+    def recount(self, past: Sequence[Event]) -> Exit:
+        """Gives the end of a run that has already finished."""
+        view = self._view(Report(past))
+        view.show(past[-1])
+        view.end()
+        return Exit[view.status.upper()]
+
+    def mention_unsent(self) -> None:
+        if self.screen and (text := self.screen.take_unsent()):
+            say(f"The run stopped before this was sent: {plain(text)}")
+
+    def _view(self, report: Report) -> View:
+        if self.screen and self.live:
+            from planloom.cli.live import LiveView
+
+            return LiveView(report, self.out, self.screen)
+        return (JsonView if self.json else View)(report, self.out)
+
+
+class _Vigil:
+    """Events, keys and signals side by side. The first to have an exit status ends it."""
+
+    def __init__(self, run: "Run", view: View, keyboard: "Keyboard | None") -> None:
+        self.run, self.view, self.keyboard = run, view, keyboard
+        self._status = asyncio.get_running_loop().create_future()
+        self._tasks: dict[str, asyncio.Task[Any]] = {}
+
+    async def keep(self, after: int) -> Exit:
+        with self._signals(), self.keyboard.screen.catching_prints() if self.keyboard else nullcontext():
+            self._tasks["events"] = self._start(self._follow(after))
+            self._wake_keyboard()
+            try:
+                status: Exit = await self._status
+            finally:
+                for task in self._tasks.values():
+                    task.cancel()
+                await asyncio.wait(self._tasks.values())
+        return status
+
+    async def _follow(self, after: int) -> Exit:
+        state, present = self.view.state, can_ask()
+        async with aclosing(self.run.events(after)) as events:
+            async for event in events:
+                self.view.report.apply(event)
+                self.view.show(event)
+                if state.waiting and not present and "cancel" not in self._tasks:
+                    return Exit.WAITING
+                self._wake_keyboard()
+        return Exit[self.view.status.upper()]
+
+    def _wake_keyboard(self) -> None:
+        listening = "keys" in self._tasks and not self._tasks["keys"].done()
+        if self.keyboard and not listening and (self.keyboard.frame or self.view.state.open_gates):
+            self._tasks["keys"] = self._start(self._listen(self.keyboard))
+
+    async def _listen(self, keyboard: "Keyboard") -> Exit | None:
+        return Exit.WAITING if await keyboard.listen(self._interrupt) else None
+
+    def _interrupt(self) -> None:
+        """The first Ctrl-C cancels the run, and the second does not wait for it."""
+        if "cancel" in self._tasks:
+            self._end(Exit.CANCELLED)
+        elif not self._status.done():
+            self._tasks["cancel"] = self._start(self._cancel())
+
+    async def _cancel(self) -> None:
+        with suppress(RunConflict):  # it has just ended
+            await self.run.cancel()
+
+    def _start(self, work: Any) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        task.add_done_callback(lambda _: task.cancelled() or self._end(task.exception() or task.result()))
+        return task
+
+    def _end(self, outcome: Exit | BaseException | None) -> None:
+        if outcome is None or self._status.done():
+            return
+        if isinstance(outcome, BaseException):
+            self._status.set_exception(outcome)
+        else:
+            self._status.set_result(outcome)
+
+    @contextmanager
+    def _signals(self) -> Iterator[None]:
+        soon = asyncio.get_running_loop().call_soon_threadsafe
+        earlier = {
+            signal.SIGINT: signal.signal(signal.SIGINT, lambda *_: soon(self._interrupt)),
+            signal.SIGTERM: signal.signal(signal.SIGTERM, lambda *_: soon(self._end, Exit.TERMINATED)),
+        }
+        try:
+            yield
+        finally:
+            for number, handler in earlier.items():
+                signal.signal(number, handler)
