@@ -1,18 +1,20 @@
 """What the routes under `/api` take and give."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from planloom.arguments import MAX_ID_CHARS
 from planloom.core.events import Approval, InDoubt
 from planloom.core.messages import Source
-from planloom.core.options import Mode
+from planloom.core.options import Approvals, Mode
+from planloom.result import StepResult
 from planloom.store import ConversationSummary, RunSummary
 
-MAX_ID_CHARS = 200
 ID_PATTERN = r"^[^\x00-\x1f]+$"
 Id = Annotated[str, Field(min_length=1, max_length=MAX_ID_CHARS, pattern=ID_PATTERN)]
 Text = Annotated[str, Field(min_length=1)]
+PageSize = Annotated[int, Field(ge=1, le=500)]
 
 
 class Body(BaseModel):
@@ -23,6 +25,7 @@ class Body(BaseModel):
 
 class Budgeted(Body):
     max_calls: int | None = Field(None, gt=0)
+    max_tool_calls: int | None = Field(None, gt=0)
     max_tokens: int | None = Field(None, gt=0)
     max_cost: float | None = Field(None, gt=0, description="US dollars.")
     max_seconds: float | None = Field(None, gt=0)
@@ -31,11 +34,11 @@ class Budgeted(Body):
 class RunOptions(Budgeted):
     conversation_id: Id | None = None
     approve: bool = Field(False, description="Wait for each plan to be approved before it runs.")
-    approvals: Literal["ask", "grant", "deny"] = Field("ask", description="How gates are answered.")
+    approvals: Approvals = Field("ask", description="How gates are answered.")
     instructions: str | None = None
     attachments: list[Text] = Field([], description="Paths in the workspace, as `POST /api/files` gives.")
     plan: dict[str, Any] | None = Field(None, description='`{"steps": [...]}`, run with no planner call.')
-    parameters: dict[str, Any] | None = Field(None, description="Values for the plan's parameters.")
+    parameters: dict[str, str | int | float] | None = Field(None, description="Each `${name}` in the plan.")
     allow_tools: list[str] | None = None
     deny_tools: list[str] = []
 
@@ -77,23 +80,11 @@ class RunPage(BaseModel):
     next: str | None = Field(description="Pass it as `before` for the next page.")
 
 
-class StepView(BaseModel):
-    model_config = ConfigDict(from_attributes=True)
-
-    id: str
-    round: int
-    task: str
-    dependencies: list[str]
-    status: str
-    result: str | None
-    error: str | None
-
-
 class RunDetail(RunSummary):
-    steps: list[StepView]
-    approvals: list[Approval] = Field(description="The requests that wait for an answer.")
-    files: list[str]
-    sources: list[Source]
+    steps: tuple[StepResult, ...]
+    approvals: tuple[Approval, ...] = Field(description="The requests that wait for an answer.")
+    files: tuple[str, ...]
+    sources: tuple[Source, ...]
 
 
 class ConversationCreated(BaseModel):

@@ -1,0 +1,86 @@
+"""Puts the routes and the page together as one ASGI app."""
+
+import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import get_args
+
+from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
+
+from planloom.core.options import Mode
+from planloom.engine import Engine
+from planloom.errors import UsageError
+from planloom.server import agui, conversations, files, openai, runs
+from planloom.server.guard import guarded_router
+from planloom.server.host import Host, Hosted
+from planloom.server.page import Page
+from planloom.server.problems import answer_errors
+from planloom.server.schemas import Info
+
+router = guarded_router("/api", "server")
+
+
+def create_app(engine: Engine, token: str | None = None) -> FastAPI:
+    """The HTTP API and the page around `engine`, to run or to mount in an app of your own.
+
+    Clients must send `token`, by default `PLANLOOM_TOKEN`. The app's lifespan takes up interrupted
+    runs at its start, and closes the engine at its end.
+    """
+    token = token or engine.settings.get("PLANLOOM_TOKEN")
+    if not token:
+        raise UsageError("The server needs a token. Pass token=, or set PLANLOOM_TOKEN.")
+    return build_app(Host(engine, token))
+
+
+def build_app(host: Host) -> FastAPI:
+    if not re.fullmatch(r"[!-~]+", host.token):
+        raise UsageError("The token goes in a header, so it must be ASCII with no spaces (PLANLOOM_TOKEN).")
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        host.wake()
+        try:
+            yield
+        finally:
+            await host.aclose()
+
+    app = FastAPI(
+        title="planloom",
+        version=version("planloom"),
+        lifespan=lifespan,
+        docs_url=None,  # FastAPI's two viewers load their scripts from a CDN
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.host = host
+    answer_errors(app)
+    for routes in (runs.router, files.router, conversations.router, agui.router, openai.router, router):
+        app.include_router(routes)
+    app.get("/healthz", tags=["server"])(check_health)
+    app.router.default = Page()
+    if origins := host.settings.planloom_allowed_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=["Retry-After", "X-Should-Retry", "Content-Disposition"],
+        )
+    return app
+
+
+async def check_health(host: Hosted) -> dict[str, str]:
+    """Needs no token."""
+    host.wake()
+    return {"status": "ok"}
+
+
+@router.get("/info")
+async def get_info(host: Hosted) -> Info:
+    roles, barred = host.engine.model_names(), await host.barred_tools()
+    tools = [name for name in await host.engine.toolbox() if name not in barred]
+    modes = list(get_args(Mode))
+    return Info(version=version("planloom"), model=roles["general"], modes=modes, tools=tools, roles=roles)

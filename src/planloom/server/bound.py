@@ -1,0 +1,30 @@
+"""A run that lasts only as long as the request that began it."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
+from dataclasses import dataclass
+
+import anyio
+
+from planloom.core.events import Event
+from planloom.errors import RunConflict, UnknownRun
+from planloom.run import Run
+
+
+@dataclass
+class BoundRun:
+    run: Run
+    after: int = 0
+    let_go: bool = False  # the run has ended, or is meant to stay
+
+    async def events(self) -> AsyncGenerator[Event, None]:
+        async with aclosing(self.run.events(self.after)) as events:
+            async for event in events:
+                self.let_go = event.type == "done"
+                yield event
+
+    async def aclose(self) -> None:
+        """Cancels the run. This is mostly called while the request itself is being cancelled."""
+        if not self.let_go:
+            with anyio.CancelScope(shield=True), suppress(RunConflict, UnknownRun):
+                await self.run.cancel()

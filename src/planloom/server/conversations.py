@@ -1,0 +1,55 @@
+"""Conversations. One is just the runs that share an id, so nothing is stored until its first run."""
+
+import uuid
+
+from fastapi import HTTPException
+
+from planloom.errors import RunConflict
+from planloom.server import schemas
+from planloom.server.guard import guarded_router
+from planloom.server.host import Host, Hosted, every_run
+from planloom.server.schemas import Id, PageSize
+from planloom.store import RunSummary
+
+router = guarded_router("/api/conversations", "conversations")
+
+
+@router.get("")
+async def list_conversations(
+    host: Hosted, limit: PageSize = 50, before: Id | None = None
+) -> schemas.ConversationPage:
+    """The latest first."""
+    found = await host.engine.log.conversations(limit=limit + 1, before=before)
+    following = found[limit - 1].conversation_id if len(found) > limit else None
+    return schemas.ConversationPage(conversations=found[:limit], next=following)
+
+
+@router.post("", status_code=201)
+async def create_conversation(host: Hosted) -> schemas.ConversationCreated:
+    """Gives a fresh id. A run may as well name one of the client's own choosing."""
+    host.new_conversations.append(conversation_id := uuid.uuid4().hex)
+    return schemas.ConversationCreated(conversation_id=conversation_id)
+
+
+@router.get("/{conversation_id:path}")
+async def get_conversation(host: Hosted, conversation_id: Id) -> schemas.Conversation:
+    return schemas.Conversation(conversation_id=conversation_id, runs=await _runs(host, conversation_id))
+
+
+@router.delete("/{conversation_id:path}", status_code=204)
+async def delete_conversation(host: Hosted, conversation_id: Id) -> None:
+    """Removes all of its runs from the log, unless one is running."""
+    runs = await _runs(host, conversation_id)
+    if running := [run.run_id for run in runs if run.status == "running"]:
+        raise RunConflict(f"Run {running[0]} of this conversation is still running. Cancel it first.")
+    for run in runs:
+        await host.engine.log.delete(run.run_id)
+    if conversation_id in host.new_conversations:
+        host.new_conversations.remove(conversation_id)
+
+
+async def _runs(host: Host, conversation_id: str) -> list[RunSummary]:
+    runs = await every_run(host.engine, conversation_id=conversation_id)
+    if not runs and conversation_id not in host.new_conversations:
+        raise HTTPException(404, f"There is no conversation '{conversation_id}'.")
+    return runs

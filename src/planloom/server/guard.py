@@ -1,0 +1,94 @@
+"""What a request must pass before a route reads it: its origin, its token, its size and its JSON.
+
+This is a route class and no middleware, so it holds under any prefix and costs a stream nothing.
+"""
+
+import codecs
+import secrets
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from fastapi import APIRouter, Depends, HTTPException, Request, Response, params
+from fastapi.routing import APIRoute
+from fastapi.security import HTTPBearer
+from pydantic_core import from_json
+from starlette.types import Message
+
+from planloom.server.host import host_of
+from planloom.server.problems import documented
+from planloom.server.settings import MEGABYTE
+
+
+def guarded_router(prefix: str, tag: str) -> APIRouter:
+    return APIRouter(
+        prefix=prefix,
+        tags=[tag],
+        route_class=GuardedRoute,
+        dependencies=[Depends(HTTPBearer(auto_error=False))],  # for the OpenAPI description
+        responses=documented(400, 401, 403, 404, 409, 413, 422, 429, 503),
+    )
+
+
+class GuardedRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+        upload = self.body_field is not None and isinstance(self.body_field.field_info, params.Form)
+        limit_name = "planloom_max_upload_mb" if upload else "planloom_max_body_mb"
+
+        async def guarded(request: Request) -> Response:
+            host = await host_of(request)
+            _check_origin(request, host.settings.planloom_allowed_origins)
+            _check_token(request, host.token)
+            host.wake()
+            return await handle(_limited(request, getattr(host.settings, limit_name), limit_name.upper()))
+
+        return guarded
+
+
+def _check_origin(request: Request, allowed: tuple[str, ...]) -> None:
+    origin = request.headers.get("origin", "").lower()
+    if site := request.headers.get("sec-fetch-site"):  # the browser's own word, true behind a proxy too
+        ours = site in ("same-origin", "none")
+    else:
+        ours = not origin or origin.partition("://")[2] == request.headers.get("host", "").lower()
+    if not ours and origin not in allowed:
+        raise HTTPException(
+            403, "Requests from other sites' pages are refused. PLANLOOM_ALLOWED_ORIGINS lets a site in."
+        )
+
+
+def _check_token(request: Request, token: str) -> None:
+    scheme, _, given = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not secrets.compare_digest(given.strip().encode(), token.encode()):
+        raise HTTPException(
+            401,
+            "The token is missing or wrong. Send the server's token as `Authorization: Bearer TOKEN`.",
+            headers={"WWW-Authenticate": "Bearer"},
+        )
+
+
+def _limited(request: Request, megabytes: float, setting: str) -> Request:
+    received = 0
+
+    def check(size: int) -> None:
+        if size > megabytes * MEGABYTE:
+            raise HTTPException(413, f"The request is larger than {megabytes:g} MB ({setting}).")
+
+    async def receive() -> Message:
+        nonlocal received
+        message = await request.receive()
+        received += len(message.get("body", b""))
+        check(received)
+        return message
+
+    check(int(request.headers.get("content-length", 0)))
+    return _JsonRequest(request.scope, receive)
+
+
+class _JsonRequest(Request):
+    async def json(self) -> Any:
+        """Unlike `json.loads`, this refuses what the log could not hold: lone surrogates, NaN, deep nests."""
+        try:
+            return from_json((await self.body()).removeprefix(codecs.BOM_UTF8), allow_inf_nan=False)
+        except ValueError as error:
+            raise HTTPException(422, f"The body is not valid JSON in UTF-8: {error}.") from None

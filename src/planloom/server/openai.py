@@ -1,0 +1,188 @@
+"""The engine as a model, for any client of OpenAI's chat completions."""
+
+import asyncio
+import json
+import time
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Any, Literal, get_args
+
+from fastapi import HTTPException, Request, Response
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, ConfigDict, Field
+
+from planloom.core.events import Done
+from planloom.core.options import Mode
+from planloom.server.bound import BoundRun
+from planloom.server.chat import read_chat
+from planloom.server.guard import guarded_router
+from planloom.server.host import Hosted
+from planloom.server.problems import documented, openai_error
+from planloom.server.streams import Stream, frame
+
+router = guarded_router("/v1", "openai")
+MODELS = {"planloom": "auto"} | {f"planloom-{mode}": mode for mode in get_args(Mode)}
+WITHDRAWN = "The answer broke off, and the text so far is withdrawn. Ask again."
+
+
+class Lenient(BaseModel):
+    """Clients send many fields that mean nothing to an engine, such as `temperature`."""
+
+    model_config = ConfigDict(strict=True, extra="ignore")
+
+
+class Part(Lenient):
+    type: str
+    text: str | None = None
+
+
+class ChatMessage(Lenient):
+    role: Literal["system", "developer", "user", "assistant", "tool", "function"]
+    content: str | list[Part] | None = None
+
+
+class StreamOptions(Lenient):
+    include_usage: bool | None = None
+
+
+class NamedSchema(Lenient):
+    shape: dict[str, Any] | None = Field(None, alias="schema")
+
+
+class ResponseFormat(Lenient):
+    type: Literal["text", "json_object", "json_schema"]
+    json_schema: NamedSchema | None = None
+
+    def output_type(self) -> dict[str, Any] | None:
+        if self.type == "text":
+            return None
+        return (self.json_schema and self.json_schema.shape) or {"type": "object"}
+
+
+class ChatRequest(Lenient):
+    model: str = Field(json_schema_extra={"enum": [*MODELS]})
+    messages: list[ChatMessage] = Field(min_length=1)
+    stream: bool | None = None
+    stream_options: StreamOptions | None = None
+    n: int | None = Field(None, ge=1, le=1)
+    response_format: ResponseFormat | None = None
+
+
+class ModelCard(BaseModel):
+    id: str
+    object: Literal["model"] = "model"
+    created: int = 0
+    owned_by: str = "planloom"
+
+
+class ModelList(BaseModel):
+    object: Literal["list"] = "list"
+    data: list[ModelCard]
+
+
+@router.get("/models")
+async def list_models() -> ModelList:
+    return ModelList(data=[ModelCard(id=name) for name in MODELS])
+
+
+@router.get("/models/{model}")
+async def get_model(model: str) -> ModelCard:
+    _mode(model)
+    return ModelCard(id=model)
+
+
+@router.post(
+    "/chat/completions",
+    response_class=Response,
+    responses={200: {"content": {"application/json": {}, "text/event-stream": {}}}} | documented(502),
+)
+async def complete_chat(host: Hosted, body: ChatRequest, request: Request) -> Response:
+    """Runs the last user message as a goal. Calls that need approval are denied; hanging up cancels."""
+    output_type = body.response_format and body.response_format.output_type()
+    run = await host.start(
+        **read_chat(body.messages), mode=_mode(body.model), output_type=output_type, approvals="deny"
+    )
+    bound = BoundRun(run)
+    head = {"id": f"chatcmpl-{bound.run.id}", "created": int(time.time()), "model": body.model}
+    if body.stream:
+        with_usage = bool(body.stream_options and body.stream_options.include_usage)
+        return Stream(host, _chunks(bound, head, with_usage), bound)
+    done = await _until_hang_up(bound, request)
+    if error := _error(done):
+        # The SDKs repeat a request after a 5xx, which would repeat the run's side effects.
+        raise HTTPException(502, error, headers={"X-Should-Retry": "false"})
+    choice = {"index": 0, "message": {"role": "assistant", "content": done.answer}, "finish_reason": "stop"}
+    return JSONResponse(
+        head | {"object": "chat.completion", "choices": [choice], "usage": _usage(done)} | _outcome(done)
+    )
+
+
+def _mode(model: str) -> str:
+    if model not in MODELS:
+        raise HTTPException(404, f"There is no model '{model}'. The models are {', '.join(MODELS)}.")
+    return MODELS[model]
+
+
+async def _until_hang_up(bound: BoundRun, request: Request) -> Done:
+    async def cancel_on_hang_up() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+        await bound.aclose()
+
+    watcher = asyncio.create_task(cancel_on_hang_up())
+    try:
+        async with aclosing(bound.events()) as events:
+            return await anext(event async for event in events if event.type == "done")
+    finally:
+        watcher.cancel()
+        await bound.aclose()
+
+
+async def _chunks(bound: BoundRun, head: dict[str, Any], with_usage: bool) -> AsyncGenerator[bytes, None]:
+    def data(value: dict[str, Any]) -> bytes:
+        return frame(json.dumps(value, ensure_ascii=False))
+
+    def chunk(delta: dict[str, str], finish_reason: str | None = None) -> dict[str, Any]:
+        choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
+        return head | {"object": "chat.completion.chunk", "choices": [choice]}
+
+    yield data(chunk({"role": "assistant", "content": ""}))
+    shown = False
+    async with aclosing(bound.events()) as events:
+        async for event in events:
+            if event.type == "answer" and event.status == "delta":
+                shown = True
+                yield data(chunk({"content": event.content}))
+            elif event.type == "answer" and shown:
+                yield data(openai_error(WITHDRAWN))
+                return
+            elif event.type == "done" and (error := _error(event)):
+                yield data(openai_error(error))
+                return
+            elif event.type == "done":
+                yield data(chunk({}, "stop") | _outcome(event))
+                if with_usage:
+                    yield data(chunk({}) | {"choices": [], "usage": _usage(event)})
+                yield frame("[DONE]")
+                return
+
+
+def _error(done: Done) -> str | None:
+    if done.status in ("achieved", "not_achieved"):
+        return None
+    return (
+        f"Run {done.run_id} {'failed: ' + str(done.error) if done.status == 'failed' else 'was cancelled.'}"
+    )
+
+
+def _outcome(done: Done) -> dict[str, Any]:
+    return {"planloom": {"run_id": done.run_id, "status": done.status, "error": done.error}}
+
+
+def _usage(done: Done) -> dict[str, Any]:
+    return {
+        "prompt_tokens": done.usage.input_tokens,
+        "completion_tokens": done.usage.output_tokens,
+        "total_tokens": done.usage.input_tokens + done.usage.output_tokens,
+        "prompt_tokens_details": {"cached_tokens": done.usage.cached_tokens},
+    }

@@ -1,0 +1,136 @@
+"""The routes that start, show and steer runs."""
+
+from collections.abc import Awaitable, Callable
+from typing import Annotated, Literal
+
+from fastapi import Header, HTTPException, Response
+
+from planloom.core.export import plan_of
+from planloom.core.options import Mode
+from planloom.plan_file import dump_plan
+from planloom.result import result_of
+from planloom.run import Run
+from planloom.server import schemas
+from planloom.server.bound import BoundRun
+from planloom.server.files import with_attachments
+from planloom.server.guard import guarded_router
+from planloom.server.host import Host, Hosted
+from planloom.server.schemas import Id, PageSize
+from planloom.server.streams import STREAM, Stream, event_frames
+from planloom.store import RunSummary
+
+router = guarded_router("/api", "runs")
+MAX_SEQ = 2**31 - 1
+
+
+async def _start(
+    host: Host, goal: str, mode: Mode, options: schemas.RunOptions, *, outlives_server: bool = False
+) -> Run:
+    goal = with_attachments(goal, options.attachments, host.engine)
+    given = options.model_dump(exclude={"goal", "q", "mode", "attachments"}, exclude_none=True)
+    return await host.start(goal, mode=mode, outlives_server=outlives_server, **given)
+
+
+@router.post("/runs", status_code=201)
+async def start_run(host: Hosted, body: schemas.NewRun) -> schemas.RunCreated:
+    """Starts a run that outlives this request, its listeners and the server."""
+    run = await _start(host, body.goal, body.mode, body, outlives_server=True)
+    await host.engine.log.summary(run.id)  # the answer promises that the run is in the log
+    return schemas.RunCreated(run_id=run.id)
+
+
+def _bound_route(mode: Mode) -> Callable[..., Awaitable[Response]]:
+    async def stream_run(host: Hosted, body: schemas.Question) -> Response:
+        """Starts a run and streams its events. Hanging up cancels it."""
+        bound = BoundRun(await _start(host, body.q, mode, body))
+        return Stream(host, event_frames(bound.events()), bound)
+
+    return stream_run
+
+
+for mode in ("dag", "react", "auto"):
+    router.post(f"/{mode}", name=f"stream_{mode}", response_class=Response, responses=STREAM)(
+        _bound_route(mode)
+    )
+
+
+@router.get("/runs")
+async def list_runs(
+    host: Hosted, limit: PageSize = 50, before: Id | None = None, conversation_id: Id | None = None
+) -> schemas.RunPage:
+    """Newest first."""
+    runs = await host.engine.log.runs(limit=limit + 1, before=before, conversation_id=conversation_id)
+    return schemas.RunPage(runs=runs[:limit], next=runs[limit - 1].run_id if len(runs) > limit else None)
+
+
+@router.get("/runs/{run_id}")
+async def get_run(host: Hosted, run_id: Id) -> schemas.RunDetail:
+    summary = await host.engine.log.summary(run_id)
+    result = result_of(await host.engine.handle(run_id).state(), None)
+    return schemas.RunDetail(
+        **dict(summary),
+        steps=result.steps,
+        approvals=result.approvals if summary.status in ("running", "waiting", "interrupted") else (),
+        files=result.files,
+        sources=result.sources,
+    )
+
+
+@router.delete("/runs/{run_id}", status_code=204)
+async def delete_run(host: Hosted, run_id: Id) -> None:
+    """Removes a run from the log. The files that it wrote stay."""
+    await host.engine.log.delete(run_id)
+
+
+@router.get("/runs/{run_id}/events", response_class=Response, responses=STREAM)
+async def stream_events(
+    host: Hosted, run_id: Id, last_event_id: Annotated[int, Header(ge=0, le=MAX_SEQ)] = 0
+) -> Response:
+    """The run's events after `Last-Event-ID`, live, until its last `done`."""
+    await host.engine.log.summary(run_id)  # an unknown run must be refused before the stream begins
+    return Stream(host, event_frames(host.engine.handle(run_id).events(last_event_id)))
+
+
+@router.get(
+    "/runs/{run_id}/plan",
+    response_class=Response,
+    responses={200: {"content": {"application/json": {}, "application/yaml": {}}}},
+)
+async def export_plan(host: Hosted, run_id: Id, format: Literal["json", "yaml"] = "json") -> Response:
+    """The run's plan, as `plan` in a new run and `--plan FILE` take it."""
+    state = await host.engine.handle(run_id).state()
+    if not state.steps:
+        raise HTTPException(404, f"Run {run_id} has no plan.")
+    return Response(dump_plan(plan_of(state), format), media_type=f"application/{format}")
+
+
+@router.post("/runs/{run_id}/messages")
+async def send_follow_up(host: Hosted, run_id: Id, body: schemas.NewMessage) -> RunSummary:
+    run = await host.steer(run_id)
+    await run.follow_up(body.content)
+    return await host.engine.log.summary(run_id)
+
+
+@router.post("/runs/{run_id}/approvals/{approval_id:path}")
+async def answer_approval(host: Hosted, run_id: Id, approval_id: Id, body: schemas.Decision) -> RunSummary:
+    run = await host.steer(run_id)
+    if approval_id not in (await run.state()).gates:
+        raise HTTPException(404, f"Run {run_id} has no approval '{approval_id}'.")
+    await run.answer(approval_id, **body.model_dump())
+    return await host.engine.log.summary(run_id)
+
+
+@router.post("/runs/{run_id}/cancel")
+async def cancel_run(host: Hosted, run_id: Id) -> RunSummary:
+    """Answers once the run has stopped."""
+    await host.engine.handle(run_id).cancel()
+    return await host.engine.log.summary(run_id)
+
+
+@router.post("/runs/{run_id}/resume")
+async def resume_run(host: Hosted, run_id: Id, body: schemas.Resumption | None = None) -> schemas.RunResuming:
+    """Goes on with a run that was interrupted, failed, was cancelled or spent its budget."""
+    run = await host.steer(run_id)
+    host.check_room()
+    after = await run.resume(**body.model_dump(exclude_none=True) if body else {})
+    return schemas.RunResuming(run_id=run_id, after=after)

@@ -1,0 +1,51 @@
+"""Server-sent events."""
+
+import logging
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Any
+
+from sse_starlette import EventSourceResponse
+from starlette.types import Receive, Scope, Send
+
+from planloom.core.events import Event
+from planloom.errors import PlanloomError
+from planloom.server.bound import BoundRun
+from planloom.server.host import Host
+
+logger = logging.getLogger("planloom.server")
+STREAM: dict[int | str, dict[str, Any]] = {
+    200: {"description": "Server-sent events.", "content": {"text/event-stream": {}}}
+}
+
+
+class Stream(EventSourceResponse):
+    """Sends frames, with keep-alives. However it ends, it cancels the run that is bound to it."""
+
+    def __init__(
+        self, host: Host, frames: AsyncGenerator[bytes, None], bound: BoundRun | None = None
+    ) -> None:
+        super().__init__(frames, ping=host.settings.planloom_keepalive_seconds, sep="\n")
+        self._bound = bound
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await super().__call__(scope, receive, send)
+        except PlanloomError as error:
+            # The status has been sent. A stream that breaks off without `done` tells the client to rejoin.
+            logger.warning("A stream broke off: %s", error)
+        finally:
+            if self._bound:
+                await self._bound.aclose()
+
+
+def frame(json: str, head: str = "") -> bytes:
+    # JSON may hold these three as they are, but many clients split lines at them.
+    line = json.replace("\x85", r"\u0085").replace("\u2028", r"\u2028").replace("\u2029", r"\u2029")
+    return f"{head}data: {line}\n\n".encode()
+
+
+async def event_frames(events: AsyncGenerator[Event, None]) -> AsyncGenerator[bytes, None]:
+    async with aclosing(events):
+        async for event in events:
+            yield frame(event.model_dump_json(), f"id: {event.seq}\nevent: {event.type}\n")
