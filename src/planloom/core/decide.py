@@ -45,10 +45,12 @@ def _standing_answers(state: RunState) -> list[Event]:
             answers.append(gate.answered(False, comment="The step has ended.", in_doubt="fail"))
         elif asked.kind == "in_doubt":
             word = state.effects.word_on(signature(asked.tool, asked.arguments))
-            if word := word or ("fail" if state.approvals == "deny" else None):
+            if word := word or ("fail" if state.approvals in ("deny", "unattended") else None):
                 answers.append(gate.answered(word != "fail", in_doubt=word))
         elif asked.kind != "tool" and state.outdated(state.rounds[asked.round - 1]):
             answers.append(gate.answered(False, comment="A follow-up has changed the request."))
+        elif state.approvals == "unattended":
+            answers.append(gate.answered(asked.kind != "tool"))
         elif state.approvals != "ask":
             answers.append(gate.answered(state.approvals == "grant"))
     return answers

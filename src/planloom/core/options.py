@@ -8,7 +8,7 @@ from planloom.core.messages import Frozen, Message
 from planloom.core.plan import Plan
 
 Mode = Literal["auto", "dag", "react", "direct", "plan", "spec", "team"]
-Approvals = Literal["ask", "grant", "deny"]
+Approvals = Literal["ask", "grant", "deny", "unattended"]  # the last grants plans and denies tool calls
 
 
 class Budget(Frozen):
