@@ -15,7 +15,7 @@ USER_PART = "\n=== user ===\n"
 CLOSING_TAG = re.compile(r"</(?=(?:result|step|history|evidence|document|transcript|message)>)")
 
 
-def prompt(name: str, **values: object) -> list[Message]:
+def prompt(name: str, /, **values: object) -> list[Message]:
     """The system and user messages of a file such as `stages/prompts/plan.md`."""
     system, user = (template.render(values).strip() for template in _templates(name))
     return [Message(role="system", content=system), Message(role="user", content=user)]
