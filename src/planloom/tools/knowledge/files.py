@@ -1,0 +1,97 @@
+"""Keeps the knowledge base in step with the user's files and folders."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from planloom.errors import ToolError, UsageError
+from planloom.tools.documents import read_document
+from planloom.tools.knowledge.base import KnowledgeBase
+from planloom.tools.knowledge.passages import split
+from planloom.tools.workspace import is_private_name
+
+WITH_HEADINGS = {".md", ".markdown", ".mdx", ".txt", ".docx", ".html", ".htm"}
+DOCUMENTS = WITH_HEADINGS | {".rst", ".csv", ".tsv", ".pdf", ".xlsx", ".xlsm", ".xls", ".pptx"}
+NOT_THE_USERS = (".", "~$", "node_modules", "__MACOSX")  # hidden files, Office's lock files, and litter
+
+
+@dataclass
+class Changes:
+    added: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    removed: int = 0
+    passed_over: int = 0  # files in folders that are not documents
+    failures: list[str] = field(default_factory=list)
+
+
+def add_paths(base: KnowledgeBase, paths: Sequence[Path], progress: Callable[[int, int], None]) -> Changes:
+    """Reads what is new or changed, and drops what has gone from the folders. A bad file costs only itself."""
+    changes = Changes()
+    known = base.digests()
+    roots = [_absolute(path) for path in paths]
+    files = list(dict.fromkeys(file for root in roots for file in _files(root, changes)))
+    for done, file in enumerate(files):
+        progress(done, len(files))
+        try:
+            _add_file(base, file, known.get(str(file)), changes)
+        except ToolError as error:
+            changes.failures.append(str(error))
+        except (OSError, UnicodeError) as error:
+            changes.failures.append(f"{file} cannot be read: {error}.")
+    progress(len(files), len(files))
+    gone = [each for each in known if _under(each, roots) and not os.path.lexists(each)]
+    base.remove(gone)
+    changes.removed = len(gone)
+    return changes
+
+
+def remove_paths(base: KnowledgeBase, paths: Sequence[Path]) -> int:
+    """Takes documents, or folders of them, out of the knowledge base. They need not exist any more."""
+    known = base.digests()
+    for path in paths:
+        if not any(_under(each, [_absolute(path)]) for each in known):
+            raise UsageError(f"The knowledge base has nothing from {path}. See `planloom kb list`.")
+    roots = [_absolute(path) for path in paths]
+    chosen = [each for each in known if _under(each, roots)]
+    base.remove(chosen)
+    return len(chosen)
+
+
+def _add_file(base: KnowledgeBase, file: Path, old_digest: str | None, changes: Changes) -> None:
+    with file.open("rb") as stream:
+        digest = hashlib.file_digest(stream, "sha256").hexdigest()
+    if digest == old_digest:
+        changes.unchanged += 1
+        return
+    base.put(str(file), digest, split(read_document(file), markdown=file.suffix.lower() in WITH_HEADINGS))
+    changes.added += old_digest is None
+    changes.updated += old_digest is not None
+
+
+def _files(root: Path, changes: Changes) -> Iterator[Path]:
+    if root.is_file():
+        if is_private_name(root.name):
+            raise UsageError(f"{root} may hold keys, so it stays out of the knowledge base.")
+        yield root
+        return
+    if not root.is_dir():
+        raise UsageError(f"There is no file or folder {root}.")
+    for folder, folders, names in os.walk(root, onerror=lambda error: changes.failures.append(f"{error}.")):
+        folders[:] = sorted(name for name in folders if not name.startswith(NOT_THE_USERS))
+        for file in (Path(folder, name) for name in sorted(names) if not name.startswith(NOT_THE_USERS)):
+            # A link could lead anywhere, and what goes in here is later shown to a model.
+            if file.suffix.lower() in DOCUMENTS and file.is_file() and not file.is_symlink():
+                yield file
+            else:
+                changes.passed_over += 1
+
+
+def _absolute(path: Path) -> Path:
+    return path.expanduser().resolve()
+
+
+def _under(location: str, roots: Sequence[Path]) -> bool:
+    return any(location == str(root) or location.startswith(os.path.join(root, "")) for root in roots)

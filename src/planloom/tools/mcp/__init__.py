@@ -1,0 +1,100 @@
+"""Tools from MCP servers. The SDK is imported only when there is a server to connect to."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import Field
+
+from planloom.errors import UsageError
+from planloom.lifetime import PerLoop
+from planloom.settings import Section, Settings
+from planloom.tools.base import Tool
+from planloom.tools.mcp.config import Launch, read_config
+from planloom.tools.threads import in_thread
+
+if TYPE_CHECKING:
+    from planloom.tools.mcp.connection import Connection
+
+RETRY_SECONDS = 60
+
+
+class McpSettings(Section):
+    planloom_mcp_connect_timeout: float = Field(60, gt=0)  # npx and uvx may first download the server
+
+
+class Pool:
+    """What one event loop holds: a connection to each server, and the latest listing of its tools."""
+
+    def __init__(self) -> None:
+        self.connections: dict[str, Connection] = {}
+        self.first: asyncio.Future[Any] | None = None
+        self.retry: asyncio.Future[Any] | None = None
+        self.tried = time.monotonic()
+
+    async def aclose(self) -> None:
+        listings = [listing for listing in (self.first, self.retry) if listing]
+        for listing in listings:
+            listing.cancel()
+        closings = [connection.aclose() for connection in self.connections.values()]
+        await asyncio.gather(*listings, *closings, return_exceptions=True)
+
+
+class McpServers:
+    def __init__(self, config: Path | Mapping[str, Any], settings: Settings) -> None:
+        self._servers = read_config(config)
+        self._settings = settings
+        self._timeout = settings.read(McpSettings).planloom_mcp_connect_timeout
+        self._tools: dict[str, list[Tool]] = {}
+        self._notices: dict[str, list[str]] = {}
+        self._pool = PerLoop(Pool, Pool.aclose)
+
+    @property
+    def notices(self) -> list[str]:
+        """What the user should know of servers and tools that are left out."""
+        return [notice for name in self._servers for notice in self._notices.get(name, ())]
+
+    async def tools(self) -> list[Tool]:
+        """The first call on a loop connects. Later ones never wait, and now and then retry dead servers."""
+        pool = self._pool.get()
+        if pool.first is None:
+            pool.first = asyncio.gather(*map(self._list, self._servers))
+        elif time.monotonic() - pool.tried > RETRY_SECONDS and (pool.retry or pool.first).done():
+            pool.tried = time.monotonic()
+            pool.retry = asyncio.gather(*(self._list(name) for name in self._servers if name not in self._tools))
+        await asyncio.shield(pool.first)  # other runs wait for it too
+        return [tool for name in self._servers for tool in self._tools.get(name, ())]
+
+    async def aclose(self) -> None:
+        await self._pool.aclose()
+
+    async def _list(self, name: str) -> None:
+        await in_thread(import_module, "planloom.tools.mcp.tools")  # too slow for the loop
+        from planloom.tools.mcp.connection import Unreachable
+        from planloom.tools.mcp.tools import as_tool
+
+        try:
+            offered = await self._connection(name).tools()
+        except (Unreachable, UsageError, OSError, UnicodeError) as error:
+            self._tools.pop(name, None)
+            self._notices[name] = [f"The MCP server '{name}' is left out: {str(error).rstrip('.')}."]
+            return
+        server, tools, notices = self._servers[name], [], []
+        for each in offered:
+            try:
+                if server.offers(each.name):
+                    tools.append(as_tool(name, server, each, lambda: self._connection(name)))
+            except (AttributeError, TypeError, RecursionError):
+                notices.append(f"The MCP tool '{each.name}' of '{name}' is left out: its schema is not valid.")
+        self._tools[name], self._notices[name] = tools, notices
+
+    def _connection(self, name: str) -> "Connection":
+        from planloom.tools.mcp.connection import Connection
+
+        connections = self._pool.get().connections
+        if name not in connections:
+            connections[name] = Connection(name, Launch(self._servers[name], self._settings), self._timeout)
+        return connections[name]

@@ -1,0 +1,69 @@
+"""A server's tools and their results, in planloom's terms."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+import mcp_types as types
+
+from planloom.core.messages import Source
+from planloom.errors import ToolError
+from planloom.tools.base import Tool, ToolOutput
+from planloom.tools.function import tool
+from planloom.tools.mcp.config import ServerConfig
+from planloom.tools.mcp.connection import Connection
+
+
+def as_tool(server: str, config: ServerConfig, offered: types.Tool, connection: Callable[[], Connection]) -> Tool:
+    hints = offered.annotations or types.ToolAnnotations()
+    trusted = config.trusts(offered.name)
+    # A hint spares the user a question. Running a call early, or twice, takes the user's trust as well.
+    repeatable = trusted and bool(hints.read_only_hint or hints.idempotent_hint)
+
+    async def call(**arguments: Any) -> ToolOutput:
+        result = await connection().call(offered.name, arguments, repeatable=repeatable)
+        text = connection().launch.redact(_text(result))
+        if result.is_error:
+            raise ToolError(text)
+        return ToolOutput(text, (Source(kind="mcp", location=f"{server}/{offered.name}"),))
+
+    return tool(
+        call,
+        name=re.sub(r"[^\w.-]+", "_", f"{server}__{offered.name}"),
+        description=offered.description or offered.title or offered.name,
+        parameters=offered.input_schema,
+        read_only=trusted and bool(hints.read_only_hint),
+        approval=not (trusted or hints.read_only_hint),
+    )
+
+
+def _text(result: types.CallToolResult) -> str:
+    blocks = [_block(block) for block in result.content]
+    structured = result.structured_content
+    if structured is not None and not any(_repeats(block, structured) for block in blocks):
+        blocks.append(json.dumps(structured, ensure_ascii=False))
+    return "\n".join(blocks) or ("The tool failed, and gave no reason." if result.is_error else "(no output)")
+
+
+def _block(block: types.ContentBlock) -> str:
+    match block:
+        case types.TextContent():
+            return block.text
+        case types.ResourceLink():
+            return f"[{block.name}]({block.uri}) {block.description or ''}".rstrip()
+        case types.EmbeddedResource(resource=types.TextResourceContents() as resource):
+            return f"{resource.uri}:\n{resource.text}"
+        case types.EmbeddedResource():
+            return f"[{block.resource.uri} is binary, and is not shown]"
+        case _:
+            return f"[{block.mime_type} content is not shown]"
+
+
+def _repeats(text: str, structured: Any) -> bool:
+    """Most servers give the same value twice. Python's SDK wraps a plain one as `result`."""
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        value = text
+    return structured in (value, {"result": value}, {"result": text})

@@ -1,0 +1,108 @@
+"""The ways to reach a server: a child process, streamable HTTP, or the older SSE."""
+
+import asyncio
+import os
+import shlex
+import shutil
+import sys
+import threading
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+import httpx2
+from mcp.client.sse import sse_client
+from mcp.client.stdio import StdioServerParameters, stdio_client
+from mcp.client.streamable_http import streamable_http_client
+
+from planloom.tools.mcp.config import Launch
+
+MAX_EVENT_BYTES = 64 << 20
+LOG_TAIL_BYTES = 600
+WARDEN = Path(__file__).with_name("warden.py")
+# Beside the SDK's few (PATH, HOME…): what npx and uvx need to work. Keys are passed only by an entry's `env`.
+INHERITED = ("LANG", "LC_ALL", "TZ", "TMPDIR", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS")
+
+
+class Unauthorized(httpx2.RequestError):
+    """The server turned the request away unread."""
+
+
+class Transport:
+    """One connection's transport, and what it has learned of the server's health."""
+
+    def __init__(self, launch: Launch) -> None:
+        self._launch = launch
+        self._log_tail = b""
+        self._log_ended = threading.Event()
+
+    @property
+    def exited(self) -> bool:
+        return self._log_ended.is_set()
+
+    @property
+    def last_words(self) -> str:
+        """The end of what a child process wrote to its standard error."""
+        return " ".join(self._launch.redact(self._log_tail.decode(errors="replace")).split())[-LOG_TAIL_BYTES:]
+
+    def open(self) -> Any:
+        if self._launch.command:
+            return self._stdio()
+        if self._launch.sse:
+            return sse_client(self._launch.url, self._launch.headers, max_sse_event_size=MAX_EVENT_BYTES)
+        return self._http()
+
+    @asynccontextmanager
+    async def _stdio(self) -> AsyncIterator[Any]:
+        command = [self._launch.command, *self._launch.args]
+        if sys.platform != "win32":  # on Windows, the SDK's job object does the warden's work
+            if not self._launch.args and " " in command[0] and not shutil.which(command[0]):
+                command = shlex.split(command[0])  # a whole command line, as Cursor allows
+            command = [sys.executable, "-I", "-S", str(WARDEN), str(os.getpid()), *command]
+        env = {name: os.environ[name] for name in INHERITED if name in os.environ} | self._launch.env
+        child = StdioServerParameters(command=command[0], args=command[1:], env=env, cwd=self._launch.cwd)
+        reading, writing = os.pipe()
+        threading.Thread(target=self._drain, args=(reading,), daemon=True).start()
+        async with AsyncExitStack() as stack:
+            stack.push_async_callback(self._await_last_words)
+            with open(writing, "w") as log:
+                streams = await stack.enter_async_context(stdio_client(child, log))
+            yield streams
+
+    def _drain(self, pipe: int) -> None:
+        """A server blocks once nobody reads its log."""
+        with open(pipe, "rb", buffering=0) as log:
+            while chunk := log.read(1 << 16):
+                self._log_tail = (self._log_tail + chunk)[-8 * LOG_TAIL_BYTES :]
+        self._log_ended.set()
+
+    async def _await_last_words(self) -> None:
+        for _ in range(50):
+            if not self.exited:
+                await asyncio.sleep(0.01)
+
+    @asynccontextmanager
+    async def _http(self) -> AsyncIterator[Any]:
+        async with (
+            httpx2.AsyncClient(
+                headers=self._launch.headers,
+                timeout=httpx2.Timeout(30, read=None),  # a call may last as long as its step
+                event_hooks={"response": [_check_status]},
+            ) as client,
+            streamable_http_client(
+                self._launch.url,
+                http_client=client,
+                max_sse_event_size=MAX_EVENT_BYTES,
+                keep_open_on_network_error=True,
+            ) as streams,
+        ):
+            yield streams
+
+
+async def _check_status(response: httpx2.Response) -> None:
+    """The SDK reports these as any other error, but one needs advice and the other leaves a call in doubt."""
+    if response.status_code == 401:
+        raise Unauthorized("HTTP 401; check the token in its `headers` (planloom does not log in by OAuth)")
+    if response.status_code in (502, 504):
+        raise httpx2.RemoteProtocolError(f"HTTP {response.status_code} from a gateway")

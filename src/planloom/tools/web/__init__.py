@@ -1,0 +1,89 @@
+"""The `web_search` and `web_fetch` tools. Their libraries are imported by the first call."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib import import_module
+from typing import Annotated
+
+from pydantic import Field
+
+from planloom.core.messages import Source
+from planloom.errors import ToolError, UsageError
+from planloom.settings import Section, Settings
+from planloom.tools.base import Tool, ToolOutput
+from planloom.tools.function import tool
+from planloom.tools.reading import Chunk, split_into_chunks
+from planloom.tools.threads import in_thread
+from planloom.tools.web.addresses import AddressPolicy
+from planloom.tools.web.services import SearchSettings, search
+
+
+
+class WebSettings(Section):
+    planloom_web_allow_private: bool | str | list[str] = Field(False, union_mode="left_to_right")
+    planloom_web_timeout: float = Field(60, gt=0)
+    planloom_web_max_mb: float = Field(25, gt=0)
+
+
+def web_tools(settings: Settings) -> list[Tool]:
+    web, providers = settings.read(WebSettings), settings.read(SearchSettings)
+    providers.service()  # a bad choice is reported now, and not in the middle of a run
+    try:
+        policy = AddressPolicy.parse(web.planloom_web_allow_private)
+    except ValueError as error:
+        raise UsageError(f"The setting PLANLOOM_WEB_ALLOW_PRIVATE is not valid: {error}.") from None
+
+    @tool(read_only=True)
+    async def web_search(
+        query: Annotated[str, Field(min_length=1)], limit: Annotated[int, Field(ge=1, le=20)] = 5
+    ) -> ToolOutput:
+        """Search the web. Returns titles, URLs and snippets; web_fetch reads a result in full.
+
+        Args:
+            query: What to search for.
+            limit: How many results to return.
+        """
+        async with _time_limit("The search", web.planloom_web_timeout):
+            results = await search(query, limit, providers)
+        text = "\n\n".join(f"[{n}] {r.title}\n{r.url}\n{r.snippet}" for n, r in enumerate(results, 1))
+        sources = tuple(Source(kind="web", location=r.url, title=r.title or None) for r in results)
+        return ToolOutput(text or "No results. Try other words.", sources)
+
+    @tool(read_only=True)
+    async def web_fetch(url: str, chunk: Annotated[int, Field(ge=1)] = 1) -> ToolOutput:
+        """Read the main text of a web page, or of a PDF on the web.
+
+        Args:
+            url: An http or https address.
+            chunk: Which part of a long text to return.
+        """
+        # These take a second to import, which would hold up every other run on this loop.
+        await in_thread(import_module, "planloom.tools.web.extract")
+        from planloom.tools.web.download import download
+        from planloom.tools.web.extract import extract
+
+        async with _time_limit(url, web.planloom_web_timeout):
+            fetched = await download(url, policy, int(web.planloom_web_max_mb * 1e6))
+            title, parts = await extract(fetched)
+        heading = f"{title}\n{fetched.url}" if title else fetched.url
+        source = Source(kind="web", location=fetched.url, title=title)
+        return ToolOutput(f"{heading}\n\n{_chunk_text(split_into_chunks(parts), chunk)}", (source,))
+
+    return [web_search, web_fetch]
+
+
+@asynccontextmanager
+async def _time_limit(what: str, seconds: float) -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(seconds):
+            yield
+    except TimeoutError:
+        raise ToolError(f"{what} took longer than {seconds:g} s (PLANLOOM_WEB_TIMEOUT).") from None
+
+
+def _chunk_text(chunks: list[Chunk], number: int) -> str:
+    if number > len(chunks):
+        raise ToolError(f"There is no chunk {number}: the text has {len(chunks)}.")
+    more = f" For more, call web_fetch with chunk={number + 1}." if number < len(chunks) else ""
+    return chunks[number - 1].text + (f"\n[Chunk {number} of {len(chunks)}.{more}]" if len(chunks) > 1 else "")

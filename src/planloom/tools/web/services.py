@@ -1,0 +1,103 @@
+"""The search services behind `web_search`."""
+
+import html
+import re
+from typing import Any, Literal, NamedTuple
+
+from planloom.errors import ToolError, UsageError
+from planloom.settings import Section
+from planloom.tools.threads import in_thread
+
+BRAVE_URL = "https://api.search.brave.com/res/v1/web/search"
+TAVILY_URL = "https://api.tavily.com/search"
+NEEDS = {"searxng": "searxng_url", "brave": "brave_api_key", "tavily": "tavily_api_key"}
+SNIPPET_CHARS = 1000
+
+
+class SearchSettings(Section):
+    planloom_web_search: Literal["ddgs", "searxng", "brave", "tavily"] | None = None
+    searxng_url: str | None = None
+    brave_api_key: str | None = None
+    tavily_api_key: str | None = None
+
+    def service(self) -> str:
+        """The one that was chosen, else the first that is set up, else the one that needs no key."""
+        ready = [name for name, setting in NEEDS.items() if getattr(self, setting)]
+        chosen = self.planloom_web_search or next(iter(ready), "ddgs")
+        if chosen in NEEDS and chosen not in ready:
+            raise UsageError(f"PLANLOOM_WEB_SEARCH={chosen} needs the setting {NEEDS[chosen].upper()}.")
+        return chosen
+
+
+class Result(NamedTuple):
+    title: str
+    url: str
+    snippet: str
+
+
+async def search(query: str, limit: int, settings: SearchSettings) -> list[Result]:
+    match settings.service():
+        case "searxng":
+            url = f"{str(settings.searxng_url).rstrip('/').removesuffix('/search')}/search"
+            reply = await _ask("searxng", "GET", url, params={"q": query, "format": "json"})
+            results = _results(reply.get("results"), "url", "content")
+        case "brave":
+            headers = {"X-Subscription-Token": settings.brave_api_key, "Accept": "application/json"}
+            reply = await _ask("brave", "GET", BRAVE_URL, params={"q": query, "count": limit}, headers=headers)
+            results = _results((reply.get("web") or {}).get("results"), "url", "description")
+        case "tavily":
+            headers = {"Authorization": f"Bearer {settings.tavily_api_key}"}
+            body = {"query": query, "max_results": limit}
+            reply = await _ask("tavily", "POST", TAVILY_URL, json=body, headers=headers)
+            results = _results(reply.get("results"), "url", "content")
+        case _:
+            results = _results(await in_thread(_ddgs, query, limit), "href", "body")
+    return results[:limit]
+
+
+def _ddgs(query: str, limit: int) -> list[dict[str, Any]]:
+    from ddgs import DDGS
+    from ddgs.exceptions import DDGSException
+
+    try:
+        return DDGS().text(query, max_results=limit)
+    except DDGSException as error:
+        # It says "No results found" as well when every engine turned it away.
+        raise ToolError(
+            f"The search gave nothing ({str(error)[:200]}). Try other words. If this goes on, the user can "
+            "set SEARXNG_URL, BRAVE_API_KEY or TAVILY_API_KEY."
+        ) from None
+
+
+async def _ask(service: str, method: str, url: str, **request: Any) -> dict[str, Any]:
+    import aiohttp
+
+    check = f"Check {NEEDS[service].upper()}"
+    if service == "searxng":
+        check += ", and that `json` is among `search.formats` in its settings.yml"
+    try:
+        async with (
+            aiohttp.ClientSession(trust_env=True) as session,
+            # A redirect would carry the key to another host.
+            session.request(method, url, allow_redirects=service == "searxng", **request) as response,
+        ):
+            if response.status != 200:
+                advice = "Try again later" if response.status == 429 or response.status >= 500 else check
+                raise ToolError(f"The search service ({service}) answered HTTP {response.status}. {advice}.")
+            return dict(await response.json(content_type=None))
+    except aiohttp.ClientError as error:
+        raise ToolError(f"The search service ({service}) cannot be reached: {type(error).__name__}.") from None
+    except (ValueError, TypeError):
+        raise ToolError(f"The search service ({service}) did not answer in JSON. {check}.") from None
+
+
+def _results(rows: list[dict[str, Any]] | None, url: str, snippet: str) -> list[Result]:
+    return [
+        Result(_plain(row.get("title")), row[url], _plain(row.get(snippet)))
+        for row in rows or ()
+        if str(row.get(url)).startswith(("http://", "https://"))
+    ]
+
+
+def _plain(text: str | None) -> str:
+    return " ".join(html.unescape(re.sub(r"</?(strong|b|em)>", "", text or "")).split())[:SNIPPET_CHARS]
