@@ -167,6 +167,7 @@ export type EventBody =
   | { type: "steps_withdrawn"; round: number; step_ids: string[]; reason: string }
   | { type: "follow_up"; content: string }
   | { type: "cancel_requested" }
+  | { type: "halt" }
   | { type: "notice"; message: string }
   | { type: "answer"; status: "delta" | "reset"; content?: string }
   | Phase

@@ -102,6 +102,9 @@ function apply(run: RunView, event: RunEvent) {
     case "cancel_requested":
       run.cancelling = true;
       break;
+    case "halt":
+      run.halted = true;
+      break;
     case "answer":
       run.answer = event.status === "reset" ? "" : run.answer + (event.content ?? "");
       break;
@@ -236,6 +239,7 @@ function stopWork(run: RunView) {
 function resume(run: RunView) {
   run.status = "running";
   run.done = undefined;
+  run.halted = false;
   for (const step of run.steps.values()) {
     if (step.state !== "stopped") continue;
     step.state = step.waitsFor ? "paused" : "running";

@@ -85,6 +85,7 @@ export interface RunView {
   clock: number; // seconds of work up to it; time spent waiting or stopped is left out
   status: RunStatus;
   cancelling: boolean;
+  halted: boolean; // by an error or a spent budget, with work left
   mode?: Mode;
   routing?: string;
   phases: PhaseSpan[];
@@ -107,6 +108,7 @@ export const EMPTY_RUN: RunView = {
   clock: 0,
   status: "running",
   cancelling: false,
+  halted: false,
   phases: [],
   rounds: [],
   steps: new Map(),

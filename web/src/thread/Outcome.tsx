@@ -32,7 +32,7 @@ export function Outcome() {
       {status !== "cancelled" && (
         <Problem text={done?.error} color={status === "failed" ? "red" : "yellow"} />
       )}
-      {["failed", "cancelled", "interrupted"].includes(status) && (
+      {(status === "cancelled" || status === "interrupted" || (done && run.halted)) && (
         <Group gap="sm">
           <Button
             size="xs"

@@ -1,0 +1,88 @@
+"""A real server, a real browser, and ways to set a scripted model's pace."""
+
+import asyncio
+import re
+import socket
+import threading
+import time
+from contextlib import contextmanager
+
+import uvicorn
+
+TOKEN = "page-test-token"
+QUIET_CHROMIUM = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+@contextmanager
+def serving(app, port=0):
+    """Serves an ASGI app on loopback from a thread, and gives its address."""
+    with socket.create_server(("127.0.0.1", port)) as listener:
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        server = uvicorn.Server(uvicorn.Config(app, log_level="critical", timeout_graceful_shutdown=1))
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        while thread.is_alive() and not server.started:
+            time.sleep(0.01)
+        try:
+            yield address
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+class Hold(threading.Event):
+    """Keeps a reply back until the test sets it."""
+
+    async def passed(self):
+        while not self.is_set():
+            await asyncio.sleep(0.02)
+
+    def then(self, reply):
+        async def held(request):
+            await self.passed()
+            return reply
+
+        return held
+
+
+def after(seconds, reply):
+    return lambda request: asyncio.sleep(seconds, reply)
+
+
+class Paced:
+    """Writes a scripted model's replies out piece by piece, awaiting `pause(request, text so far)` between."""
+
+    def __init__(self, model, pause, name="scripted"):
+        self.model, self.pause, self.name = model, pause, name
+
+    async def complete(self, request, on_text):
+        reply = await self.model.complete(request, lambda piece: None)
+        for start in range(0, len(reply.text), 8):
+            await self.pause(request, reply.text[:start])
+            on_text(reply.text[start : start + 8])
+        return reply
+
+
+def stalling(model, hold, purpose, once_written):
+    """The model stops in the middle of a reply, until `hold` is set."""
+
+    async def pause(request, written):
+        if request.purpose == purpose and once_written in written:
+            await hold.passed()
+
+    return Paced(model, pause)
+
+
+def send(page, text, mode=None):
+    if mode:
+        page.get_by_role("button", name="Mode:").click()
+        page.get_by_role("menuitem", name=re.compile(f"^{mode} ")).click()
+    page.get_by_label("Message", exact=True).fill(text)
+    page.get_by_role("button", name="Send", exact=True).click()
