@@ -40,7 +40,7 @@ class _Tally:
 
 async def doctor(engine: "Engine") -> int:
     console = Console(highlight=False, soft_wrap=True)
-    for notice in await engine.roles.prepare():
+    for notice in [*await engine.roles.prepare(), *engine.roles.ignored]:
         console.print(Text(one_line(notice, LONGEST_LINE), "yellow"))
     alike: dict[int, list[Role]] = {}  # a role that sets nothing of its own shares its parent's config
     for name in engine.roles.names:

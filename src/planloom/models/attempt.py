@@ -37,7 +37,7 @@ class Attempt:
         self._role.price.load_soon()
         reply = self._reply = await self._watched(sent)
         await self._role.price.load()
-        if request.tools and not request.forbid_tools and reply.finish == "stop":
+        if request.tools and not request.forbid_tools and reply.finish != "refusal":
             reply = read_actions(reply, request) if self.in_text else read_leaked_calls(reply, sent)
         if request.forbid_tools and reply.tool_calls:  # Ollama ignores `tool_choice`
             self._role.refused.add("tool_choice_none")

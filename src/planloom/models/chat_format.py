@@ -1,7 +1,7 @@
 """OpenAI's chat-completions format without a transport: the request's body, and the reply from its chunks."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from planloom.core.messages import Message, Reply, ToolCall, Usage
@@ -50,12 +50,17 @@ def _structured(schema: Schema, refused: Collection[str]) -> dict[str, Any]:
         return {"response_format": {"type": "json_schema", "json_schema": shape | {"strict": bool(enforced)}}}
     if "tools" in refused:
         raise ModelError("unsupported", "The endpoint takes neither a JSON schema nor a function.")
-    fields: dict[str, Any] = {"tools": [_function(schema)]}
+    fields: dict[str, Any] = {"tools": [_function(as_function(schema))]}
     if "tool_choice_named" not in refused:
         fields["tool_choice"] = {"type": "function", "function": {"name": schema.name}}
     elif "tool_choice_required" not in refused:
         fields["tool_choice"] = "required"
     return fields
+
+
+def as_function(schema: Schema) -> Schema:
+    """Where a call cannot be forced, only its description asks for it."""
+    return replace(schema, description=f"{schema.description} Always reply by calling this.".lstrip())
 
 
 def _function(tool: Schema) -> dict[str, Any]:
@@ -109,6 +114,15 @@ class _Call:
     name: str = ""
     arguments: list[str] = field(default_factory=list)
     extra_content: Any = None
+
+    def is_followed_by(self, id_: str, name: str, has_arguments: bool) -> bool:
+        """Whether a delta opens another call. Some servers send no ids, or repeat id and name each time."""
+        if not (name and self.name):
+            return False
+        if id_ and id_ != self.id:
+            return True
+        mere_echo = id_ and name == self.name and not has_arguments
+        return not mere_echo and is_json("".join(self.arguments))
 
 
 class ChatStream:
@@ -174,16 +188,12 @@ class ChatStream:
     def _call(self, part: dict[str, Any], index: int | None) -> None:
         function, id_ = part.get("function") or {}, part.get("id") or ""
         call = self._by_index.get(index) or (self._calls[-1] if index is None and self._calls else None)
-        name = function.get("name") or ""
-        # Without ids, or with one id for all, only a name after whole arguments shows that a call is new.
-        if call is None or (
-            name and call.name and (id_ not in ("", call.id) or is_json("".join(call.arguments)))
-        ):
+        name, arguments = function.get("name") or "", function.get("arguments") or ""
+        if call is None or call.is_followed_by(id_, name, bool(arguments)):
             call = self._by_index[index] = _Call(id_)
             self._calls.append(call)
         call.id, call.name = call.id or id_, call.name or name
         call.extra_content = part.get("extra_content") or call.extra_content
-        arguments = function.get("arguments") or ""
         piece = arguments if isinstance(arguments, str) else compact(arguments)
         call.arguments.append(piece)
         self._room -= len(piece)

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
 from planloom.errors import UsageError
-from planloom.models.hosts import ALIASES, ANY_SERVER, BY_URL, OPENAI_URL, PROVIDERS, Provider
+from planloom.models.hosts import ALIASES, ANY_SERVER, BY_URL, OPENAI_URL, PROVIDERS, USERS_OWN, Provider
 from planloom.models.protocol import Model
 from planloom.settings import Section, Settings
 
@@ -115,16 +115,16 @@ def configure(
 
     inherit(*(ModelOptions.model_fields.keys() - {"base_url", "extra_body", *SECRETS, *PRICES}))
     provider, model = _split(values.get("model"))
-    if given is not None and provider and values.get("base_url") and _leaves(provider, settings, prefix):
+    if given is not None and provider and _leaves(provider, settings, prefix):
         for option in ("base_url", "extra_body", *SECRETS):  # these were set for the model that it replaces
             values.pop(option, None)
             names.pop(option, None)
     if parent and provider in (None, parent.provider) and not (provider is None and "base_url" in values):
         inherit("base_url")
-        if provider is None and parent.provider.adapter != "embedded":
+        if provider is None and parent.provider.adapter != "embedded" and parent.instance is None:
             provider = parent.provider
     if instance is not None:
-        provider, model, url = ANY_SERVER, instance.name, None
+        provider, model, url = USERS_OWN, instance.name, None
     else:
         provider, model, url = _locate(settings, prefix, provider, model, values.get("base_url"))
     config = ModelConfig(provider, model, own, names, prefix if chooses or not parent else parent.prefix, url)
@@ -176,7 +176,9 @@ def _locate(
     if provider is None:
         assert url
         same_host = (each for each in BY_URL if _origin(each.url or "") == _origin(url))
-        return next(same_host, ANY_SERVER), model, url
+        provider = next(same_host, ANY_SERVER)
+        bare = provider.url and not urlsplit(url).path.strip("/") and urlsplit(provider.url).path
+        return provider, model, url.rstrip("/") + bare if bare else url
     if provider.name == "openai" and url and _origin(url) != _origin(OPENAI_URL):
         provider = replace(provider, adapter="compatible", refuses=())  # few other servers have Responses
     if url and provider.adapter == "compatible" and not urlsplit(url).path.strip("/"):

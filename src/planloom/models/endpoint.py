@@ -5,6 +5,7 @@ import random
 import time
 from collections import defaultdict
 from contextlib import AbstractAsyncContextManager, nullcontext
+from functools import partial
 from typing import TYPE_CHECKING
 
 from planloom.lifetime import PerLoop
@@ -13,11 +14,11 @@ if TYPE_CHECKING:
     import aiohttp
 
 
-def _new_session() -> "aiohttp.ClientSession":
+def _new_session(keep_alive: bool) -> "aiohttp.ClientSession":
     import aiohttp
 
     return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0),
+        connector=aiohttp.TCPConnector(limit=0, force_close=not keep_alive),
         cookie_jar=aiohttp.DummyCookieJar(),
         headers={"User-Agent": "planloom"},
     )
@@ -25,7 +26,10 @@ def _new_session() -> "aiohttp.ClientSession":
 
 class Endpoint:
     def __init__(self) -> None:
-        self.session = PerLoop(_new_session, lambda session: session.close())
+        self.sessions = {  # by whether connections are kept
+            keep: PerLoop(partial(_new_session, keep), lambda session: session.close())
+            for keep in (True, False)
+        }
         self.answered = False  # once it has, a refused connection is taken for a restart
         self.refused: defaultdict[str, set[str]] = defaultdict(set)  # by model; see `refusals.py`
         self._quiet_until = 0.0

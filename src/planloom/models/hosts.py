@@ -34,6 +34,7 @@ OPENAI_URL = "https://api.openai.com/v1"
 # OpenAI as a base URL names it. Its reasoning models want `max_completion_tokens`.
 OPENAI_BY_URL = replace(_openai("openai"), adapter="compatible", refuses=("max_tokens",))
 ANY_SERVER = Provider("compatible")
+USERS_OWN = Provider("custom")  # a `Model` object
 PROVIDERS = {
     provider.name: provider
     for provider in (

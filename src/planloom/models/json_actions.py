@@ -53,7 +53,10 @@ def read_actions(reply: Reply, request: Request) -> Reply:
     offered = {tool.name for tool in request.tools}
     action = ACTION.search(reply.text)
     if action and is_cut_off(reply.text[action.start() :]):
-        return reply.model_copy(update={"finish": "length"})
+        unfinished = ToolCall(id="", name="", arguments=reply.text[action.start() :])
+        return reply.model_copy(update={"text": "", "tool_calls": (unfinished,), "finish": "length"})
+    if reply.finish == "length":
+        return reply
     for value in json_values(reply.text):
         listed = value.get("tool_calls") if isinstance(value, dict) else None
         calls = list(_calls(listed if isinstance(listed, list) else [value]))
@@ -65,7 +68,7 @@ def read_actions(reply: Reply, request: Request) -> Reply:
 
 def read_leaked_calls(reply: Reply, request: Request) -> Reply:
     """Takes whole <tool_call> blocks that end the text and name tools on offer."""
-    if reply.tool_calls or not reply.text.rstrip().endswith("</tool_call>"):
+    if reply.tool_calls or reply.finish == "length" or not reply.text.rstrip().endswith("</tool_call>"):
         return reply
     blocks = BLOCK.findall(reply.text)
     calls = tuple(_calls([next(json_values(block)) for block in blocks if is_json(block)]))

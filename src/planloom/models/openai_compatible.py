@@ -1,6 +1,9 @@
 """Any server that speaks OpenAI's chat completions, over aiohttp."""
 
+import asyncio
+import json
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -17,11 +20,14 @@ from planloom.models.protocol import Adjusted, ModelError, Request
 from planloom.models.proxies import proxy_for
 from planloom.models.refusals import adjusted
 
+END_OF_BODY_SECONDS = 0.02
+
 
 class OpenAICompatible:
     def __init__(self, config: ModelConfig, endpoint: Endpoint) -> None:
         self.name = config.model
-        self._config, self._session, self._refused = config, endpoint.session, endpoint.refused[config.model]
+        self._config, self._sessions = config, endpoint.sessions
+        self._refused = endpoint.refused[config.model]
         base = urlsplit(config.base_url or "")
         path = base.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
         self._url = base._replace(path=path).geturl()
@@ -36,7 +42,8 @@ class OpenAICompatible:
         self._timeout = aiohttp.ClientTimeout(total=None, connect=config.options.connect_timeout)
 
     async def aclose(self) -> None:
-        await self._session.aclose()
+        for session in self._sessions.values():
+            await session.aclose()
 
     async def complete(self, request: Request, on_text: Callable[[str], None]) -> Reply:
         options = self._config.options
@@ -56,13 +63,17 @@ class OpenAICompatible:
     async def _post(self, body: dict[str, Any]) -> aiohttp.ClientResponse:
         reuse = "keep_alive" not in self._refused
         try:
-            return await self._session.get().post(
-                self._url,
-                data=compact(body).encode(errors="replace"),
-                headers=self._headers if reuse else self._headers | {"Connection": "close"},
-                proxy=self._proxy,
-                timeout=self._timeout,
-                allow_redirects=False,  # headers may hold a key, which must not follow to another host
+            return (
+                await self._sessions[reuse]
+                .get()
+                .post(
+                    self._url,
+                    data=compact(body).encode(errors="replace"),
+                    headers=self._headers,
+                    proxy=self._proxy,
+                    timeout=self._timeout,
+                    allow_redirects=False,  # headers may hold a key, which must not follow to another host
+                )
             )
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.InvalidURL) as error:
             cause = "no answer" if isinstance(error, TimeoutError) else getattr(error, "os_error", "bad URL")
@@ -96,6 +107,7 @@ async def _read(response: aiohttp.ClientResponse, stream: ChatStream) -> Reply:
         for line in lines:
             if line.startswith(b"data:"):
                 if (payload := line[5:].strip()) == b"[DONE]":
+                    await _let_finish(response)
                     return stream.reply()
                 if payload:
                     _feed(stream, payload)
@@ -106,10 +118,25 @@ async def _read(response: aiohttp.ClientResponse, stream: ChatStream) -> Reply:
     return stream.reply(done=False)
 
 
+async def _let_finish(response: aiohttp.ClientResponse) -> None:
+    """A connection is kept only if its body has ended, and a new one over TLS costs round trips."""
+    if not response.content.is_eof() and response.url.scheme == "https":
+        with suppress(TimeoutError, aiohttp.ClientError):
+            async with asyncio.timeout(END_OF_BODY_SECONDS):
+                await response.content.wait_eof()
+
+
+def _parsed(payload: bytes) -> Any:
+    try:
+        return jiter.from_json(payload)
+    except ValueError:  # jiter refuses half an emoji, which a server may escape at a chunk's end
+        return jiter.from_json(compact(json.loads(payload)).encode(errors="replace"))
+
+
 def _feed(stream: ChatStream, payload: bytes) -> None:
     try:
-        stream.feed(jiter.from_json(payload))
-    except (ValueError, AttributeError, TypeError, LookupError):
+        stream.feed(_parsed(payload))
+    except (ValueError, AttributeError, TypeError, LookupError, RecursionError):
         raise ModelError("transient", "The server's reply is not a chat completion.") from None
 
 

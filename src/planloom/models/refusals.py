@@ -22,7 +22,8 @@ SIGNS = {
     "tool_choice_none": TOOL_CHOICE,
     "json_schema": rf"{FORMAT}|schema|mime.type",
     "json_object": rf"{FORMAT}|mime.type",
-    "tools": r"(support|allow|reject)\w* (for )?(tool|function)|tools with \w+ are not|enable-auto-tool-choice|--jinja"
+    "tools": r"(support|allow|reject)\w* (for )?(tool|function)|tools with \w+ are not"
+    r"|enable-auto-tool-choice|--jinja"
     r"|(tools?|functions?)\W*( use| call\w*)?( is| are)? (not |un)(supported|enabled|allowed|available)"
     r"|(unknown|unrecognized|unsupported|extra).{0,60}\btools\b(?![.\[])",
 }

@@ -11,10 +11,12 @@ from planloom.models.attempt import Attempt, Stalled
 from planloom.models.failures import Overflow
 from planloom.models.protocol import Adjusted, Listener, ModelError, Request, Throttled
 from planloom.models.roles import Role
+from planloom.models.tokens import request_tokens
 
 FIRST_WAIT, LONGEST_BACKOFF = 0.5, 30.0
 LONGEST_WAIT = 120.0  # a server that asks for more gets no retry
 MOST_ADJUSTMENTS = 8
+RETRIES_AFTER_STALL = 2  # each waits twice as long as the last
 
 
 class Meter(Protocol):
@@ -31,16 +33,21 @@ async def complete(role: Role, request: Request, listener: Listener, meter: Mete
     retries = adjustments = 0
     patience = role.stall_timeout
     while True:
-        native_tools = role.native_tools
+        native_tools, allowance = role.native_tools, role.max_output_tokens
         try:
             return await _once(role, request, listener, meter, patience)
         except ModelError as error:
             if isinstance(error, Overflow) and error.window:
                 role.observed_window = error.window
+            # vLLM counts the output allowance against the window, so the prompt itself may well fit.
+            asked_too_much = role.max_output_tokens < allowance and request_tokens(request) <= role.budget
             lacks_tools = error.kind == "unsupported" and bool(request.tools) and native_tools
             if lacks_tools:
                 role.refused.add("tools")
-            if (lacks_tools or isinstance(error, Adjusted)) and adjustments < MOST_ADJUSTMENTS:
+            mended = (
+                lacks_tools or isinstance(error, Adjusted) or (error.kind == "overflow" and asked_too_much)
+            )
+            if mended and adjustments < MOST_ADJUSTMENTS:
                 adjustments += 1
                 continue
             wait = _wait(role, error, retries)
@@ -92,6 +99,8 @@ def _wait(role: Role, error: ModelError, retries: int) -> float | None:
     allowed = role.config.options.max_retries
     if error.kind == "unreachable" and not role.endpoint.answered:
         allowed = 0  # most likely a wrong address or a server that was never started
+    if isinstance(error, Stalled):
+        allowed = min(allowed, RETRIES_AFTER_STALL)
     if error.kind not in ("transient", "unreachable") or retries >= allowed:
         return None
     if error.retry_after:

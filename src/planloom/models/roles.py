@@ -114,18 +114,24 @@ class Roles:
         from_settings = sorted(
             m[1].lower() for name in settings.values if (m := ROLE_SETTING.fullmatch(name))
         )
-        self.names = tuple(dict.fromkeys([*PARENTS, *given, *from_settings]))
+        self.ignored: list[str] = []  # why a setting that looks like a role's gave none
         self._roles: dict[str, Role] = {}
         self._prepared = False
         self._preparing = PerLoop(asyncio.Lock, lambda _: asyncio.sleep(0))
         endpoints: defaultdict[object, Endpoint] = defaultdict(Endpoint)
         embedded: dict[str, Model] = {}
-        for name in self.names:
+        for name in dict.fromkeys([*PARENTS, *given, *from_settings]):
             parent = PARENTS.get(name, "general")
             prefix = f"{name.upper().replace('-', '_')}_LLM_" if parent else "LLM_"
-            config = configure(
-                settings, prefix, given.get(name), self._roles[parent].config if parent else None
-            )
+            try:
+                config = configure(
+                    settings, prefix, given.get(name), self._roles[parent].config if parent else None
+                )
+            except UsageError as error:
+                if name in PARENTS or name in given or settings.sources[f"{prefix}MODEL"] == "argument":
+                    raise
+                self.ignored.append(f"{prefix}MODEL makes no role, as it may be another program's. {error}")
+                continue
             model = config.instance
             if config.provider.adapter == "embedded":
                 from planloom.models.embedded import embedded_model
@@ -136,6 +142,7 @@ class Roles:
             endpoint = endpoints[config.origin if model is None else id(model)]
             twin = next((role for role in self._roles.values() if role.config is config), None)
             self._roles[name] = Role(name, config, settings, endpoint, model, twin)
+        self.names = tuple(self._roles)
 
     def __getitem__(self, hint: str | None) -> Role:
         return self._roles.get((hint or "").strip().lower()) or self._roles["general"]

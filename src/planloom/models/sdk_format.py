@@ -11,7 +11,7 @@ from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.tools import ToolDefinition
 
 from planloom.core.messages import Message, Reply, ToolCall, Usage
-from planloom.models.chat_format import replayed_arguments, wire_ids
+from planloom.models.chat_format import as_function, replayed_arguments, wire_ids
 from planloom.models.json_text import compact
 from planloom.models.protocol import ModelError, Request, Schema
 from planloom.models.refusals import takes_schema
@@ -29,7 +29,7 @@ def parameters(request: Request, refused: Collection[str]) -> ModelRequestParame
             raise ModelError("unsupported", "The endpoint takes neither a JSON schema nor a function.")
         return ModelRequestParameters(
             output_mode="tool",
-            output_tools=[replace(_tool(schema), kind="output")],
+            output_tools=[replace(_tool(as_function(schema)), kind="output")],
             allow_text_output="tool_choice_required" in refused,
         )
     if request.json_mode:

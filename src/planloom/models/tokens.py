@@ -20,6 +20,9 @@ def estimate_tokens(text: str) -> int:
 def request_tokens(request: Request) -> int:
     texts = [message.content for message in request.messages]
     texts += [call.name + call.arguments for message in request.messages for call in message.tool_calls]
+    # Reasoning that goes back as plain text takes room like any other.
+    echoes = (message.state.get("echo", {}) for message in request.messages if message.state)
+    texts += [thought for echo in echoes for thought in echo.values() if isinstance(thought, str)]
     schemas = [*request.tools, request.schema] if request.schema else request.tools
     schema_size = sum(len(to_json(schema, fallback=str)) for schema in schemas)
     return estimate_tokens("".join(texts)) + MESSAGE_OVERHEAD * len(request.messages) + schema_size // 4
