@@ -109,7 +109,9 @@ class KnowledgeBase:
             if db.execute("SELECT embedding_model FROM state").fetchone() != (embedder.name,):
                 db.execute("DELETE FROM vectors")
                 db.execute("UPDATE state SET embedding_model = ?", (embedder.name,))
-            waiting = [each for (each,) in db.execute("SELECT id FROM passages EXCEPT SELECT id FROM vectors")]
+            waiting = [
+                each for (each,) in db.execute("SELECT id FROM passages EXCEPT SELECT id FROM vectors")
+            ]
         for start in range(0, len(waiting), EMBEDDING_BATCH):
             progress(start, len(waiting))
             self._embed_batch(embedder, waiting[start : start + EMBEDDING_BATCH])

@@ -48,7 +48,9 @@ def connect(path: Path, *, write: bool = False) -> Iterator[sqlite3.Connection]:
         with closing(sqlite3.connect(target, timeout=30, isolation_level=None)) as db:
             [version] = db.execute("PRAGMA user_version").fetchone()
             if version > VERSION:
-                raise StoreError(f"{path} was written by a newer planloom (format {version}). Upgrade planloom.")
+                raise StoreError(
+                    f"{path} was written by a newer planloom (format {version}). Upgrade planloom."
+                )
             if version == 0:
                 db.executescript(SCHEMA)
             db.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL;")

@@ -64,7 +64,9 @@ def _open(name: str, download: bool) -> Any:
 
     # Fetched here because fastembed's own download, when it fails, logs and sleeps for 40 seconds.
     def attempt(*, offline: bool) -> Any:
-        folder = snapshot_download(repository, allow_patterns=files, cache_dir=cache, local_files_only=offline)
+        folder = snapshot_download(
+            repository, allow_patterns=files, cache_dir=cache, local_files_only=offline
+        )
         return TextEmbedding(name, cache_dir=str(cache), specific_model_path=str(folder))
 
     try:

@@ -64,7 +64,9 @@ class McpServers:
             pool.first = asyncio.gather(*map(self._list, self._servers))
         elif time.monotonic() - pool.tried > RETRY_SECONDS and (pool.retry or pool.first).done():
             pool.tried = time.monotonic()
-            pool.retry = asyncio.gather(*(self._list(name) for name in self._servers if name not in self._tools))
+            pool.retry = asyncio.gather(
+                *(self._list(name) for name in self._servers if name not in self._tools)
+            )
         await asyncio.shield(pool.first)  # other runs wait for it too
         return [tool for name in self._servers for tool in self._tools.get(name, ())]
 
@@ -88,7 +90,9 @@ class McpServers:
                 if server.offers(each.name):
                     tools.append(as_tool(name, server, each, lambda: self._connection(name)))
             except (AttributeError, TypeError, RecursionError):
-                notices.append(f"The MCP tool '{each.name}' of '{name}' is left out: its schema is not valid.")
+                notices.append(
+                    f"The MCP tool '{each.name}' of '{name}' is left out: its schema is not valid."
+                )
         self._tools[name], self._notices[name] = tools, notices
 
     def _connection(self, name: str) -> "Connection":

@@ -59,7 +59,9 @@ def read_config(config: Path | Mapping[str, Any]) -> dict[str, ServerConfig]:
             server = ServerConfig.model_validate({k: v for k, v in entry.items() if v is not None})
         except ValidationError as error:
             problem = error.errors()[0]
-            raise UsageError(f"{where}: `{problem['loc'][0]}` of '{name}' is not valid. {problem['msg']}.") from None
+            raise UsageError(
+                f"{where}: `{problem['loc'][0]}` of '{name}' is not valid. {problem['msg']}."
+            ) from None
         if server.enabled and not server.disabled:
             if not (server.command or server.url):
                 raise UsageError(f"{where}: the server '{name}' needs a `command` or a `url`.")
@@ -90,7 +92,9 @@ def _read_json(path: Path) -> Any:
     except OSError as error:
         raise UsageError(f"The MCP configuration {path} cannot be read: {error.strerror}.") from None
     except (ValueError, RecursionError) as error:
-        raise UsageError(f"{path} is not valid JSON in UTF-8: {error}. It should look like {EXAMPLE}") from None
+        raise UsageError(
+            f"{path} is not valid JSON in UTF-8: {error}. It should look like {EXAMPLE}"
+        ) from None
 
 
 class Launch:

@@ -15,7 +15,9 @@ from planloom.tools.mcp.config import ServerConfig
 from planloom.tools.mcp.connection import Connection
 
 
-def as_tool(server: str, config: ServerConfig, offered: types.Tool, connection: Callable[[], Connection]) -> Tool:
+def as_tool(
+    server: str, config: ServerConfig, offered: types.Tool, connection: Callable[[], Connection]
+) -> Tool:
     hints = offered.annotations or types.ToolAnnotations()
     trusted = config.trusts(offered.name)
     # A hint spares the user a question. Running a call early, or twice, takes the user's trust as well.

@@ -44,7 +44,9 @@ class Transport:
     @property
     def last_words(self) -> str:
         """The end of what a child process wrote to its standard error."""
-        return " ".join(self._launch.redact(self._log_tail.decode(errors="replace")).split())[-LOG_TAIL_BYTES:]
+        return " ".join(self._launch.redact(self._log_tail.decode(errors="replace")).split())[
+            -LOG_TAIL_BYTES:
+        ]
 
     def open(self) -> Any:
         if self._launch.command:

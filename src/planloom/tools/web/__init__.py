@@ -19,7 +19,6 @@ from planloom.tools.web.addresses import AddressPolicy
 from planloom.tools.web.services import SearchSettings, search
 
 
-
 class WebSettings(Section):
     planloom_web_allow_private: bool | str | list[str] = Field(False, union_mode="left_to_right")
     planloom_web_timeout: float = Field(60, gt=0)
@@ -86,4 +85,6 @@ def _chunk_text(chunks: list[Chunk], number: int) -> str:
     if number > len(chunks):
         raise ToolError(f"There is no chunk {number}: the text has {len(chunks)}.")
     more = f" For more, call web_fetch with chunk={number + 1}." if number < len(chunks) else ""
-    return chunks[number - 1].text + (f"\n[Chunk {number} of {len(chunks)}.{more}]" if len(chunks) > 1 else "")
+    return chunks[number - 1].text + (
+        f"\n[Chunk {number} of {len(chunks)}.{more}]" if len(chunks) > 1 else ""
+    )

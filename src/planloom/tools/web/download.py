@@ -111,7 +111,9 @@ def _proxy_for(url: URL) -> str | None:
         return None
     proxy = proxy if "://" in proxy else f"http://{proxy}"
     if not proxy.lower().startswith(("http://", "https://")):
-        raise ToolError("web_fetch can use only an http or https proxy. Set HTTP_PROXY and HTTPS_PROXY to one.")
+        raise ToolError(
+            "web_fetch can use only an http or https proxy. Set HTTP_PROXY and HTTPS_PROXY to one."
+        )
     return proxy
 
 

@@ -43,7 +43,9 @@ async def search(query: str, limit: int, settings: SearchSettings) -> list[Resul
             results = _results(reply.get("results"), "url", "content")
         case "brave":
             headers = {"X-Subscription-Token": settings.brave_api_key, "Accept": "application/json"}
-            reply = await _ask("brave", "GET", BRAVE_URL, params={"q": query, "count": limit}, headers=headers)
+            reply = await _ask(
+                "brave", "GET", BRAVE_URL, params={"q": query, "count": limit}, headers=headers
+            )
             results = _results((reply.get("web") or {}).get("results"), "url", "description")
         case "tavily":
             headers = {"Authorization": f"Bearer {settings.tavily_api_key}"}
@@ -86,7 +88,9 @@ async def _ask(service: str, method: str, url: str, **request: Any) -> dict[str,
                 raise ToolError(f"The search service ({service}) answered HTTP {response.status}. {advice}.")
             return dict(await response.json(content_type=None))
     except aiohttp.ClientError as error:
-        raise ToolError(f"The search service ({service}) cannot be reached: {type(error).__name__}.") from None
+        raise ToolError(
+            f"The search service ({service}) cannot be reached: {type(error).__name__}."
+        ) from None
     except (ValueError, TypeError):
         raise ToolError(f"The search service ({service}) did not answer in JSON. {check}.") from None
 
