@@ -1,6 +1,6 @@
 """The options that commands share. A command takes them as `options: EngineOptions = DEFAULTS`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -25,15 +25,16 @@ class EngineOptions:
     mcp: Path | None = None
     """A JSON file with mcpServers, whose tools are added."""
 
-    def engine(self, settings: Mapping[str, Any] | None = None) -> "Engine":
+    def engine(self, settings: Mapping[str, Any] | None = None, more_tools: Iterable[Any] = ()) -> "Engine":
         from planloom.cli.bars import Bars
         from planloom.engine import Engine
         from planloom.tools.loading import load_tools
 
+        loaded = [tool for path in self.tools for tool in load_tools(path.expanduser())]
         return Engine(
             model=self.model,
             workspace=self.workspace,
-            extra_tools=[tool for path in self.tools for tool in load_tools(path.expanduser())],
+            extra_tools=[*loaded, *more_tools],
             mcp=self.mcp and self.mcp.expanduser(),
             settings=settings,
             progress=Bars(),
