@@ -1,18 +1,24 @@
-"""A Postgres and a Temporal of one's own, on loopback, for the cluster's tests and benchmark."""
+"""A cluster of one's own, on loopback, for tests and benchmarks: Postgres, Temporal, servers, workers."""
 
 import glob
 import os
+import re
+import secrets
 import shutil
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
 import psycopg
+
+OUR_SETTINGS = re.compile(r"(\w+_)?LLM_|PLANLOOM_|DAG_|MAX_CONCURRENCY")
 
 
 def free_port() -> int:
@@ -20,7 +26,7 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-def wait_until(ready: Callable[[], object], what: str, seconds: float = 90) -> None:
+def wait_until(ready: Callable[[], object], what: str, seconds: float = 180) -> None:
     deadline = time.monotonic() + seconds
     while not ready():
         if time.monotonic() > deadline:
@@ -67,15 +73,22 @@ class LocalServer:
         self.stop()
         self.start()
 
+    @property
+    def output(self) -> str:
+        return (self.folder / "output.txt").read_text()
+
+    def send(self, number: signal.Signals) -> None:
+        assert self.process
+        self.process.send_signal(number)
+
     def _launch(self, command: list[Any], ready: Callable[[], bool], **options: Any) -> None:
-        output = self.folder / "output.txt"
-        with output.open("ab") as file:
+        with (self.folder / "output.txt").open("ab") as file:
             process = self.process = subprocess.Popen(
-                command, cwd=self.folder, stdout=file, stderr=file, **options
+                command, stdout=file, stderr=file, **{"cwd": self.folder} | options
             )
         wait_until(lambda: process.poll() is not None or ready(), str(command[0]))
         if process.poll() is not None:
-            raise RuntimeError(f"{command[0]} did not start:\n{output.read_text()}")
+            raise RuntimeError(f"{command[0]} did not start:\n{self.output}")
 
 
 class PostgresServer(LocalServer):
@@ -106,6 +119,12 @@ class PostgresServer(LocalServer):
             connection.execute("DROP SCHEMA IF EXISTS planloom CASCADE")
         return self.url()
 
+    def new_database(self) -> str:
+        name = f"test_{secrets.token_hex(4)}"
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
     def _answers(self) -> bool:
         try:
             psycopg.connect(self.url(), connect_timeout=5).close()
@@ -129,15 +148,75 @@ class TemporalServer(LocalServer):
         self._launch(command, self._answers, env=os.environ | quiet)
 
     def _answers(self) -> bool:
-        command = [
-            "temporal",
-            "operator",
-            "namespace",
-            "describe",
-            "-n",
-            "default",
-            "--address",
-            self.address,
-        ]
-        command += ["--disable-config-env", "--disable-config-file", "--command-timeout", "5s"]
-        return subprocess.run(command, capture_output=True).returncode == 0
+        return self.command("operator", "namespace", "describe", "-n", "default").returncode == 0
+
+    def command(self, *words: str) -> subprocess.CompletedProcess[str]:
+        options = ["--disable-config-env", "--disable-config-file", "--command-timeout", "30s"]
+        return subprocess.run(
+            ["temporal", *words, "--address", self.address, *options], capture_output=True, text=True
+        )
+
+
+class Planloom(LocalServer):
+    """`planloom serve` or `planloom worker`."""
+
+    def __init__(self, words: list[str], workspace: Path, settings: Mapping[str, str]) -> None:
+        super().__init__()
+        self._words = [*words, "--port", str(self.port)] if words[0] == "serve" else words
+        self._workspace, self._starts = workspace, 0
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.name = self.folder.name  # of its connections to Postgres
+        database = f"{settings['PLANLOOM_DATABASE_URL']}?application_name={self.name}"
+        self._environment = environment(settings) | {"PLANLOOM_DATABASE_URL": database}
+
+    def start(self) -> None:
+        self._starts += 1
+        self._launch(
+            [sys.executable, "-m", "planloom", *self._words],
+            lambda: len(re.findall("planloom is at|is ready", self.output)) >= self._starts,
+            cwd=self._workspace,
+            env=self._environment,
+        )
+
+
+def environment(settings: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if not OUR_SETTINGS.match(name)} | dict(
+        settings
+    )
+
+
+class Cluster(ExitStack):
+    """A database, a queue and a workspace that nothing else uses, and the processes that share them."""
+
+    def __init__(
+        self, postgres: PostgresServer, temporal: TemporalServer, settings: Mapping[str, str]
+    ) -> None:
+        super().__init__()
+        self.postgres, self.temporal = postgres, temporal
+        self.workspace = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="planloom-"))).resolve()
+        self.settings = {
+            "PLANLOOM_DATABASE_URL": postgres.new_database(),
+            "PLANLOOM_TEMPORAL_ADDRESS": temporal.address,
+            "PLANLOOM_TEMPORAL_QUEUE": secrets.token_hex(4),
+            "PLANLOOM_HOME": self.enter_context(tempfile.TemporaryDirectory(prefix="planloom-")),
+            "PLANLOOM_TOKEN": secrets.token_hex(12),
+            **settings,
+        }
+
+    def launch(self, *words: object, **settings: str) -> Planloom:
+        return self.enter_context(Planloom(list(map(str, words)), self.workspace, self.settings | settings))
+
+    def query(self, statement: str, *parameters: object) -> list[tuple[Any, ...]]:
+        with psycopg.connect(self.settings["PLANLOOM_DATABASE_URL"], autocommit=True) as connection:
+            connection.execute("SET search_path = planloom")
+            return connection.execute(statement, parameters).fetchall()
+
+    def claims(self, process: Planloom) -> dict[str, tuple[str, str]]:
+        """The run and scope of each token that a process holds."""
+        rows = self.query(
+            """SELECT token, run_id, scope FROM claims
+               JOIN pg_locks ON locktype = 'advisory' AND owner = (classid::bigint << 32) | objid::bigint
+               JOIN pg_stat_activity USING (pid) WHERE application_name = %s""",
+            process.name,
+        )
+        return {token: (run_id, scope) for token, run_id, scope in rows}

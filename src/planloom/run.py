@@ -1,5 +1,6 @@
 """A handle on one run: watch it, steer it, or go on with it."""
 
+import asyncio
 import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
@@ -14,7 +15,6 @@ from planloom.core.budget import renewed
 from planloom.core.events import (
     Approval,
     CancelRequested,
-    Done,
     Event,
     FollowUp,
     InDoubt,
@@ -53,16 +53,10 @@ class Run:
                 yield event
 
     async def result(self) -> RunResult:
-        """Waits until the run is done, or waits for the user itself."""
+        """Waits until the run is done, waits for the user itself, or has lost its process."""
         await self._engine.host.settled(self.id)
-        summary, state = await self._engine.log.summary(self.id), RunState()
-        async with aclosing(self._engine.log.follow(self.id)) as events:
-            async for event in events:
-                state.apply(event)
-                if event.seq >= summary.last_seq and (
-                    summary.status != "running" or isinstance(event, RunWaiting)
-                ):
-                    break
+        last = (await self._engine.log.stopped(self.id)).last_seq
+        state = RunState.fold(event for event in await self._engine.log.read(self.id) if event.seq <= last)
         return result_of(state, self._kit.output_type if self._kit else None)
 
     async def follow_up(self, content: str) -> None:
@@ -94,15 +88,13 @@ class Run:
     async def cancel(self) -> None:
         """Stops every model call and tool, keeps what was done, and returns once the run has ended."""
         await self._post(CancelRequested())
-        await self._engine.host.settled(self.id)
-        summary = await self._engine.log.summary(self.id)
-        if summary.status in ("running", "waiting", "interrupted"):
+        while True:  # again if the process that drives it dies first
             await self._wake(self._engine.bare_kit())
-            async with aclosing(self._engine.log.follow(self.id, summary.last_seq)) as events:
-                async for event in events:
-                    if isinstance(event, Done):
-                        break
             await self._engine.host.settled(self.id)
+            status = (await self._engine.log.stopped(self.id)).status
+            if status not in ("waiting", "interrupted") or not (await self.state()).cancelled:
+                return
+            await asyncio.sleep(0.05)
 
     async def resume(self, **arguments: Unpack[ResumeArguments]) -> int:
         """Goes on from the log, and returns the `seq` after which the new events come."""

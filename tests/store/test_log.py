@@ -146,11 +146,11 @@ async def test_only_one_of_many_claimants_wins(log, connect):
 
 
 async def test_a_fenced_writer_writes_nothing_and_sinks_no_other(log, other):
-    fenced, bystander = log.create(started("a")), log.create(started("b"))
+    fenced, bystander = log.create(started("a"), placed=True), log.create(started("b"))
     heard = Heard(fenced)
     await fenced.flush()
     live = asyncio.create_task(collect(log.follow("a")))
-    successor = await other.claim("a", force=True)
+    successor = await other.claim_as_worker("a", "", 1)
     fenced.append(note("late"))
     assert await bystander.finish(DONE)
     with pytest.raises(Fenced):
@@ -162,16 +162,16 @@ async def test_a_fenced_writer_writes_nothing_and_sinks_no_other(log, other):
 
 
 async def test_a_durable_flush_checks_the_token_with_nothing_to_write(log, other):
-    writer = log.create(started())
+    writer = log.create(started(), placed=True)
     await writer.flush(durable=True)
-    await other.claim("run", force=True)
+    await other.claim_as_worker("run", "", 1)
     with pytest.raises(Fenced):
         await writer.flush(durable=True)
 
 
 async def test_a_process_frozen_after_a_durable_commit_checks_again(log, other, monkeypatch):
     monkeypatch.setattr(writer_module, "STALE_PROOF_SECONDS", 0)
-    writer = log.create(started())
+    writer = log.create(started(), placed=True)
     await writer.flush()
     write, taken = log.writing.db.write, threading.Event()
 
@@ -185,31 +185,31 @@ async def test_a_process_frozen_after_a_durable_commit_checks_again(log, other, 
     flush = asyncio.create_task(writer.flush(durable=True))
     while not notes(await other.read("run")):
         pass
-    await other.claim("run", force=True)
+    await other.claim_as_worker("run", "", 1)
     taken.set()
     with pytest.raises(Fenced):
         await flush
 
 
 async def test_an_idle_writer_hears_that_it_is_fenced(log, other):
-    writer = log.create(started())
+    writer = log.create(started(), placed=True)
     heard = Heard(writer)
     await writer.flush()
-    await other.claim("run", force=True)
+    await other.claim_as_worker("run", "", 1)
     await until(lambda: heard.errors)
 
 
 async def test_steps_have_claims_of_their_own_until_the_run_ends(log, other):
-    driver = log.create(started())
+    driver = log.create(started(), placed=True)
     await driver.flush()
-    step = await other.claim("run", "1/a")
-    driver = await log.claim("run", force=True)
+    step = await other.claim_as_worker("run", "1/a", 1)
+    driver = await log.claim_as_worker("run", "", 1)
     await step.flush(durable=True)
     assert await driver.finish(DONE)
     with pytest.raises(Fenced):
         await step.flush(durable=True)
-    with pytest.raises(RunConflict, match="ended"):
-        await other.claim("run", "1/a", force=True)
+    with pytest.raises(RunConflict, match="no work"):
+        await other.claim_as_worker("run", "1/a", 2)
 
 
 # Others' events
@@ -263,10 +263,10 @@ async def test_a_waiting_run_has_no_owner_and_takes_posts(log, other):
 
 async def test_many_writers_and_listeners_each_get_every_event_once(log, other, connect):
     chance = random.Random(1)
-    driver = log.create(started())
+    driver = log.create(started(), placed=True)
     await driver.flush()
     logs = [log, other, connect()]
-    writers = [driver] + [await logs[n % 3].claim("run", f"step{n}") for n in range(5)]
+    writers = [driver] + [await logs[n % 3].claim_as_worker("run", f"step{n}", 1) for n in range(5)]
     heard = [Heard(writer) for writer in writers]
     followers = [asyncio.create_task(collect(each.follow("run"))) for each in logs]
     for number in range(300):
@@ -294,7 +294,7 @@ async def test_many_processes_start_a_store_and_write_to_it_at_once(log):
 
 
 async def test_a_listener_that_raises_stops_only_its_own_run(log):
-    broken, sound = log.create(started("a")), log.create(started("b"))
+    broken, sound = log.create(started("a"), placed=True), log.create(started("b"))
     errors = []
     broken.listen(lambda event: 1 / 0, errors.append)
     await log.post("a", note("x"))

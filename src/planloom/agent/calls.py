@@ -10,12 +10,11 @@ from planloom.agent import repeats
 from planloom.agent.clearance import Clearance
 from planloom.agent.outcomes import Paused
 from planloom.agent.session import Session
-from planloom.core.budget import spent_message
 from planloom.core.effects import signature
 from planloom.core.events import StepProgress, ToolResult
 from planloom.core.messages import ToolCall
 from planloom.core.steps import StepState
-from planloom.errors import BudgetSpent, ToolError
+from planloom.errors import ToolError
 from planloom.models.protocol import Schema
 from planloom.tools.base import OutcomeUnknown, Tool, ToolContext, ToolOutput
 from planloom.tools.call import call_tool
@@ -108,7 +107,7 @@ class Calls:
         try:
             arguments = schema_validator(call.name, action.schema.parameters)(_arguments(call))
             if not any(isinstance(e, StepProgress) and e.call_id == call.id for e in self._step.journal):
-                self._announce(call, arguments, side_effect=False)
+                await self._announce(call, arguments, side_effect=False)
             self.report(call, True, await action.run(arguments, call.id))
         except ToolError as error:
             self.report(call, False, str(error))
@@ -122,7 +121,7 @@ class Calls:
         return None
 
     async def _read(self, ready: Ready) -> None:
-        self._announce(ready.call, ready.arguments, side_effect=False)
+        await self._announce(ready.call, ready.arguments, side_effect=False)
         try:
             await self._execute(ready)
         except OutcomeUnknown as error:
@@ -142,7 +141,7 @@ class Calls:
         if ready.tool.read_only:
             return await self._read(ready)
         while ready.clearance.await_word() == "rerun":
-            self._announce(call, ready.arguments, side_effect=True)
+            await self._announce(call, ready.arguments, side_effect=True)
             self._session.acting.add(self._step.work)
             try:
                 await self._session.journal.flush(durable=True)
@@ -165,11 +164,9 @@ class Calls:
             return False
         return True
 
-    def _announce(self, call: ToolCall, arguments: dict[str, Any], *, side_effect: bool) -> None:
+    async def _announce(self, call: ToolCall, arguments: dict[str, Any], *, side_effect: bool) -> None:
         self._session.checkpoint()
-        state = self._session.state
-        if state.budget.max_tool_calls and state.tool_calls >= state.budget.max_tool_calls:
-            raise BudgetSpent(spent_message(state.budget, "max_tool_calls"))
+        await self._session.purse.reserve_tool_call()
         about = {"call_id": call.id, "tool": call.name, "arguments": arguments, "side_effect": side_effect}
         self._session.record(self._step.event(StepProgress, event="iteration", **about))
 

@@ -23,6 +23,15 @@ class Purse:
         """Called once for each reservation, just after `used` went into the log."""
         self._held.remove(reserved)
 
+    async def reserve_tool_call(self) -> None:
+        """The call must be recorded before the next `await`. Raises `BudgetSpent`."""
+        self.check_tool_calls(self.state.tool_calls + 1)
+
+    def check_tool_calls(self, total: int) -> None:
+        budget = self.state.budget
+        if budget.max_tool_calls and total > budget.max_tool_calls:
+            raise BudgetSpent(spent_message(budget, "max_tool_calls"))
+
     def checked(self, total: Usage) -> Usage:
         if limit := exceeded(self.state.budget, total):
             raise BudgetSpent(spent_message(self.state.budget, limit))

@@ -1,11 +1,52 @@
 """`planloom worker` and `planloom copy`."""
 
+import asyncio
+import logging
+import signal
 from contextlib import closing
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from planloom.cli.bars import Bars
-from planloom.errors import UsageError
+from planloom.cli.options import ALL_TOOLS, DEFAULTS, EngineOptions, ToolLimits
+from planloom.cli.text import plain
+from planloom.errors import MissingExtra, UsageError
+
+if TYPE_CHECKING:
+    from planloom.engine import Engine
+
+
+async def worker(*, options: EngineOptions = DEFAULTS, limits: ToolLimits = ALL_TOOLS) -> None:
+    """Take runs and steps from Temporal until SIGTERM or Ctrl-C, which hands them on.
+
+    It needs PLANLOOM_TEMPORAL_ADDRESS and PLANLOOM_DATABASE_URL, and the same tools as the servers.
+    """
+    try:
+        from planloom.runtime.cluster.worker import Worker
+    except ImportError:
+        raise MissingExtra("planloom worker", "cluster") from None
+
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    async with options.engine() as engine:
+        working = Worker(engine, await _barred_tools(engine, limits))
+        for notice in await engine.roles.prepare() + engine.tool_notices:
+            print(plain(notice), flush=True)
+        await working.connect()
+        loop = asyncio.get_running_loop()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(working.stop))
+        print(f"The worker {working.name} is ready.", flush=True)
+        await working.run()
+    print("It has handed its work on.")
+
+
+async def _barred_tools(engine: "Engine", limits: ToolLimits) -> set[str]:
+    from planloom.arguments import matching_tools
+
+    tools, given = await engine.toolbox(), limits.arguments()
+    allowed = tools.keys() if given["allow_tools"] is None else matching_tools(given["allow_tools"], tools)
+    return (tools.keys() - allowed) | matching_tools(given["deny_tools"], tools)
 
 
 def copy(home: Path | None = None, /) -> None:

@@ -72,6 +72,13 @@ class RunState:
         return not self.done or self.cancelled or self.halt is not None
 
     @property
+    def must_stop(self) -> bool:
+        """Whether work under way is to be cut off. Under a spent budget, what is paid for may finish."""
+        return (
+            self.cancelled or self.done is not None or (self.halt is not None and self.halt.cause != "budget")
+        )
+
+    @property
     def answer(self) -> str:
         return "".join(self.pieces)
 

@@ -30,6 +30,7 @@ class Driver:
         self.state, self.journal = state, Journal(writer, state)
         self.session = Session(kit, self.journal, purse or Purse(state))
         self._stages = STAGES | {"step": place_step} if place_step else STAGES
+        self._places_steps = place_step is not None
         self._documents = DocumentFiles(self.session)
         self._current: dict[Work, asyncio.Task[None]] = {}
         self._tasks: set[asyncio.Task[None]] = set()  # those that are still cleaning up too
@@ -55,26 +56,34 @@ class Driver:
         finally:
             if clock:
                 clock.cancel()
-            await self._let_go()
+            try:
+                await self._stop_tasks()
+                await self._documents.written()
+            finally:
+                await self.journal.writer.release()
 
     async def drive_step(self, work: Work) -> None:
         """Does one step of a run that is driven elsewhere, until that step ends or pauses."""
         self._only = work
-        self.journal.open(self._obey)
+        self.journal.open(self._obey, traced=False)  # the run's driver hears these events too
         try:
             self._begin_open_work()
-            while work in self._current and work.key not in self.state.stalled and not self._must_stop():
+            while work in self._current and self._tasks and not self.state.must_stop:
                 await self._next_change()
-            await self._stop_tasks()
-            await self.journal.flush()
         finally:
-            await self._let_go()
+            try:
+                await self._stop_tasks()
+            finally:
+                await self.journal.writer.release()
+        if self.journal.writer.error:
+            raise self.journal.writer.error
 
-    def leave(self) -> None:
+    def leave(self, *, finish_calls: bool = False) -> None:
         """Stops for now. Side effects that are under way may finish, so that they are not left in doubt."""
         self.session.closing = True
         for work, task in self._current.items():
-            if work not in self.session.acting:
+            elsewhere = self._places_steps and work.kind == "step"
+            if elsewhere or not (finish_calls or work in self.session.acting):
                 task.cancel()
         self.journal.changed.set()
 
@@ -84,8 +93,8 @@ class Driver:
             if self._decide():
                 return True
             await self._next_change()
-        if self._tasks:
-            await asyncio.wait(self._tasks)
+        while self._tasks and not self.state.must_stop:
+            await self._next_change()
         return False
 
     def _decide(self) -> Done | RunWaiting | None:
@@ -103,12 +112,6 @@ class Driver:
         if self.journal.failure:
             raise self.journal.failure
 
-    def _must_stop(self) -> bool:
-        state = self.state
-        halted = state.halt is not None and state.halt.cause != "budget"
-        leaving = self.session.closing and not self.session.acting
-        return state.cancelled or halted or state.done is not None or leaving
-
     def _begin_open_work(self) -> None:
         self._stopping = False
         for work in list(self.state.work):
@@ -121,12 +124,20 @@ class Driver:
             task = self._current.pop(work, None)
             if task and task is not asyncio.current_task():
                 task.cancel()
-        elif not (self._stopping or self.session.closing or self._must_stop()) and self._only in (None, work):
+        elif not (self._stopping or self.session.closing or self.state.must_stop) and self._only in (
+            None,
+            work,
+        ):
             task = asyncio.create_task(perform(self._stages[work.kind], self.session, work), name=work.key)
-            task.add_done_callback(self._tasks.discard)
+            task.add_done_callback(self._forget)
             self._current[work] = task
             self._tasks.add(task)
             self._stopping = self._only is not None  # after a pause, the run's driver places it anew
+
+    def _forget(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if self.session.closing or self._only:
+            self.journal.changed.set()
 
     async def _stop_tasks(self) -> None:
         self._stopping = True
@@ -136,13 +147,6 @@ class Driver:
         if self._tasks:
             await asyncio.wait(self._tasks, timeout=CLEAN_UP_SECONDS)
             self._tasks.clear()
-
-    async def _let_go(self) -> None:
-        try:
-            await self._stop_tasks()
-            await self._documents.written()
-        finally:
-            await self.journal.writer.release()
 
     def _out_of_time(self) -> None:
         self.journal.record(Halt(cause="time", error=spent_message(self.state.budget, "max_seconds")))

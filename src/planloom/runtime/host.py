@@ -9,7 +9,7 @@ from planloom.core.events import Event, RunResumed, RunStarted
 from planloom.core.state import RunState
 from planloom.errors import RunConflict, StoreError
 from planloom.runtime.driver import Driver
-from planloom.store import Log
+from planloom.store import Log, Writer
 
 GRACE_SECONDS = 5.0
 
@@ -33,6 +33,16 @@ class Host(Protocol):
     async def aclose(self) -> None: ...
 
 
+async def unfinished_state(writer: Writer, *, resuming: bool) -> RunState:
+    """The state of a run that has just been claimed. One that cannot go on is let go again."""
+    state = RunState.fold(writer.past)
+    writer.past = []
+    if state.done and not (resuming and state.resumable):
+        await writer.release()
+        raise RunConflict(f"The run {writer.run_id} has ended ({state.done.status}). Start a new one.")
+    return state
+
+
 class LocalHost:
     def __init__(self, log: Log) -> None:
         self._log = log
@@ -47,11 +57,8 @@ class LocalHost:
 
     async def wake(self, run_id: str, kit: Kit, first: Sequence[Event] = ()) -> int:
         writer = await self._log.claim(run_id)
-        state, last = RunState.fold(writer.past), writer.past[-1].seq
-        writer.past = []
-        if state.done and not (first and state.resumable):
-            await writer.release()
-            raise RunConflict(f"The run {run_id} has ended ({state.done.status}). Start a new one.")
+        last = writer.seen
+        state = await unfinished_state(writer, resuming=bool(first))
         if not (first or state.waiting or state.cancelled):
             first = [RunResumed()]  # it was interrupted
         self._drive(Driver(writer, state, kit), first)

@@ -23,8 +23,8 @@ class Journal:
         self._trace: Callable[[Event], None] | None = None
         self._waiters: list[asyncio.Future[None]] = []
 
-    def open(self, obey: Callable[[Command], None]) -> None:
-        self.obey, self._trace = obey, tracer_for(self.state)
+    def open(self, obey: Callable[[Command], None], *, traced: bool = True) -> None:
+        self.obey, self._trace = obey, tracer_for(self.state) if traced else None
         self.writer.listen(self.apply, self._fail)
 
     def stamped(self, event: Event) -> Event:

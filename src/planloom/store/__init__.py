@@ -6,11 +6,12 @@ from planloom.errors import MissingExtra
 from planloom.settings import Settings
 from planloom.store.database import Database
 from planloom.store.log import Log
+from planloom.store.reservations import Spending
 from planloom.store.sqlite import Sqlite
 from planloom.store.summaries import ConversationSummary, RunSummary
 from planloom.store.writer import Writer
 
-__all__ = ["ConversationSummary", "Log", "RunSummary", "Writer", "open_log"]
+__all__ = ["ConversationSummary", "Log", "RunSummary", "Spending", "Writer", "open_log"]
 
 
 def open_log(settings: Settings) -> Log:

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Literal
 
+from planloom.store.claims import is_driven
 from planloom.store.database import Database
-from planloom.store.queries import is_driven
 
 Result = Literal["copied", "present", "running"]
 

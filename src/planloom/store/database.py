@@ -39,7 +39,7 @@ class Database(ABC):
 
     @abstractmethod
     def heads(self, run_ids: Collection[str]) -> list[Row]:
-        """For each run and claim: run_id, last_seq, status, usage, token."""
+        """For each run and claim: run_id, last_seq, status, usage, placed, token."""
 
     @abstractmethod
     def alive(self, owners: Collection[int]) -> set[int]:

@@ -4,15 +4,17 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from planloom.core.events import Done, Event, ModelCall, RunStarted, RunWaiting
+from planloom.core.events import Done, Event, ModelCall, RunStarted, RunWaiting, StepProgress
 from planloom.core.messages import Usage
-from planloom.errors import Fenced, PlanloomError, StoreError
+from planloom.errors import PlanloomError, StoreError
+from planloom.store.claims import fenced
 from planloom.store.codec import Encoded
 from planloom.store.database import Database, Row, key, marks
 from planloom.store.queries import Head, already_ended, read_events, read_heads, unknown_run
 
 UPDATE_RUN = """ON CONFLICT (run_id) DO UPDATE SET updated = excluded.updated,
-    status = excluded.status, last_seq = excluded.last_seq, usage = excluded.usage"""
+    status = excluded.status, last_seq = excluded.last_seq, usage = excluded.usage,
+    tool_calls = runs.tool_calls + excluded.tool_calls"""
 
 
 @dataclass(slots=True)
@@ -26,10 +28,12 @@ class Batch:
     last_word: Encoded | None = None  # added, and the run let go, only if the writer has missed nothing
     release: bool = False
     durable: bool = False
+    placed: bool = False  # of a new run
+    settled: Sequence[str] = ()  # reservations whose calls are among these events, or were not made
 
     @property
     def writes(self) -> bool:
-        return bool(self.events or self.last_word or self.release or self.durable)
+        return bool(self.events or self.last_word or self.release or self.durable or self.settled)
 
 
 @dataclass(slots=True)
@@ -57,6 +61,7 @@ class _Group:
         self.event_rows: list[Row] = []
         self.new_claims: list[Row] = []
         self.old_tokens = list(abandoned)
+        self.let_go: list[str] = []  # placed runs that have ended or begun to wait
 
     def store(self) -> list[Outcome]:
         outcomes = []
@@ -68,9 +73,14 @@ class _Group:
         self.db.insert("runs", [self._run_row(*item) for item in self.added.items()], UPDATE_RUN)
         self.db.insert("events", self.event_rows)
         self.db.insert("claims", self.new_claims)
-        if self.old_tokens:
-            self.db.execute(f"DELETE FROM claims WHERE token IN {marks(self.old_tokens)}", self.old_tokens)
+        self._delete("claims", "token", self.old_tokens)
+        self._delete("reservations", "id", [id_ for batch in self.batches for id_ in batch.settled])
+        self._delete("reservations", "run_id", self.let_go)
         return outcomes
+
+    def _delete(self, table: str, column: str, values: Sequence[str]) -> None:
+        if values:
+            self.db.execute(f"DELETE FROM {table} WHERE {column} IN {marks(values)}", values)
 
     def _post(self, batch: Batch) -> Outcome:
         head = self.heads.get(batch.run_id)
@@ -78,17 +88,19 @@ class _Group:
             raise unknown_run(batch.run_id)
         if head.ended:
             raise already_ended(batch.run_id, head.status)
+        if head.placed:  # it needs a worker now, even if the sender dies before it has told Temporal
+            head.status = "running"
         return Outcome(stored=self._append(batch.run_id, batch.events), last_seq=head.last_seq)
 
     def _write(self, batch: Batch, token: str) -> Outcome:
         if batch.seen == 0:
             if batch.run_id in self.heads:
                 raise StoreError(f"The log already has a run {batch.run_id}.")
-            self.heads[batch.run_id] = Head(0, "running", Usage().model_dump_json(), {token})
-            self.new_claims.append((token, batch.run_id, "", self.db.owner))
+            self.heads[batch.run_id] = Head(0, "running", Usage().model_dump_json(), batch.placed, {token})
+            self.new_claims.append((token, batch.run_id, "", self.db.owner, 0))
         head = self.heads.get(batch.run_id)
         if head is None or token not in head.tokens:
-            raise Fenced(f"Another process has taken over run {batch.run_id}, so this one has stopped.")
+            raise fenced(batch.run_id)
         in_group = self.added.get(batch.run_id, [])
         missed = read_events(self.db, batch.run_id, batch.seen, head.last_seq - len(in_group)) + in_group
         last_word = [batch.last_word] if batch.last_word and not missed else []
@@ -98,6 +110,7 @@ class _Group:
         if last_word:  # a step's worker that comes back late is fenced too
             self.old_tokens += head.tokens
             head.tokens.clear()
+            self.let_go += [batch.run_id] if head.placed else []
         elif batch.release:
             self.old_tokens.append(token)
         return Outcome(None, missed, stored, head.last_seq, bool(last_word))
@@ -121,7 +134,9 @@ class _Group:
             usage = sum(spent, Usage.model_validate_json(usage)).model_dump_json()
         conversation = first.conversation_id if isinstance(first, RunStarted) else None
         conversation = conversation and key(conversation)
-        return run_id, conversation, first.time, last.time, head.status, head.last_seq, usage
+        tool_calls = sum(isinstance(event, StepProgress) and event.event == "iteration" for event in events)
+        counts = head.last_seq, usage, tool_calls
+        return run_id, conversation, first.time, last.time, head.status, *counts, int(head.placed)
 
 
 def _status_after(event: Event) -> str:

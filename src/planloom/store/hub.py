@@ -88,7 +88,7 @@ class Hub:
             try:
                 group += [] if writer.closed else [(writer, writer.take())]
             except StoreError as error:
-                self._fail_writer(writer, error)
+                self.fail_writer(writer, error)
         group += posts
         abandoned = self.abandoned
         job = self._lane.run(lambda db: commit(db, [batch for _, batch in group], abandoned))
@@ -109,7 +109,7 @@ class Hub:
                 self._settle(sender, batch, outcome)
             except Exception as error:  # one run's listener must not stop the others
                 if isinstance(sender, Writer):
-                    self._fail_writer(sender, StoreError(f"Run {batch.run_id} failed on an event: {error!r}"))
+                    self.fail_writer(sender, StoreError(f"Run {batch.run_id} failed on an event: {error!r}"))
         for (_, batch), outcome in zip(group, outcomes, strict=True):
             for writer in self.writers.get(batch.run_id, ()):
                 if writer.seen < outcome.last_seq:
@@ -124,7 +124,7 @@ class Hub:
             if not sender.done():
                 sender.set_exception(outcome.error) if outcome.error else sender.set_result(None)
         elif isinstance(outcome.error, StoreError):
-            self._fail_writer(sender, outcome.error)
+            self.fail_writer(sender, outcome.error)
         else:
             sender.settle(batch, outcome)
             if sender.closed:
@@ -135,10 +135,13 @@ class Hub:
             for follower in self.followers.get(run_id, ()):
                 follower.advance(events[-1].seq, isinstance(events[-1], Done), events)
 
-    def _fail_writer(self, writer: Writer, error: StoreError) -> None:
+    def fail_writer(self, writer: Writer, error: StoreError) -> None:
         self._remove_writer(writer)
-        if not isinstance(error, Fenced):  # a fenced run goes on elsewhere, and so do its followers
+        if not isinstance(error, Fenced):
             self.abandoned |= {writer.token}
+        if not (
+            isinstance(error, Fenced) or writer.placed
+        ):  # those go on elsewhere, and so do their followers
             self.failures[writer.run_id] = error
             self._fail_followers(writer.run_id, error)
         writer.fail(error)

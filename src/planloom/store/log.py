@@ -3,21 +3,24 @@
 import asyncio
 import secrets
 from collections.abc import AsyncGenerator, Callable, Iterable
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from functools import partial
 from itertools import chain
 
-from planloom.core.events import Event, RunStarted, RunStatus
+from planloom.core.events import Event, RunStarted, RunStatus, RunWaiting
 from planloom.errors import StoreError
-from planloom.store import queries
+from planloom.store import claims, queries
 from planloom.store.codec import encode
 from planloom.store.database import Database, key
 from planloom.store.follower import Follower
 from planloom.store.group import Batch
 from planloom.store.hub import Hub
 from planloom.store.lane import Lane, closed_log
+from planloom.store.reservations import Spending, reserve
 from planloom.store.summaries import ConversationSummary, RunSummary, list_conversations, list_runs
 from planloom.store.writer import Writer
+
+OWNER_CHECK_SECONDS = 1.0  # between looks at whether a run's owner is still alive
 
 
 class Log:
@@ -26,28 +29,54 @@ class Log:
         self.writing, self.reading = Lane(connect()), Lane(connect())
         self._hub = Hub(self.writing)
 
-    def create(self, started: RunStarted) -> Writer:
-        """Begins a run without waiting for the disk."""
+    def create(self, started: RunStarted, *, placed: bool = False) -> Writer:
+        """Begins a run without waiting for the disk. A placed one is for the cluster's workers."""
         writer = Writer(started.run_id, secrets.token_hex(8), [], 0, self._hub.wake)
+        writer.placed = placed
         self._hub.add_writer(writer)
         writer.append(started)
         return writer
 
-    async def claim(self, run_id: str, scope: str = "", *, force: bool = False) -> Writer:
-        """Takes over a run, or with `scope` one of its steps. Its earlier owner can no longer write."""
+    async def claim(self, run_id: str, *, placed: bool = False) -> Writer:
+        """Takes over a run that no live process drives, and says whether it is the cluster's from now on."""
         await self._commit_pending(run_id)
-        token, abandoned = secrets.token_hex(8), self._hub.abandoned
+        abandoned = self._hub.abandoned
+        return await self._take(
+            run_id, 0, lambda db, token: claims.claim(db, run_id, token, placed, abandoned)
+        )
+
+    async def claim_as_worker(self, run_id: str, scope: str, rank: float, after: int = 0) -> Writer:
+        """Takes over a placed run, or with `scope` one of its steps. Its earlier owner can no longer write.
+
+        `RunConflict` if the run needs no worker, and `Fenced` if the present owner has a higher rank.
+        """
+        return await self._take(
+            run_id, after, lambda db, token: claims.claim_as_worker(db, run_id, scope, token, rank)
+        )
+
+    async def is_driven(self, run_id: str, scope: str = "") -> bool:
+        return await self.reading.read(lambda db: claims.is_driven(db, run_id, scope, self._hub.abandoned))
+
+    async def unclaimed(self, quiet_since: float, limit: int) -> list[str]:
+        return await self.reading.read(lambda db: claims.unclaimed(db, quiet_since, limit))
+
+    async def reserve(
+        self, writer: Writer, wanted: Spending, check: Callable[[Spending], object]
+    ) -> tuple[str, Spending]:
+        """Holds part of a run's budget until `Writer.free`. Returns the reservation, and the run's total."""
+        if writer.unsaved:
+            await writer.flush()
+        id_ = secrets.token_hex(8)
         try:
-            head = await self.writing.write(
-                lambda db: queries.claim(db, run_id, scope, token, force, abandoned)
+            return id_, await self.writing.write(
+                lambda db: reserve(db, writer.run_id, writer.token, id_, wanted, check)
             )
-            past = await self._read(run_id, 0, head.last_seq)
-        except (StoreError, asyncio.CancelledError):
-            self._hub.abandoned |= {token}
+        except StoreError as error:
+            self._hub.fail_writer(writer, error)
             raise
-        writer = Writer(run_id, token, past, head.last_seq, self._hub.wake)
-        self._hub.add_writer(writer)
-        return writer
+        except asyncio.CancelledError:
+            writer.free(id_)
+            raise
 
     async def post(self, run_id: str, event: Event) -> None:
         """Appends the user's word to a run that has not ended, whoever drives it."""
@@ -75,6 +104,25 @@ class Log:
         for summary in await self.reading.read(lambda db: list_runs(db, self._hub.abandoned, run_id=run_id)):
             return summary
         raise self._hub.failures.get(run_id) or queries.unknown_run(run_id)
+
+    async def stopped(self, run_id: str) -> RunSummary:
+        """Waits until the run has ended, waits for the user, or has lost its process."""
+        seen_running = False
+        while (summary := await self.summary(run_id)).status == "running" or seen_running:
+            if summary.status not in ("running", "interrupted"):
+                break
+            seen_running = summary.status == "running"  # after Postgres restarts, owners look dead at first
+            with suppress(TimeoutError):
+                async with (
+                    asyncio.timeout(OWNER_CHECK_SECONDS),
+                    aclosing(self.follow(run_id, summary.last_seq)) as events,
+                ):
+                    async for event in events:
+                        if isinstance(event, RunWaiting):
+                            break
+        if summary.status == "interrupted" and (failure := self._hub.failures.get(run_id)):
+            raise failure
+        return summary
 
     async def runs(
         self,
@@ -109,7 +157,7 @@ class Log:
 
     async def delete(self, run_id: str) -> None:
         await self._commit_pending(run_id)
-        await self.writing.write(lambda db: queries.delete(db, run_id, self._hub.abandoned))
+        await self.writing.write(lambda db: claims.delete(db, run_id, self._hub.abandoned))
         self._hub.failures.pop(run_id, None)
 
     async def aclose(self) -> None:
@@ -118,6 +166,19 @@ class Log:
         self._hub.stop(closed_log())
         await self.reading.aclose()
         await self.writing.aclose()
+
+    async def _take(self, run_id: str, after: int, claim: Callable[[Database, str], queries.Head]) -> Writer:
+        token = secrets.token_hex(8)
+        try:
+            head = await self.writing.write(lambda db: claim(db, token))
+            past = await self._read(run_id, after, head.last_seq)
+        except (StoreError, asyncio.CancelledError):
+            self._hub.abandoned |= {token}
+            raise
+        writer = Writer(run_id, token, past, head.last_seq, self._hub.wake)
+        writer.placed = head.placed
+        self._hub.add_writer(writer)
+        return writer
 
     async def _head(self, run_id: str) -> queries.Head:
         await self._commit_pending(run_id)

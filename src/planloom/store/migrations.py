@@ -12,9 +12,12 @@ MIGRATIONS = [
             updated DOUBLE PRECISION NOT NULL,
             status TEXT NOT NULL,
             last_seq BIGINT NOT NULL,
-            usage TEXT NOT NULL)""",
+            usage TEXT NOT NULL,
+            tool_calls BIGINT NOT NULL,
+            placed INTEGER NOT NULL)""",
         "CREATE INDEX runs_by_age ON runs (created, run_id)",
         "CREATE INDEX runs_by_conversation ON runs (conversation_id, created, run_id)",
+        "CREATE INDEX runs_under_way ON runs (created) WHERE status = 'running'",
         """CREATE TABLE events (
             run_id TEXT NOT NULL,
             seq BIGINT NOT NULL,
@@ -28,7 +31,15 @@ MIGRATIONS = [
             run_id TEXT NOT NULL,
             scope TEXT NOT NULL,
             owner BIGINT NOT NULL,
+            rank DOUBLE PRECISION NOT NULL,
             UNIQUE (run_id, scope))""",
+        """CREATE TABLE reservations (
+            id TEXT PRIMARY KEY,
+            run_id TEXT NOT NULL,
+            token TEXT NOT NULL,
+            usage TEXT NOT NULL,
+            tool_calls BIGINT NOT NULL)""",
+        "CREATE INDEX reservations_by_run ON reservations (run_id)",
     ],
 ]
 

@@ -1,4 +1,4 @@
-"""Reading, claiming and deleting one run."""
+"""Reading one run."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -19,6 +19,7 @@ class Head:
     last_seq: int
     status: str
     usage: str
+    placed: bool
     tokens: set[str] = field(default_factory=set)
 
     @property
@@ -36,8 +37,8 @@ def already_ended(run_id: str, status: str) -> RunConflict:
 
 def read_heads(db: Database, run_ids: Collection[str]) -> dict[str, Head]:
     heads: dict[str, Head] = {}
-    for run_id, last_seq, status, usage, token in db.heads(run_ids):
-        head = heads.setdefault(run_id, Head(last_seq, status, usage))
+    for run_id, last_seq, status, usage, placed, token in db.heads(run_ids):
+        head = heads.setdefault(run_id, Head(last_seq, status, usage, bool(placed)))
         if token:
             head.tokens.add(token)
     return heads
@@ -61,45 +62,8 @@ def read_events(db: Database, run_id: str, after: int, last: int) -> list[Event]
     )
 
 
-def claim(db: Database, run_id: str, scope: str, token: str, force: bool, abandoned: Collection[str]) -> Head:
-    db.lock([key(run_id)])
-    head = read_head(db, run_id)
-    if scope and head.ended:
-        raise already_ended(run_id, head.status)
-    if not force:
-        _refuse_if_driven(db, run_id, scope, abandoned)
-    db.insert(
-        "claims",
-        [(token, run_id, key(scope), db.owner)],
-        "ON CONFLICT (run_id, scope) DO UPDATE SET token = excluded.token, owner = excluded.owner",
-    )
-    return head
-
-
-def delete(db: Database, run_id: str, abandoned: Collection[str]) -> None:
-    db.lock([key(run_id)])
-    read_head(db, run_id)
-    _refuse_if_driven(db, run_id, "", abandoned)
-    for table in ("events", "claims", "runs"):
-        db.execute(f"DELETE FROM {table} WHERE run_id = ?", [run_id])
-
-
 def matching(db: Database, prefix: str, limit: int) -> list[str]:
     rows = db.execute(
         "SELECT run_id FROM runs WHERE run_id >= ? ORDER BY run_id LIMIT ?", [key(prefix), limit]
     )
     return [run_id for [run_id] in rows if run_id.startswith(prefix)]
-
-
-def is_driven(db: Database, run_id: str, scope: str, abandoned: Collection[str]) -> bool:
-    claims = db.execute(
-        "SELECT token, owner FROM claims WHERE run_id = ? AND scope = ?", [run_id, key(scope)]
-    )
-    return any(token not in abandoned and db.alive([owner]) for token, owner in claims)
-
-
-def _refuse_if_driven(db: Database, run_id: str, scope: str, abandoned: Collection[str]) -> None:
-    if is_driven(db, run_id, scope, abandoned):
-        raise RunConflict(
-            f"Run {run_id} is still running in a process that is alive. Wait for it, or cancel it first."
-        )

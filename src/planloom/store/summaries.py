@@ -49,7 +49,7 @@ def list_runs(
     owners = {owner for [owner] in claims}
     dead = owners - db.alive(owners)
     listed = f"""SELECT run_id, conversation_id, created, updated, last_seq, usage,
-            CASE WHEN status = 'running'
+            CASE WHEN status = 'running' AND placed = 0
                 AND (token IS NULL OR token IN {marks(abandoned)} OR owner IN {marks(dead)})
             THEN 'interrupted' ELSE status END AS status
         FROM runs LEFT JOIN (SELECT * FROM claims WHERE scope = '') AS drivers USING (run_id)"""

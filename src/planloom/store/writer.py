@@ -22,13 +22,14 @@ class Writer:
         self.run_id, self.token, self.past = run_id, token, past
         self.seen = seen  # every event up to here is this writer's own, or was handed over
         self.error: StoreError | None = None
-        self.closed = False
+        self.closed = self.placed = False
         self._wake = wake  # asks for a place in the next group, urgently or not
         self._on_error: Callable[[StoreError], None] | None = None
         self._unheard: list[Event] = []
         self._on_event: Callable[[Event], None] = self._unheard.append
         self._answering = False
         self._pending: list[Event] = []
+        self._settled: list[str] = []
         self._last_word: Done | RunWaiting | None = None
         self._durable = self._releasing = self._finished = self._in_group = False
         self._waiting: list[asyncio.Future[None]] = []  # for the next group
@@ -49,6 +50,12 @@ class Writer:
         self._answering |= first_token
         self._pending.append(event)
         self._wake(self, first_token)
+
+    def free(self, reservation: str) -> None:
+        """Gives a reservation up, in the commit that holds whatever is appended before the next `await`."""
+        if not self.closed:
+            self._settled.append(reservation)
+            self._wake(self, False)
 
     async def flush(self, *, durable: bool = False) -> None:
         """Returns once everything appended is committed. A durable flush also proves the token good."""
@@ -77,11 +84,12 @@ class Writer:
 
     @property
     def unsaved(self) -> bool:
-        return bool(self._pending or self._waiting) or self._in_group
+        return bool(self._pending or self._settled or self._waiting) or self._in_group
 
     def take(self) -> Batch:
         self._in_group = True
         pending, self._pending = self._pending, []
+        settled, self._settled = self._settled, []
         last_word, self._last_word = self._last_word, None
         durable, self._durable = self._durable, False
         self._committing, self._waiting = self._waiting, []
@@ -93,11 +101,13 @@ class Writer:
             encode(last_word) if last_word else None,
             self._releasing,
             durable,
+            self.placed,
+            settled,
         )
 
     def settle(self, batch: Batch, outcome: Outcome) -> None:
         self.seen, self._finished = outcome.last_seq, outcome.finished
-        self.closed = outcome.finished or batch.release
+        self.closed |= outcome.finished or batch.release
         self._wake_waiters()
         for event in outcome.missed:
             self._last_word = None  # it was decided without this event

@@ -1,0 +1,166 @@
+"""The one activity: takes a run or a step up from the log, and drives it as a single process would."""
+
+import asyncio
+import hashlib
+import logging
+import math
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Protocol
+
+from temporalio import activity
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+
+from planloom.agent.session import Kit, Session
+from planloom.core.events import Halt
+from planloom.core.options import Options
+from planloom.core.state import RunState
+from planloom.core.work import Work
+from planloom.errors import Fenced, PlanloomError, RunConflict, StoreError, UnknownRun, UsageError
+from planloom.runtime.cluster.connection import Temporal
+from planloom.runtime.cluster.folds import Folds
+from planloom.runtime.cluster.purse import SharedPurse
+from planloom.runtime.cluster.workflow import ACTIVITY, Job
+from planloom.runtime.driver import CLEAN_UP_SECONDS, Driver
+from planloom.settings import Settings
+from planloom.store import Log
+
+MAX_ATTEMPTS = 10  # then the run fails, so that one which kills its workers cannot go on doing so
+HEARTBEATS_A_TIMEOUT = 3
+logger = logging.getLogger("planloom.worker")
+
+
+class Outfit(Protocol):
+    """What a worker needs of its engine."""
+
+    settings: Settings
+
+    @property
+    def log(self) -> Log: ...
+
+    def bare_kit(self) -> Kit: ...
+
+    async def kit_for(self, options: Options) -> Kit: ...
+
+    async def toolbox(self) -> Collection[str]: ...
+
+
+def scope_of(work: Work) -> str:
+    """A step's name outside the log. Models write the steps' own ids, so those stay out of Temporal."""
+    return hashlib.sha256(work.key.encode(errors="replace")).hexdigest()[:16]
+
+
+class Activity:
+    def __init__(self, engine: Outfit, temporal: Temporal, name: str, barred_tools: Collection[str]) -> None:
+        self._engine, self._log, self._temporal = engine, engine.log, temporal
+        self._name, self._barred_tools = name, barred_tools
+        self._folds = Folds()
+
+    @activity.defn(name=ACTIVITY)
+    async def work(self, job: Job) -> bool:
+        """Returns whether the job is unfinished. Only a death, a fault or a lack costs an attempt."""
+        heart = asyncio.create_task(_beat(job))
+        try:
+            return await self._take_up(job)
+        except (RunConflict, UnknownRun):
+            return False
+        except StoreError as error:
+            if not isinstance(error, Fenced):
+                logger.warning("Run %s will be tried again: %s", job.run_id, error)
+            await asyncio.sleep(0.2 if isinstance(error, Fenced) else 5)
+            return True
+        except asyncio.CancelledError:  # Temporal has given up on this worker, or the worker's grace is over
+            return True
+        finally:
+            heart.cancel()
+
+    async def _take_up(self, job: Job) -> bool:
+        state, seen = self._folds.take(job.run_id) if job.step else (RunState(), 0)
+        # By Temporal's clock, so an attempt that was given up can never displace its successor.
+        rank = activity.info().started_time.timestamp()
+        writer = await self._log.claim_as_worker(job.run_id, job.step, rank, seen)
+        try:
+            for event in writer.past:
+                state.apply(event)
+            writer.past = []
+            work = next((work for work in state.work if scope_of(work) == job.step), None)
+            if job.step and not _is_due(work, state):
+                return False
+            kit, obstacle = await self._equip(state)
+            purse = SharedPurse(state, self._log, writer)
+            driver = Driver(writer, state, kit, purse=purse, place_step=None if work else self._place)
+            if obstacle:
+                driver.journal.record(Halt(cause="error", error=obstacle))
+            unfinished = await _drive(driver, work)
+        finally:
+            await writer.release()
+        if work and not driver.session.acting:
+            self._folds.keep(state, writer.seen, work)
+        return unfinished
+
+    async def _equip(self, state: RunState) -> tuple[Kit, str | None]:
+        """The run's kit, or why the run must fail. Raises if another worker should try first."""
+        attempt, bare = activity.info().attempt, self._engine.bare_kit()
+        if state.must_stop:
+            return bare, None
+        try:
+            await self._check_tools(state.options.tools)
+            kit = await self._engine.kit_for(state.options)
+        except PlanloomError as error:
+            problem = bare.settings.redact(f"The worker {self._name} cannot do run {state.run_id}. {error}")
+            logger.warning("%s", problem)
+            if attempt < MAX_ATTEMPTS:
+                raise ApplicationError("unfit worker", category=ApplicationErrorCategory.BENIGN) from None
+            return bare, f"{problem} Then resume the run."
+        if attempt > MAX_ATTEMPTS:
+            return bare, f"{MAX_ATTEMPTS} workers in a row died or failed on this run. See their output."
+        return kit, None
+
+    async def _check_tools(self, names: Collection[str]) -> None:
+        present = await self._engine.toolbox()
+        if missing := [name for name in names if name not in present or name in self._barred_tools]:
+            raise UsageError(
+                f"It lacks these tools: {', '.join(missing)}. "
+                "Start every worker with the same tool options and settings as the servers."
+            )
+
+    async def _place(self, session: Session, work: Work) -> None:
+        """Stands in for a step that some worker does. Its events come through the log."""
+        state, scope = session.state, scope_of(work)
+        try:
+            await session.journal.flush()
+            await self._temporal.wake(state.run_id, scope, patience=math.inf)
+            await asyncio.Future()
+        except asyncio.CancelledError:
+            # That worker stops by itself. The run ends only then, so its last calls are counted.
+            if state.must_stop and work in state.work:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(CLEAN_UP_SECONDS):
+                        while await self._log.is_driven(state.run_id, scope):
+                            await asyncio.sleep(0.02)
+            raise
+
+
+async def _drive(driver: Driver, work: Work | None) -> bool:
+    async def leave_with_the_worker() -> None:
+        await activity.wait_for_worker_shutdown()
+        driver.leave(finish_calls=True)
+
+    leaving = asyncio.create_task(leave_with_the_worker())
+    try:
+        if not work:
+            return await driver.drive() is None
+        await driver.drive_step(work)
+        return _is_due(work, driver.state)
+    finally:
+        leaving.cancel()
+
+
+def _is_due(step: Work | None, state: RunState) -> bool:
+    return step is not None and step in state.work and not (step.key in state.stalled or state.must_stop)
+
+
+async def _beat(job: Job) -> None:
+    while True:
+        await asyncio.sleep(job.heartbeat_seconds / HEARTBEATS_A_TIMEOUT)
+        activity.heartbeat()

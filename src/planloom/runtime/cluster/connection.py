@@ -1,0 +1,142 @@
+"""Reaching Temporal, and asking it for work to be done."""
+
+import asyncio
+from datetime import timedelta
+from typing import Literal
+
+from pydantic import Field, FilePath
+from temporalio.api.enums.v1 import TaskQueueType
+from temporalio.api.taskqueue.v1 import TaskQueue
+from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
+from temporalio.client import Client
+from temporalio.common import WorkflowIDConflictPolicy
+from temporalio.service import GrpcCompression, RPCError, RPCStatusCode, TLSConfig
+
+from planloom.errors import PlanloomError, UsageError
+from planloom.runtime.cluster.workflow import Job, JobWorkflow
+from planloom.settings import Section, Settings
+
+PATIENCE_SECONDS = 60  # how long a server that has answered before may stay away
+REFUSALS = {
+    RPCStatusCode.NOT_FOUND: "Check PLANLOOM_TEMPORAL_NAMESPACE.",
+    RPCStatusCode.UNAUTHENTICATED: "Check PLANLOOM_TEMPORAL_API_KEY.",
+    RPCStatusCode.PERMISSION_DENIED: "Check PLANLOOM_TEMPORAL_API_KEY and PLANLOOM_TEMPORAL_NAMESPACE.",
+    RPCStatusCode.INVALID_ARGUMENT: "Check the PLANLOOM_TEMPORAL_ settings.",
+}
+
+
+class TemporalError(PlanloomError):
+    """Temporal cannot be reached, or refuses."""
+
+
+class TemporalSettings(Section):
+    """Each is read with the prefix PLANLOOM_TEMPORAL_."""
+
+    address: str
+    namespace: str = "default"
+    queue: str = "planloom"
+    api_key: str | None = None
+    tls: bool = False
+    tls_ca_file: FilePath | None = None
+    tls_cert_file: FilePath | None = None
+    tls_key_file: FilePath | None = None
+    tls_server_name: str | None = None
+    heartbeat_seconds: float = Field(6, ge=3, le=3600)
+
+    def tls_config(self) -> TLSConfig | Literal[False]:
+        files = self.tls_ca_file, self.tls_cert_file, self.tls_key_file
+        if not (self.tls or self.api_key or self.tls_server_name or any(files)):
+            return False
+        authority, certificate, key = (path.read_bytes() if path else None for path in files)
+        return TLSConfig(authority, self.tls_server_name, certificate, key)
+
+
+class Temporal:
+    def __init__(self, settings: Settings) -> None:
+        for name in ("PLANLOOM_TEMPORAL_ADDRESS", "PLANLOOM_DATABASE_URL"):
+            if not settings.get(name):
+                raise UsageError(
+                    f"{name} is not set. A cluster needs both PLANLOOM_TEMPORAL_ADDRESS (HOST:7233) and "
+                    "PLANLOOM_DATABASE_URL (postgresql://…); see docs/deployment.md."
+                )
+        self.settings = settings.read(TemporalSettings, "PLANLOOM_TEMPORAL_")
+        if bool(self.settings.tls_cert_file) != bool(self.settings.tls_key_file):
+            raise UsageError(
+                "Set PLANLOOM_TEMPORAL_TLS_CERT_FILE and PLANLOOM_TEMPORAL_TLS_KEY_FILE together."
+            )
+        # Two queues, so that runs can never take all the room that their own steps need.
+        self.run_queue, self.step_queue = f"{self.settings.queue}-runs", f"{self.settings.queue}-steps"
+        self._client: Client | None = None
+        self._connecting = asyncio.Lock()
+
+    async def client(self) -> Client:
+        async with self._connecting:
+            self._client = self._client or await self._connect()
+        return self._client
+
+    async def has_workers(self) -> bool:
+        """Whether any has asked for work in the last few minutes."""
+        try:
+            return await self._has_pollers(await self.client())
+        except RPCError:
+            return True  # `wake` rides out a restart, or explains
+
+    async def wake(
+        self, run_id: str, step: str = "", *, signal: bool = True, patience: float | None = None
+    ) -> None:
+        """Sees to it that a worker looks at this run or step after now. Doing so twice does no harm.
+
+        Without `signal`, a job that Temporal already has is left as it is.
+        """
+        client = await self.client()
+        deadline = asyncio.get_running_loop().time() + (patience or PATIENCE_SECONDS)
+        while True:
+            try:
+                await client.start_workflow(
+                    JobWorkflow.run,
+                    Job(run_id, step, self.settings.heartbeat_seconds),
+                    id=f"{run_id}/{step}" if step else run_id,
+                    task_queue=self.step_queue if step else self.run_queue,
+                    task_timeout=timedelta(seconds=3),
+                    id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
+                    start_signal="wake" if signal else None,
+                    rpc_timeout=timedelta(seconds=5),
+                )
+                return
+            except RPCError as error:
+                if error.status in REFUSALS or asyncio.get_running_loop().time() > deadline:
+                    raise self.explain(error) from None
+            await asyncio.sleep(0.5)
+
+    async def _connect(self) -> Client:
+        try:
+            client = await Client.connect(
+                self.settings.address,
+                namespace=self.settings.namespace,
+                api_key=self.settings.api_key,
+                tls=self.settings.tls_config(),
+                connect_timeout=timedelta(seconds=10),
+                grpc_compression=GrpcCompression.NONE,  # messages are a few ids long
+            )
+            await self._has_pollers(client)  # proves the namespace and the key
+        except (RuntimeError, ValueError, RPCError) as error:
+            raise self.explain(error) from None
+        return client
+
+    async def _has_pollers(self, client: Client) -> bool:
+        request = DescribeTaskQueueRequest(
+            namespace=self.settings.namespace,
+            task_queue=TaskQueue(name=self.run_queue),
+            task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,
+        )
+        described = await client.workflow_service.describe_task_queue(
+            request, retry=True, timeout=timedelta(seconds=10)
+        )
+        return bool(described.pollers)
+
+    def explain(self, error: BaseException) -> TemporalError:
+        fix = REFUSALS.get(error.status) if isinstance(error, RPCError) else None
+        return TemporalError(
+            f"Temporal at {self.settings.address} cannot be used ({error}). "
+            + (fix or "Check PLANLOOM_TEMPORAL_ADDRESS, the TLS settings, and that the server is up.")
+        )

@@ -1,0 +1,90 @@
+"""The side of a cluster that starts and steers runs. It writes to the log, and asks Temporal for a worker."""
+
+import time
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+
+from planloom.agent.session import Kit
+from planloom.core.events import Event, Notice, RunResumed, RunStarted
+from planloom.core.state import RunState
+from planloom.errors import Fenced, PlanloomError, RunConflict, UsageError
+from planloom.runtime.cluster.connection import Temporal, TemporalError
+from planloom.runtime.driver import Driver
+from planloom.runtime.host import unfinished_state
+from planloom.runtime.journal import Journal
+from planloom.settings import Settings
+from planloom.store import Log, Writer
+
+NO_WORKER = "No worker has asked for work lately, so the run waits for one. Start `planloom worker`."
+WORKER_CHECK_SECONDS = 60
+
+
+class TemporalHost:
+    running: Collection[str] = ()
+
+    def __init__(self, log: Log, settings: Settings) -> None:
+        self._log, self._temporal = log, Temporal(settings)
+        self._next_worker_check = 0.0
+
+    async def start(self, started: RunStarted, notices: Sequence[Event], kit: Kit) -> None:
+        _refuse_context(kit)
+        notices = [*notices, *await self._lack_of_workers()]
+        writer = self._log.create(started, placed=True)
+        try:
+            await _record_and_let_go(writer, RunState.fold([started]), notices)
+            await self._temporal.wake(started.run_id)
+        except BaseException:
+            with suppress(PlanloomError):  # nobody has learnt its id, so it must not run later
+                await self._log.delete(started.run_id)
+            raise
+
+    async def wake(self, run_id: str, kit: Kit, first: Sequence[Event] = ()) -> int:
+        _refuse_context(kit)
+        interrupted = (
+            await self._log.summary(run_id)
+        ).status == "interrupted"  # it began outside the cluster
+        writer = await self._log.claim(run_id, placed=True)
+        last = writer.seen
+        state = await unfinished_state(writer, resuming=bool(first))
+        try:
+            if state.cancelled and not first:  # ending it takes no worker, so it need not queue for one
+                await Driver(writer, state, kit).drive()
+                return last
+            await _record_and_let_go(writer, state, first or ([RunResumed()] if interrupted else []))
+        except Fenced:
+            raise RunConflict(f"A worker has just taken up the run {run_id}.") from None
+        try:
+            await self._temporal.wake(run_id)
+        except TemporalError as error:
+            raise TemporalError(
+                f"That is recorded, and the run goes on once Temporal is back. {error}"
+            ) from None
+        return last
+
+    async def settled(self, run_id: str) -> None:
+        """This process drives nothing."""
+
+    async def aclose(self) -> None:
+        """Runs go on without this process."""
+
+    async def _lack_of_workers(self) -> list[Notice]:
+        if time.monotonic() > self._next_worker_check:
+            if not await self._temporal.has_workers():
+                return [Notice(message=NO_WORKER)]
+            self._next_worker_check = time.monotonic() + WORKER_CHECK_SECONDS
+        return []
+
+
+async def _record_and_let_go(writer: Writer, state: RunState, events: Sequence[Event]) -> None:
+    Journal(writer, state).record(*events)
+    await writer.release()
+    if writer.error:
+        raise writer.error
+
+
+def _refuse_context(kit: Kit) -> None:
+    if kit.context is not None:
+        raise UsageError(
+            "`context=` stays in this process, so a cluster's workers cannot have it. Leave it out, and set "
+            "up what the tools need in the file that `planloom worker --tools` loads."
+        )
