@@ -25,6 +25,11 @@ class KnowledgeSettings(Section):
     planloom_embedding_model: str = embeddings.DEFAULT_MODEL  # or "none"
 
 
+def embedding_model(settings: Settings) -> str | None:
+    name = settings.read(KnowledgeSettings).planloom_embedding_model
+    return None if name.lower() == "none" else name
+
+
 @dataclass(frozen=True)
 class Document:
     location: str
@@ -54,8 +59,7 @@ class KnowledgeBase:
 
     def __init__(self, path: Path, settings: Settings) -> None:
         self.path = path
-        model = settings.read(KnowledgeSettings).planloom_embedding_model
-        self.embedding_model = None if model.lower() == "none" else model
+        self.embedding_model = embedding_model(settings)
         self._ranker = Ranker(b"")
 
     def documents(self) -> list[Document]:
