@@ -4,6 +4,7 @@ import asyncio
 import secrets
 import sys
 from contextlib import redirect_stdout
+from ipaddress import ip_address
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
@@ -38,12 +39,13 @@ async def serve(
 
     async with options.engine() as engine:
         token = engine.settings.get("PLANLOOM_TOKEN") or secrets.token_urlsafe(24)
-        hosted = Host(engine, token, record(options, engine), **limits.arguments())
-        app = build_app(hosted)
-        # A misspelt tool, or a log that cannot be opened, is reported now and not at the first run.
-        await hosted.barred_tools()
-        await engine.log.runs(limit=1)
         with listen(host, port) as listener:
+            local = ip_address(listener.getsockname()[0]).is_loopback
+            hosted = Host(engine, token, record(options, engine), on_loopback=local, **limits.arguments())
+            app = build_app(hosted)
+            # A misspelt tool, or a log that cannot be opened, is reported now and not at the first run.
+            await hosted.barred_tools()
+            await engine.log.runs(limit=1)
             print(f"planloom is at {address(listener)}/#token={quote(token, safe='')}", flush=True)
             warming = asyncio.create_task(_warm_up(engine))
             try:
@@ -64,7 +66,7 @@ async def mcp(
     Parameters
     ----------
     yes
-        Grant every approval. Otherwise whatever needs one is denied.
+        Grant every approval. Otherwise plans run unreviewed, and calls that need one are denied.
     """
     from planloom.cli.launch import record
     from planloom.server.mcp import mcp_server
@@ -73,7 +75,7 @@ async def mcp(
         engine = options.engine()
     async with engine:
         arguments = limits.arguments() | budget.arguments()
-        arguments |= {"approvals": "grant" if yes else "deny", "launch": record(options, engine)}
+        arguments |= {"approvals": "grant" if yes else "unattended", "launch": record(options, engine)}
         await mcp_server(engine, arguments).run_stdio_async()
 
 

@@ -94,6 +94,7 @@ class Translator:
         self._request = request
         self._asked = {approval.approval_id: approval for approval in asked}
         self._steps: list[str] = []
+        self._calls: set[str] = set()
         self._message_id: str | None = None
 
     def started(self) -> ag.BaseEvent:
@@ -108,15 +109,13 @@ class Translator:
             case ev.Phase():
                 yield from self._step(event.name, running=event.status == "start")
             case ev.StepProgress(event="iteration"):
-                call_id = _call_id(event)
-                yield ag.ToolCallStartEvent(tool_call_id=call_id, tool_call_name=event.tool or "")
-                yield ag.ToolCallArgsEvent(tool_call_id=call_id, delta=json.dumps(event.arguments or {}))
-                yield ag.ToolCallEndEvent(tool_call_id=call_id)
+                yield from self._call(event, event.arguments)
             case ev.StepProgress(event="started") | ev.StepResumed():
                 yield from self._step(f"{event.round}/{event.step_id}", running=True)
             case ev.StepProgress() | ev.StepPaused():
                 yield from self._step(f"{event.round}/{event.step_id}", running=False)
             case ev.ToolResult():
+                yield from self._call(event, None)  # a call that was refused has a result and no start
                 yield ag.ToolCallResultEvent(
                     message_id=_message_id(event), tool_call_id=_call_id(event), content=event.content
                 )
@@ -156,6 +155,15 @@ class Translator:
         elif not running and name in self._steps:
             self._steps.remove(name)
             yield ag.StepFinishedEvent(step_name=name)
+
+    def _call(
+        self, event: ev.StepProgress | ev.ToolResult, arguments: dict[str, Any] | None
+    ) -> Iterator[ag.BaseEvent]:
+        if (call_id := _call_id(event)) not in self._calls:
+            self._calls.add(call_id)
+            yield ag.ToolCallStartEvent(tool_call_id=call_id, tool_call_name=event.tool or "")
+            yield ag.ToolCallArgsEvent(tool_call_id=call_id, delta=json.dumps(arguments or {}))
+            yield ag.ToolCallEndEvent(tool_call_id=call_id)
 
     def _end_message(self) -> Iterator[ag.BaseEvent]:
         if self._message_id:

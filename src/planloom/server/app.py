@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import get_args
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Request
 from fastapi.middleware.cors import CORSMiddleware
 
 from planloom.core.options import Mode
@@ -17,6 +17,7 @@ from planloom.server.guard import guarded_router
 from planloom.server.host import Host, Hosted
 from planloom.server.page import Page
 from planloom.server.problems import answer_errors
+from planloom.server.recovery import Recovery
 from planloom.server.schemas import Info
 
 router = guarded_router("/api", "server")
@@ -38,13 +39,16 @@ def build_app(host: Host) -> FastAPI:
     if not re.fullmatch(r"[!-~]+", host.token):
         raise UsageError("The token goes in a header, so it must be ASCII with no spaces (PLANLOOM_TOKEN).")
 
+    recovery = Recovery(host)
+
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        host.wake()
+        recovery.begin()
         try:
             yield
         finally:
-            await host.aclose()
+            await recovery.aclose()
+            await host.engine.aclose()
 
     app = FastAPI(
         title="planloom",
@@ -55,7 +59,7 @@ def build_app(host: Host) -> FastAPI:
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.host = host
+    app.state.host, app.state.recovery = host, recovery
     answer_errors(app)
     for routes in (runs.router, files.router, conversations.router, agui.router, openai.router, router):
         app.include_router(routes)
@@ -72,9 +76,9 @@ def build_app(host: Host) -> FastAPI:
     return app
 
 
-async def check_health(host: Hosted) -> dict[str, str]:
+async def check_health(request: Request) -> dict[str, str]:
     """Needs no token."""
-    host.wake()
+    request.app.state.recovery.begin()
     return {"status": "ok"}
 
 

@@ -7,7 +7,7 @@ from fastapi import HTTPException
 from planloom.errors import RunConflict
 from planloom.server import schemas
 from planloom.server.guard import guarded_router
-from planloom.server.host import Host, Hosted, every_run
+from planloom.server.host import Host, Hosted
 from planloom.server.schemas import Id, PageSize
 from planloom.store import RunSummary
 
@@ -49,7 +49,7 @@ async def delete_conversation(host: Hosted, conversation_id: Id) -> None:
 
 
 async def _runs(host: Host, conversation_id: str) -> list[RunSummary]:
-    runs = await every_run(host.engine, conversation_id=conversation_id)
+    runs = await host.every_run(conversation_id=conversation_id)
     if not runs and conversation_id not in host.new_conversations:
         raise HTTPException(404, f"There is no conversation '{conversation_id}'.")
     return runs

@@ -46,7 +46,8 @@ async def download_file(host: Hosted, run_id: Id, path: str) -> Response:
     state = await host.engine.handle(run_id).state()
     if path not in state.files:
         raise HTTPException(404, f"Run {run_id} wrote no file '{path}'.")
-    real = Workspace(Path(state.options.workspace), host.engine.settings).resolve(path)
+    folder = Path(state.options.workspace or host.engine.workspace)
+    real = Workspace(folder, host.engine.settings).resolve(path)
     if not os.path.isfile(real):
         raise HTTPException(404, f"The file '{path}' is no longer in the workspace.")
     headers = {"X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"}

@@ -1,9 +1,10 @@
-"""What a request must pass before a route reads it: its origin, its token, its size and its JSON.
+"""What a request must pass before a route reads it: its origin, host, token, size and JSON.
 
 This is a route class and no middleware, so it holds under any prefix and costs a stream nothing.
 """
 
 import codecs
+import re
 import secrets
 from collections.abc import Callable, Coroutine
 from typing import Any
@@ -17,6 +18,9 @@ from starlette.types import Message
 from planloom.server.host import host_of
 from planloom.server.problems import documented
 from planloom.server.settings import MEGABYTE
+
+# Names that no outside name server controls. Docker Desktop passes the last on to the machine's loopback.
+LOCAL_NAME = re.compile(r"(.+\.)?localhost|[0-9.]+|\[[0-9a-f:.]+\]|host\.docker\.internal")
 
 
 def guarded_router(prefix: str, tag: str) -> APIRouter:
@@ -38,8 +42,10 @@ class GuardedRoute(APIRoute):
         async def guarded(request: Request) -> Response:
             host = await host_of(request)
             _check_origin(request, host.settings.planloom_allowed_origins)
+            if host.on_loopback:
+                _check_host(request, host.settings.planloom_allowed_origins)
             _check_token(request, host.token)
-            host.wake()
+            request.app.state.recovery.begin()
             return await handle(_limited(request, getattr(host.settings, limit_name), limit_name.upper()))
 
         return guarded
@@ -55,6 +61,23 @@ def _check_origin(request: Request, allowed: tuple[str, ...]) -> None:
         raise HTTPException(
             403, "Requests from other sites' pages are refused. PLANLOOM_ALLOWED_ORIGINS lets a site in."
         )
+
+
+def _check_host(request: Request, allowed: tuple[str, ...]) -> None:
+    """A site that points its own name at 127.0.0.1 passes for our origin, but still sends that name."""
+    name = _name_in(request.headers.get("host", "").lower())
+    if not LOCAL_NAME.fullmatch(name) and name not in (
+        _name_in(each.partition("://")[2]) for each in allowed
+    ):
+        raise HTTPException(
+            403,
+            f"This server listens on loopback, and does not answer to the name '{name}'. "
+            "Behind a proxy, put the address that users open in PLANLOOM_ALLOWED_ORIGINS.",
+        )
+
+
+def _name_in(address: str) -> str:
+    return re.sub(r":\d*$", "", address)
 
 
 def _check_token(request: Request, token: str) -> None:

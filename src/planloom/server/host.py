@@ -1,7 +1,5 @@
-"""The server's share of the engine: which runs it lets in, and which it takes up after a restart."""
+"""The server's share of the engine: which runs it lets in, and with which tools."""
 
-import asyncio
-import logging
 from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,17 +8,12 @@ from typing import Annotated, Any
 from fastapi import Depends, Request
 
 from planloom.arguments import matching_tools
-from planloom.core.events import Event, RunStarted
+from planloom.core.options import Options
 from planloom.engine import Engine
-from planloom.errors import PlanloomError, RunConflict, UnknownRun, UsageError
-from planloom.lifetime import PerLoop
+from planloom.errors import PlanloomError, RunConflict
 from planloom.run import Run
 from planloom.server.settings import ServerSettings
 from planloom.store import RunSummary
-
-SWEEP_SECONDS = 5
-MAX_FRUITLESS_RESUMES = 5  # a run that keeps taking the process down is left to the user
-logger = logging.getLogger("planloom.server")
 
 
 class Busy(PlanloomError):
@@ -34,22 +27,12 @@ class Host:
     launch: Mapping[str, Any] = field(default_factory=dict)  # how `planloom resume` sets the engine up
     allow_tools: Sequence[str] | None = None  # requests can narrow these two, never widen them
     deny_tools: Sequence[str] = ()
+    on_loopback: bool = False
 
     def __post_init__(self) -> None:
         self.settings = self.engine.settings.read(ServerSettings)
         self.new_conversations: deque[str] = deque(maxlen=1000)  # ids given out, perhaps with no run yet
         self._entering = 0
-        self._left_alone: set[str] = set()
-        self._recovery = PerLoop(lambda: asyncio.create_task(self._keep_recovering()), _stop)
-
-    def wake(self) -> None:
-        """Begins recovery, once. Requests call this too, because a mounted app gets no lifespan."""
-        if not self.engine.settings.get("PLANLOOM_TEMPORAL_ADDRESS"):
-            self._recovery.get()
-
-    async def aclose(self) -> None:
-        await self._recovery.aclose()
-        await self.engine.aclose()
 
     async def start(self, goal: str, *, outlives_server: bool = False, **options: Any) -> Run:
         options.setdefault("allow_tools", self.allow_tools)
@@ -63,16 +46,21 @@ class Host:
             self._entering -= 1
 
     async def steer(self, run_id: str) -> Run:
-        """A handle for what may set a run going again. One log holds the runs of many folders."""
+        """A handle for what may set a run going again."""
         run = self.engine.handle(run_id)
         if (await self.engine.log.summary(run_id)).status != "running":
             options = (await run.state()).options
-            if options.workspace != str(self.engine.workspace_of(options)):
-                raise RunConflict(
-                    f"Run {run_id} began in the workspace {options.workspace}, not in this server's. "
-                    f"Go on with it by `planloom resume {run_id}`."
-                )
+            if objection := await self.objection_to(options):
+                raise RunConflict(f"Run {run_id} {objection}. Go on with it by `planloom resume {run_id}`.")
         return run
+
+    async def objection_to(self, options: Options) -> str | None:
+        """Why a stored run must not go on here. One log holds the runs of many folders and commands."""
+        if options.workspace != str(self.engine.workspace_of(options)):
+            return f"began in the workspace {options.workspace}, not in this server's"
+        if barred := (await self.barred_tools()).intersection(options.tools):
+            return f"began with tools that this server does not allow: {', '.join(sorted(barred))}"
+        return None
 
     async def barred_tools(self) -> set[str]:
         if self.allow_tools is None and not self.deny_tools:
@@ -86,62 +74,13 @@ class Host:
         if len(self.engine.host.running) + self._entering >= limit:
             raise Busy(f"The limit of {limit} runs in flight is reached (PLANLOOM_MAX_RUNS). Try again soon.")
 
-    async def _keep_recovering(self) -> None:
-        # Not only at the start: a run's last owner may still be on its way out, or be another server.
-        while True:
-            try:
-                await self._recover()
-            except Busy:
-                pass
-            except PlanloomError as error:
-                logger.warning("Interrupted runs cannot go on yet: %s", error)
-            await asyncio.sleep(SWEEP_SECONDS)
-
-    async def _recover(self) -> None:
-        interrupted = [run.run_id for run in await every_run(self.engine, status="interrupted")]
-        self._left_alone.intersection_update(interrupted)
-        for run_id in interrupted:
-            if run_id in self._left_alone:
-                continue
-            try:
-                if self._should_go_on(await self.engine.log.read(run_id)):
-                    self.check_room()
-                    await self.engine.handle(run_id).resume()
-                else:
-                    self._left_alone.add(run_id)
-            except (RunConflict, UnknownRun):
-                pass  # someone else was quicker
-            except UsageError as error:
-                self._left_alone.add(run_id)
-                logger.warning("Run %s cannot go on in this server: %s", run_id, error)
-
-    def _should_go_on(self, events: Sequence[Event]) -> bool:
-        started = events[0]
-        assert isinstance(started, RunStarted)
-        resumes = 0
-        for event in events:
-            if event.type == "run_resumed":
-                resumes += 1
-            elif event.type in ("model_call", "tool_result"):
-                resumes = 0
-        return (
-            bool(started.options.launch.get("outlives_server"))
-            and started.options.workspace == str(self.engine.workspace)
-            and resumes < MAX_FRUITLESS_RESUMES
-        )
-
-
-async def every_run(engine: Engine, **filters: Any) -> list[RunSummary]:
-    """Oldest first."""
-    runs: list[RunSummary] = []
-    while page := await engine.log.runs(limit=500, before=runs[-1].run_id if runs else None, **filters):
-        runs += page
-    return runs[::-1]
-
-
-async def _stop(task: asyncio.Task[None]) -> None:
-    task.cancel()
-    await asyncio.wait([task])
+    async def every_run(self, **filters: Any) -> list[RunSummary]:
+        """Oldest first."""
+        runs: list[RunSummary] = []
+        log = self.engine.log
+        while page := await log.runs(limit=500, before=runs[-1].run_id if runs else None, **filters):
+            runs += page
+        return runs[::-1]
 
 
 async def host_of(request: Request) -> Host:

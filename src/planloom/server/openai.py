@@ -7,12 +7,15 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Any, Literal, get_args
 
+import anyio
 from fastapi import HTTPException, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field
+from sse_starlette.sse import AppStatus
 
 from planloom.core.events import Done
 from planloom.core.options import Mode
+from planloom.errors import UsageError
 from planloom.server.bound import BoundRun
 from planloom.server.chat import read_chat
 from planloom.server.guard import guarded_router
@@ -56,7 +59,18 @@ class ResponseFormat(Lenient):
     def output_type(self) -> dict[str, Any] | None:
         if self.type == "text":
             return None
-        return (self.json_schema and self.json_schema.shape) or {"type": "object"}
+        shape = self.json_schema and self.json_schema.shape
+        if not shape:
+            return {"type": "object", "properties": {}, "additionalProperties": True}
+        from jsonschema import Draft202012Validator, SchemaError
+
+        try:
+            Draft202012Validator.check_schema(shape)
+        except SchemaError as error:
+            raise UsageError(f"The schema in `response_format` is not valid: {error.message}.") from None
+        if shape.get("type", "object") != "object":
+            raise UsageError("The schema in `response_format` must describe an object. Wrap it in one.")
+        return {"properties": {}} | shape
 
 
 class ChatRequest(Lenient):
@@ -100,7 +114,7 @@ async def complete_chat(host: Hosted, body: ChatRequest, request: Request) -> Re
     """Runs the last user message as a goal. Calls that need approval are denied; hanging up cancels."""
     output_type = body.response_format and body.response_format.output_type()
     run = await host.start(
-        **read_chat(body.messages), mode=_mode(body.model), output_type=output_type, approvals="deny"
+        **read_chat(body.messages), mode=_mode(body.model), output_type=output_type, approvals="unattended"
     )
     bound = BoundRun(run)
     head = {"id": f"chatcmpl-{bound.run.id}", "created": int(time.time()), "model": body.model}
@@ -125,8 +139,10 @@ def _mode(model: str) -> str:
 
 async def _until_hang_up(bound: BoundRun, request: Request) -> Done:
     async def cancel_on_hang_up() -> None:
-        while (await request.receive())["type"] != "http.disconnect":
-            pass
+        while not AppStatus.should_exit:  # a stop of the server ends this as it ends the streams
+            with anyio.move_on_after(0.5):
+                if (await request.receive())["type"] == "http.disconnect":
+                    break
         await bound.aclose()
 
     watcher = asyncio.create_task(cancel_on_hang_up())
@@ -168,11 +184,9 @@ async def _chunks(bound: BoundRun, head: dict[str, Any], with_usage: bool) -> As
 
 
 def _error(done: Done) -> str | None:
-    if done.status in ("achieved", "not_achieved"):
-        return None
-    return (
-        f"Run {done.run_id} {'failed: ' + str(done.error) if done.status == 'failed' else 'was cancelled.'}"
-    )
+    if done.status == "cancelled":
+        return f"Run {done.run_id} was cancelled."
+    return f"Run {done.run_id} failed: {done.error}" if done.status == "failed" else None
 
 
 def _outcome(done: Done) -> dict[str, Any]:

@@ -24,7 +24,7 @@ MEANINGS = {
     413: "The request is too large.",
     422: "The request does not fit its schema.",
     429: "Too many runs are in flight. `Retry-After` says when to try again.",
-    502: "The run failed.",
+    502: "The run failed or was cancelled.",
     503: "The log or the model cannot be had.",
 }
 

@@ -1,0 +1,92 @@
+"""Takes up the runs that a stopped or crashed server left behind."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from contextvars import Context
+
+from planloom.core.events import Event, RunStarted
+from planloom.errors import PlanloomError, RunConflict, UnknownRun, UsageError
+from planloom.lifetime import PerLoop
+from planloom.server.host import Busy, Host
+
+SWEEP_SECONDS = 5
+MAX_FRUITLESS_RESUMES = 5  # a run that keeps taking the process down is left to the user
+logger = logging.getLogger("planloom.server")
+
+
+class Recovery:
+    def __init__(self, host: Host) -> None:
+        self._host, self._engine = host, host.engine
+        self._left_alone: dict[str, int] = {}  # each with its last `seq`, so that it is read only once
+        self._complaints: set[str] = set()
+        # In a context of its own, or the runs would inherit the trace of whichever request came first.
+        self._sweeping = PerLoop(lambda: asyncio.create_task(self._keep_sweeping(), context=Context()), _stop)
+
+    def begin(self) -> None:
+        """Requests call this too, because a mounted app gets no lifespan."""
+        if not self._engine.settings.get("PLANLOOM_TEMPORAL_ADDRESS"):  # there, workers see to it
+            self._sweeping.get()
+
+    async def aclose(self) -> None:
+        await self._sweeping.aclose()
+
+    async def _keep_sweeping(self) -> None:
+        # Not only at the start: a run's last owner may still be on its way out, or be another server.
+        while True:
+            try:
+                await self._sweep()
+            except Busy:
+                pass
+            except PlanloomError as error:
+                self._complain(f"Interrupted runs cannot be looked for: {error}")
+            await asyncio.sleep(SWEEP_SECONDS)
+
+    async def _sweep(self) -> None:
+        interrupted = {run.run_id: run.last_seq for run in await self._host.every_run(status="interrupted")}
+        self._left_alone = dict(self._left_alone.items() & interrupted.items())
+        for run_id in [run_id for run_id in interrupted if run_id not in self._left_alone]:
+            self._host.check_room()
+            try:
+                if not await self._take_up(run_id):
+                    self._left_alone[run_id] = interrupted[run_id]
+            except (RunConflict, UnknownRun):
+                pass  # someone else was quicker
+            except PlanloomError as error:  # an MCP server or a model may be back by the next sweep
+                self._complain(f"Run {run_id} cannot go on in this server: {error}")
+
+    async def _take_up(self, run_id: str) -> bool:
+        events = await self._engine.log.read(run_id)
+        started = events[0]
+        if not isinstance(started, RunStarted) or not started.options.launch.get("outlives_server"):
+            return False
+        if started.options.workspace != str(self._engine.workspace):
+            return False
+        if _fruitless_resumes(events) >= MAX_FRUITLESS_RESUMES:
+            self._complain(f"Run {run_id} is left interrupted: it keeps stopping with no progress.")
+            return False
+        if objection := await self._host.objection_to(started.options):
+            raise UsageError(f"It {objection}.")
+        # Not `Run.resume`, which is the user's word: it would undo a cancel and renew a spent budget.
+        await self._engine.host.wake(run_id, await self._engine.kit_for(started.options))
+        return True
+
+    def _complain(self, message: str) -> None:
+        if message not in self._complaints:
+            self._complaints.add(message)
+            logger.warning("%s", self._engine.settings.redact(message))
+
+
+def _fruitless_resumes(events: Sequence[Event]) -> int:
+    resumes = 0
+    for event in events:
+        if event.type == "run_resumed":
+            resumes += 1
+        elif event.type == "tool_result" or (event.type == "model_call" and event.reply):
+            resumes = 0
+    return resumes
+
+
+async def _stop(task: asyncio.Task[None]) -> None:
+    task.cancel()
+    await asyncio.wait([task])

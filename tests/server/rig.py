@@ -1,0 +1,186 @@
+"""A real server on loopback, a client for it, and ways to hold a scripted model back."""
+
+import asyncio
+import json
+from contextlib import aclosing, asynccontextmanager
+
+import httpx2
+import uvicorn
+
+from planloom.server.process import address, listen
+
+TOKEN = "server-test-token"
+PATIENCE = 60
+CHAIN = [{"id": "a", "task": "Find it."}, {"id": "b", "task": "Use it.", "dependencies": ["a"]}]
+LONG_ANSWER = "One, two, three. " + "Then the rest follows. " * 4 + "The end."
+
+
+@asynccontextmanager
+async def serving(app):
+    with listen("127.0.0.1", 0) as listener:
+        url = address(listener)
+        server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none", timeout_graceful_shutdown=2))
+        task = asyncio.create_task(server.serve([listener]))
+        await until(lambda: server.started or task.done())
+        try:
+            yield url
+        finally:
+            server.should_exit = True
+            await task
+
+
+async def until(condition):
+    """`condition` may be plain or async. Gives its first true value."""
+    async with asyncio.timeout(PATIENCE):
+        while True:
+            value = condition()
+            if value := await value if asyncio.iscoroutine(value) else value:
+                return value
+            await asyncio.sleep(0.02)
+
+
+class Api(httpx2.AsyncClient):
+    def __init__(self, url, token=TOKEN):
+        headers = {"Authorization": f"Bearer {token}"}
+        super().__init__(base_url=url, headers=headers, timeout=PATIENCE, trust_env=False, verify=False)
+        self.url = url
+
+    async def ok(self, method, path, status=200, **arguments):
+        response = await self.request(method, path, **arguments)
+        assert response.status_code == status, response.text
+        return response.json() if response.content else None
+
+    async def refusal(self, method, path, status, **arguments):
+        return (await self.ok(method, path, status, **arguments))["detail"]
+
+    async def start(self, goal="Do it.", mode="dag", **fields):
+        return (await self.ok("POST", "/api/runs", 201, json={"goal": goal, "mode": mode, **fields}))[
+            "run_id"
+        ]
+
+    async def state(self, run_id):
+        return await self.ok("GET", f"/api/runs/{run_id}")
+
+    async def reaches(self, run_id, status):
+        async def reached():
+            state = await self.state(run_id)
+            return state["status"] == status and state
+
+        return await until(reached)
+
+    async def asked(self, run_id):
+        """The one approval that the run comes to wait for."""
+        [approval] = (await self.reaches(run_id, "waiting"))["approvals"]
+        return approval
+
+    async def decide(self, approval, granted=True, status=200, **fields):
+        path = f"/api/runs/{approval['run_id']}/approvals/{approval['approval_id']}"
+        return await self.ok("POST", path, status, json={"granted": granted, **fields})
+
+    @asynccontextmanager
+    async def streaming(self, method, path, **arguments):
+        async with self.stream(method, path, **arguments) as response:
+            assert response.status_code == 200, await response.aread()
+            assert response.headers["content-type"].startswith("text/event-stream")
+            async with aclosing(_events(response)) as events:
+                yield events
+
+    def listening(self, run_id, after=None):
+        headers = {} if after is None else {"Last-Event-ID": str(after)}
+        return self.streaming("GET", f"/api/runs/{run_id}/events", headers=headers)
+
+    async def events(self, run_id, after=None):
+        async with self.listening(run_id, after) as events:
+            return [event async for event in events]
+
+    async def done(self, run_id):
+        return (await self.events(run_id))[-1]
+
+
+async def _events(response):
+    fields = {}
+    async for line in response.aiter_lines():
+        if line and not line.startswith(":"):
+            name, _, fields[name] = line.partition(": ")
+        elif fields:
+            event = json.loads(fields.pop("data"))
+            assert fields == ({"id": str(event["seq"]), "event": event["type"]} if "seq" in event else {})
+            yield event
+            fields = {}
+
+
+async def read_until(events, **fields):
+    """The events up to and including the first that has these fields."""
+    heard = []
+    async for event in events:
+        heard.append(event)
+        if fields.items() <= event.items():
+            return heard
+    raise AssertionError(f"The stream ended with no {fields}: {heard[-1:]}")
+
+
+def answer_in(events):
+    text = ""
+    for event in (event for event in events if event["type"] == "answer"):
+        text = text + event["content"] if event["status"] == "delta" else ""
+    return text
+
+
+class Hold:
+    """Keeps model calls or tools waiting until `release`, and counts those that are cancelled meanwhile."""
+
+    def __init__(self):
+        self.arrived = self.cancelled = 0
+        self._released = asyncio.Event()
+
+    def release(self):
+        self._released.set()
+
+    async def wait(self):
+        self.arrived += 1
+        try:
+            await self._released.wait()
+        except asyncio.CancelledError:
+            self.cancelled += 1
+            raise
+
+    async def reached(self, times=1):
+        await until(lambda: self.arrived >= times)
+
+    def then(self, reply):
+        async def held(request):
+            await self.wait()
+            return reply
+
+        return held
+
+
+class Stalling:
+    """A scripted model that stops after the answer's first words, and then goes on or raises `error`."""
+
+    name = "scripted"
+    FIRST_WORDS = "One, two, three. "
+
+    def __init__(self, model, hold, error=None):
+        self._model, self._hold, self._error = model, hold, error
+
+    async def complete(self, request, on_text):
+        if request.purpose != "answer":
+            return await self._model.complete(request, on_text)
+        reply = await self._model.complete(request, lambda piece: None)
+        on_text(self.FIRST_WORDS)
+        await self._hold.wait()
+        if self._error:
+            raise self._error
+        for word in reply.text.removeprefix(self.FIRST_WORDS).splitlines(keepends=True):
+            on_text(word)
+        return reply
+
+
+def prompts(model, purpose, step_id=None):
+    """What the model was sent for a purpose, each request as one text."""
+    return [
+        "\n".join(message.content or "" for message in request.messages)
+        for request in model.requests
+        if request.purpose == purpose and step_id in (None, request.step_id)
+    ]

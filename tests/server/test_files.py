@@ -1,0 +1,72 @@
+"""Uploads and downloads."""
+
+from pathlib import Path
+
+from planloom.testing import ScriptedModel, call
+from tests.server.rig import prompts
+
+
+async def upload(api, name, content=b"x"):
+    return (await api.ok("POST", "/api/files", 201, files={"file": (name, content)}))["path"]
+
+
+async def test_a_run_reads_an_upload_and_its_own_file_is_downloaded(serve):
+    turns = [
+        call("read_file", path="uploads/売上.csv"),
+        call("write_file", path="out/集計 #1.html", content="<b>7</b>"),
+        "Done.",
+    ]
+    model = ScriptedModel(steps={"step": turns})
+    api = await serve(model, tools=None)
+    path = await upload(api, "売上.csv", "品目,数\nりんご,7\n".encode())
+    run_id = await api.start("Add it up.", attachments=[path])
+    assert (await api.done(run_id))["files"] == ["out/集計 #1.html"]
+    assert "Attached files: uploads/売上.csv" in prompts(model, "plan")[0]
+    assert "りんご" in prompts(model, "turn")[1]
+
+    route = f"/api/runs/{run_id}/files/out/集計%20%231.html"
+    response = await api.get(route)
+    assert response.text == "<b>7</b>"
+    assert response.headers["content-type"] == "application/octet-stream"
+    assert response.headers["content-disposition"].startswith("attachment")
+    assert "wrote no file" in await api.refusal("GET", f"/api/runs/{run_id}/files/{path}", 404)
+    Path("out/集計 #1.html").unlink()
+    assert "no longer" in await api.refusal("GET", route, 404)
+
+
+async def test_nothing_outside_the_workspace_is_attached_or_downloaded(serve, tmp_path):
+    (workspace := tmp_path / "work").mkdir()
+    (outside := tmp_path / "outside.txt").write_text("private")
+    (workspace / ".env").write_text("A=1")
+    turns = [call("write_file", path="note.txt", content="Hello."), "Done."]
+    api = await serve(ScriptedModel(steps={"step": turns}), tools=None, workspace=workspace)
+    for path, words in [("../outside.txt", "outside"), (".env", "private"), ("nothing.txt", "Upload it")]:
+        assert words in await api.refusal("POST", "/api/runs", 400, json={"goal": "x", "attachments": [path]})
+
+    await api.done(run_id := await api.start())
+    await api.refusal("GET", f"/api/runs/{run_id}/files/..%2Foutside.txt", 404)
+    (workspace / "note.txt").unlink()
+    (workspace / "note.txt").symlink_to(outside)
+    assert "outside" in await api.refusal("GET", f"/api/runs/{run_id}/files/note.txt", 400)
+
+
+async def test_an_upload_keeps_its_bytes_and_gets_a_safe_new_name(serve):
+    api = await serve()
+    for number, (name, saved) in enumerate(
+        [
+            ("a.txt", "a.txt"),
+            ("a.txt", "a-2.txt"),
+            ("../../b.txt", "b.txt"),
+            ("C:\\Users\\me\\c.txt", "c.txt"),
+            (".env", "env"),
+            ("..", "file"),
+            ("what?, why.txt", "what__ why.txt"),
+            ("cafe\u0301.txt", "caf\u00e9.txt"),
+            ("長" * 300 + ".txt", "長" * 60 + ".txt"),
+        ]
+    ):
+        content = b"\xff\xfe\r\n\x00" * number
+        assert await upload(api, name, content) == f"uploads/{saved}"
+        assert Path("uploads", saved).read_bytes() == content
+    assert "private" in await api.refusal("POST", "/api/files", 400, files={"file": ("planloom.toml", b"")})
+    assert "`file` is missing" in await api.refusal("POST", "/api/files", 422, files={"other": ("a", b"")})
