@@ -17,4 +17,5 @@ def clean_environment(tmp_path, tmp_path_factory, monkeypatch):
         if OUR_SETTINGS.match(name):
             monkeypatch.delenv(name)
     monkeypatch.setenv("PLANLOOM_HOME", str(tmp_path_factory.mktemp("home")))
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # or every subprocess compiles planloom anew
     monkeypatch.chdir(tmp_path)

@@ -7,6 +7,7 @@ planloom, and are written the usual way, with the shortest prompts and no durabl
 """
 
 import argparse
+import os
 import resource
 import statistics
 import subprocess
@@ -88,15 +89,15 @@ def main() -> None:
     parser.add_argument("--crowd", type=int, default=200, help="runs at once, for every engine")
     parser.add_argument("--throng", type=int, default=2000, help="runs at once, for planloom; 0 for none")
     options = parser.parse_args()
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # every engine starts from bytecode, as users' do
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 65_536), most_files))
 
     print("floor: " + "  ".join(f"{name} {job.floor():.1f} s" for name, job in JOBS.items()))
     ours = enter("planloom", sys.executable, options.crowd)
     if options.throng:
-        print(
-            f"  {options.throng} at once: {load(heat('planloom', sys.executable, [DIAMOND] * options.throng))}"
-        )
+        throng = heat("planloom", sys.executable, [DIAMOND] * options.throng)
+        print(f"  {options.throng} at once: {load(throng)}")
     for name, settings in OPTIONS.items():
         one = heat("planloom", sys.executable, FIVE, settings)
         print(
