@@ -32,6 +32,7 @@ class Request:
     round: int = 0  # where in its run the request is made
     step_id: str | None = None
     fixed: int = 0  # how many leading messages are the same in every run, so that a model may cache them
+    pattern: str | None = None  # a regular expression for the reply, if the model can be held to one
 
 
 class Model(Protocol):

@@ -2,9 +2,10 @@
 
 from planloom.models.roles import Role
 from planloom.stages.profile import Profile
+from planloom.stages.small import SmallProfile
 
-STANDARD = Profile()
+STANDARD, SMALL = Profile(), SmallProfile()
 
 
 def profile_for(role: Role) -> Profile:
-    return STANDARD
+    return SMALL if role.small else STANDARD
