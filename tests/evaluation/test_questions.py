@@ -26,9 +26,11 @@ def read(tmp_path):
     "text",
     [
         'question,answer\n"Où est le café, à Lyon?",Rue Mercière\n2 + 2?,4\n',
-        "Quiz;;\r\n;;\r\nId;QUESTION;Expected answer\r\n1;Où est le café, à Lyon?;Rue Mercière\r\n;;\r\n2;2 + 2?;4",
+        "Quiz;;\r\n;;\r\nId;QUESTION;Expected answer\r\n"
+        "1;Où est le café, à Lyon?;Rue Mercière\r\n;;\r\n2;2 + 2?;4",
         "Answer\tQuestion\rRue Mercière\t Où est le café, à Lyon? \r\r4\t2 + 2?\r",
-        '{"question": "Où est le café, à Lyon?", "answer": "Rue Mercière"}\n\n{"Query": "2 + 2?", "Answer": 4}',
+        '{"question": "Où est le café, à Lyon?", "answer": "Rue Mercière"}\n\n'
+        '{"Query": "2 + 2?", "Answer": 4}',
         '[{"question": "Où est le café, à Lyon?",\n"answer": ["Rue Mercière"]},\n{"q": "2 + 2?", "a": 4}]',
     ],
 )

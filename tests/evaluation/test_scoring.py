@@ -35,6 +35,8 @@ CASES = [
         ["Castle Moor is older than Fort Green.", "Fort Green or Castle Moor", "Not Fort Green.", OLDER],
     ),
     ("Who built it?", "the Émile Roy Company", ["It was Emile Roy company."], ["Roy", "Emile Royce Company"]),
+    ("Who flew?", "Prof. Ida Holm", ["Answer: Prof. Ida Holm"], ["Was it Prof. Ida Holm?"]),
+    (EGGS, "9", ["Answer: 9"], [EGGS]),
     ("首都は？", "東京", ["首都は東京です。"], ["京都です。"]),
 ]
 

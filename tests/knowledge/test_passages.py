@@ -26,6 +26,13 @@ def test_every_piece_of_a_table_has_its_header():
     assert all(each.text.startswith("| Name | Price |") and each.text.endswith("|") for each in passages)
 
 
+def test_every_piece_of_a_csv_file_has_its_header():
+    rows = "".join(f"item {number};{number}\n" for number in range(300))
+    first, *others = split([Part(None, "Price list;\n;\nName;Price\n" + rows)], "table")
+    assert first.text.startswith("Price list")
+    assert others and all(each.text.startswith("Name;Price\nitem") for each in others)
+
+
 def test_japanese_is_cut_between_sentences():
     text = "".join(f"第{number}条の規定は次のとおりとする。" for number in range(300))
     assert all(each.text.endswith("。") for each in split([Part(None, text)]))

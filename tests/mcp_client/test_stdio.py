@@ -50,6 +50,12 @@ async def test_paging_goes_past_an_empty_cursor_and_long_names_map_back():
     assert journal()[-2]["params"]["name"] == TOOLS[-1]["name"]
 
 
+async def test_names_that_clash_stay_apart():
+    async with connected(**{"my server": quirky(), "my_server": quirky()}) as peer:
+        outputs = [await peer.call(name) for name in ("my_server__echo", "my_server__echo_2")]
+    assert [output.sources[0].location for output in outputs] == ["my server/echo", "my_server/echo"]
+
+
 async def test_endless_paging_is_capped():
     async with connected(q=quirky("endless")) as peer:
         assert len(peer.tools) == len(TOOLS)

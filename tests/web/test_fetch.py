@@ -13,7 +13,8 @@ ONLY_WIKI = {"PLANLOOM_WEB_ALLOW_PRIVATE": "wiki.test"}
 ARTICLE = "The harbour of Kobe reopened in 1997, two years after the earthquake, and has grown since then. "
 PAGE = f"""<html><head><title>Kobe</title><script>track()</script></head><body>
 <nav><a href="/">Home</a> <a href="/login">Sign in</a></nav>
-<article><h1>The harbour</h1><p>{ARTICLE * 3}</p><p>See the <a href="/map">map</a> for its piers.</p></article>
+<article><h1>The harbour</h1><p>{ARTICLE * 3}</p>
+<p>See the <a href="/map">map</a> for its piers.</p></article>
 <footer>Cookie policy</footer></body></html>"""
 
 

@@ -36,7 +36,9 @@ async def test_brave(site, call, monkeypatch):
     assert "No results" in (await call("web_search", {"BRAVE_API_KEY": "k"}, query="kobe")).text
 
 
-async def test_tavily(site, call, monkeypatch):
+async def test_tavily(site, call, monkeypatch, tmp_path):
+    (tmp_path / "netrc").write_text("default login me password secret\n")  # must not displace the key
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
     monkeypatch.setattr(services, "TAVILY_URL", site.url)
     site.pages = {"/": answers({"results": [{"title": "Kobe", "url": URL, "content": "A port & city"}]})}
     settings = {"TAVILY_API_KEY": "k", "SEARXNG_URL": f"{site.url}/unused", "PLANLOOM_WEB_SEARCH": "tavily"}

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from planloom.core.messages import Frozen, Usage
 from planloom.errors import UsageError
@@ -22,7 +22,7 @@ class Setup(Frozen):
 
     models: dict[str, str]  # by role
     tools: tuple[str, ...]
-    options: dict[str, Any] = {}
+    options: dict[str, Any] = Field(default_factory=dict)
 
 
 class Trial(Frozen):

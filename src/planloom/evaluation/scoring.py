@@ -10,10 +10,13 @@ from planloom.tools.knowledge.terms import UNSPACED
 
 MARKED = re.compile(r"(?:\banswer[*_ ]*(?::|is\b:?)|^####|答え\s*[:は]|答案\s*[:是])[*_\s]*(.+)", re.I | re.M)
 BOXED = re.compile(r"\\boxed\{((?:[^{}]|\{[^{}]*\})*)\}")
-SENTENCE_END = re.compile(r"(?<=[a-z\d)]{3}[.!?])\s+(?=[A-Z])|(?<=\d\.)\s+(?=[A-Z])|(?<=[。\n])")
+SENTENCE_END = re.compile(
+    r"(?<=[a-z\d)]{3}[.!?])(?<!Prof\.|Capt\.|Corp\.|Bros\.)\s+(?=[A-Z])|(?<=\d\.)\s+(?=[A-Z])|(?<=[。\n])"
+)
 CITATION = re.compile(r"\[\^?\d+\]|\(sources?:[^)]*\)", re.I)
 NUMBER = re.compile(
-    r"(?<![a-z\d.^])(?P<sign>-)?[$€£¥]?(?P<digits>\d{1,3}(?:[, ']\d{3})+(?!\d)(?:\.\d+)?|\d+(?:[.,]\d+)?|\.\d+)"
+    r"(?<![a-z\d.^])(?P<sign>-)?[$€£¥]?"
+    r"(?P<digits>\d{1,3}(?:[, ']\d{3})+(?!\d)(?:\.\d+)?|\d+(?:[.,]\d+)?|\.\d+)"
     r"(?:/(?P<divisor>[1-9]\d*))?(?:\s*(?P<scale>thousand|million|billion|trillion)\b)?",
     re.I,
 )
@@ -26,12 +29,13 @@ SAYS_YES_OR_NO = re.compile(
     r"\b(yes|no|true|false)\b[*_\"']*(?=\s*(?:[,;:!(/}—-]|\.(?! ?\d)|(?:or|they|it|s?he|both|neither)\b|$))"
 )
 MOST_EXTRA_WORDS = 20  # beyond this, a statement holds the answer by quoting, not by answering
+MOST_NAME_WORDS = 10
 MOST_DIGITS = 40
 
 
 def is_correct(question: Question, reply: str, tolerance: float = 0) -> bool:
     """A number may be off by `tolerance`, as a share of the expected one."""
-    statements = final_statements(reply)
+    statements = [each for each in final_statements(reply) if not _echoes(each, question.text)]
     return any(_matches(answer, statements, question.text, tolerance) for answer in question.answers)
 
 
@@ -48,6 +52,12 @@ def final_statements(reply: str) -> list[str]:
 def contains(text: str, span: str) -> bool:
     """Whole words, whatever their case, accents, articles and punctuation."""
     return _find(_words(text), _words(span)) is not None
+
+
+def _echoes(statement: str, question: str) -> bool:
+    """A question, or a sentence copied from it, commits to nothing."""
+    copied = len(_words(statement)) > MOST_NAME_WORDS and contains(question, statement)
+    return copied or statement.endswith("?")
 
 
 def _matches(answer: str, statements: Sequence[str], question: str, tolerance: float) -> bool:
@@ -113,7 +123,7 @@ def _gives_span(statement: str, answer: str, question: str) -> bool:
     others = set(_words(" ".join(re.findall(r"(?<!^)\b[A-Z]\w*", question)))) - set(expected)
     hedged = said[position + len(expected) :][:1] in (["or"], ["and"]) or "or" in said[:position]
     return not hedged and (
-        position == 0 or not others & set(said[:position]) and "than" not in said[:position]
+        position == 0 or (not others & set(said[:position]) and "than" not in said[:position])
     )
 
 

@@ -39,7 +39,7 @@ COMMIT;
 
 @contextmanager
 def connect(path: Path, *, write: bool = False) -> Iterator[sqlite3.Connection]:
-    """One transaction. A knowledge base that does not exist reads as empty, and is made by the first write."""
+    """One transaction. A knowledge base that does not exist reads as empty until the first write."""
     try:
         if write and not path.exists():
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

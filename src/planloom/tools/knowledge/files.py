@@ -6,14 +6,15 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from planloom.errors import ToolError, UsageError
+from planloom.errors import MissingExtra, ToolError, UsageError
 from planloom.tools.documents import read_document
 from planloom.tools.knowledge.base import KnowledgeBase
-from planloom.tools.knowledge.passages import split
+from planloom.tools.knowledge.passages import Kind, split
 from planloom.tools.workspace import is_private_name
 
 WITH_HEADINGS = {".md", ".markdown", ".mdx", ".txt", ".docx", ".html", ".htm"}
-DOCUMENTS = WITH_HEADINGS | {".rst", ".csv", ".tsv", ".pdf", ".xlsx", ".xlsm", ".xls", ".pptx"}
+TABLES = {".csv", ".tsv"}
+DOCUMENTS = WITH_HEADINGS | TABLES | {".rst", ".pdf", ".xlsx", ".xlsm", ".xls", ".pptx"}
 NOT_THE_USERS = (".", "~$", "node_modules", "__MACOSX")  # hidden files, Office's lock files, and litter
 
 
@@ -28,7 +29,7 @@ class Changes:
 
 
 def add_paths(base: KnowledgeBase, paths: Sequence[Path], progress: Callable[[int, int], None]) -> Changes:
-    """Reads what is new or changed, and drops what has gone from the folders. A bad file costs only itself."""
+    """Reads what is new or changed, and drops what has gone from folders. A bad file costs only itself."""
     changes = Changes()
     known = base.digests()
     roots = [_absolute(path) for path in paths]
@@ -37,7 +38,7 @@ def add_paths(base: KnowledgeBase, paths: Sequence[Path], progress: Callable[[in
         progress(done, len(files))
         try:
             _add_file(base, file, known.get(str(file)), changes)
-        except ToolError as error:
+        except (ToolError, MissingExtra) as error:
             changes.failures.append(str(error))
         except (OSError, UnicodeError) as error:
             changes.failures.append(f"{file} cannot be read: {error}.")
@@ -66,7 +67,9 @@ def _add_file(base: KnowledgeBase, file: Path, old_digest: str | None, changes: 
     if digest == old_digest:
         changes.unchanged += 1
         return
-    base.put(str(file), digest, split(read_document(file), markdown=file.suffix.lower() in WITH_HEADINGS))
+    suffix = file.suffix.lower()
+    kind: Kind = "markdown" if suffix in WITH_HEADINGS else "table" if suffix in TABLES else "plain"
+    base.put(str(file), digest, split(read_document(file), kind))
     changes.added += old_digest is None
     changes.updated += old_digest is not None
 

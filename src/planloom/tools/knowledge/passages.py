@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from markdown_it import MarkdownIt
 
@@ -12,6 +12,10 @@ PASSAGE_CHARS = 1000  # about what a small embedding model reads
 # Where to cut, best first: between paragraphs, lines, sentences, words.
 BREAKS = [re.compile(pattern) for pattern in (r"\n\s*\n", r"\n", r"[.!?]\s|[。！？]", r"\s|[、，]")]
 TABLE_HEAD = re.compile(r"^\|.*\n\|[ :|-]+\n", re.MULTILINE)
+# The first row with two filled cells, since a title may stand above it.
+COLUMN_NAMES = re.compile(r"^[,;\t]*[^,;\t\n]{1,200}[,;\t]+[^,;\t\n].{0,500}\n", re.MULTILINE)
+
+Kind = Literal["markdown", "table", "plain"]
 
 
 class Passage(NamedTuple):
@@ -19,11 +23,12 @@ class Passage(NamedTuple):
     text: str
 
 
-def split(parts: Iterable[Part], *, markdown: bool = True) -> list[Passage]:
+def split(parts: Iterable[Part], kind: Kind = "markdown") -> list[Passage]:
     passages: list[Passage] = []
     for part in parts:
-        sections = _sections(part.text) if markdown and not part.label else [(part.label or "", part.text)]
-        passages += (Passage(label, piece) for label, text in sections for piece in _pieces(text))
+        has_headings = kind == "markdown" and not part.label
+        for label, text in _sections(part.text) if has_headings else [(part.label or "", part.text)]:
+            passages += (Passage(label, piece) for piece in (_rows if kind == "table" else _pieces)(text))
     return list(dict.fromkeys(passages))
 
 
@@ -59,6 +64,13 @@ def _pieces(text: str) -> Iterator[str]:
             yield table_head + piece if continues_table else piece
         table_head = [table_head, *TABLE_HEAD.findall(text, start, end)][-1]
         start = end
+
+
+def _rows(text: str) -> Iterator[str]:
+    """The pieces of a CSV file, each under the names of its columns."""
+    names = COLUMN_NAMES.search(text, 0, PASSAGE_CHARS)
+    for number, piece in enumerate(_pieces(text)):
+        yield names[0] + piece if names and number else piece
 
 
 def _cut(text: str, start: int) -> int:

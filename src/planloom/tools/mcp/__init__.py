@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -68,7 +69,7 @@ class McpServers:
                 *(self._list(name) for name in self._servers if name not in self._tools)
             )
         await asyncio.shield(pool.first)  # other runs wait for it too
-        return [tool for name in self._servers for tool in self._tools.get(name, ())]
+        return _distinct(tool for name in self._servers for tool in self._tools.get(name, ()))
 
     async def aclose(self) -> None:
         await self._pool.aclose()
@@ -102,3 +103,13 @@ class McpServers:
         if name not in connections:
             connections[name] = Connection(name, Launch(self._servers[name], self._settings), self._timeout)
         return connections[name]
+
+
+def _distinct(tools: Iterable[Tool]) -> list[Tool]:
+    """Tidying can give two tools one name, as with `a/b` and `a_b`."""
+    named: dict[str, Tool] = {}
+    for tool in tools:
+        while tool.name in named:
+            tool = replace(tool, name=f"{tool.name}_2")
+        named[tool.name] = tool
+    return list(named.values())

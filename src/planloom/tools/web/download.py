@@ -3,12 +3,12 @@
 import asyncio
 import socket
 from dataclasses import dataclass
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from yarl import URL
 
 from planloom.errors import ToolError
+from planloom.models.proxies import proxy_for
 from planloom.tools.web.addresses import AddressPolicy
 
 MAX_REDIRECTS = 10
@@ -65,7 +65,7 @@ async def _get(url: URL, policy: AddressPolicy, max_bytes: int, cookies: aiohttp
             raise PrivateAddress
         return socket.socket(family, kind, protocol)
 
-    proxy = _proxy_for(url)
+    proxy = http_proxy(url)
     if proxy:
         await _check_behind_proxy(host, policy)
     # A connector for each request: a pooled connection or a cached address would skip the check.
@@ -103,17 +103,11 @@ async def _read(response: aiohttp.ClientResponse, max_bytes: int) -> bytes:
     return bytes(body)
 
 
-def _proxy_for(url: URL) -> str | None:
+def http_proxy(url: URL) -> str | None:
     """The user's proxy. aiohttp's `trust_env` would also hand the passwords in ~/.netrc to a model's URL."""
-    proxies = getproxies()
-    proxy = proxies.get(url.scheme) or proxies.get("all")
-    if not proxy or proxy_bypass(url.raw_host or ""):
-        return None
-    proxy = proxy if "://" in proxy else f"http://{proxy}"
-    if not proxy.lower().startswith(("http://", "https://")):
-        raise ToolError(
-            "web_fetch can use only an http or https proxy. Set HTTP_PROXY and HTTPS_PROXY to one."
-        )
+    proxy = proxy_for(str(url))
+    if proxy and not proxy.lower().startswith(("http://", "https://")):
+        raise ToolError("Only an http or https proxy can be used. Set HTTP_PROXY and HTTPS_PROXY to one.")
     return proxy
 
 
@@ -125,7 +119,7 @@ async def _check_behind_proxy(host: str, policy: AddressPolicy) -> None:
         targets = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
     except (OSError, ValueError):
         raise ToolError(
-            f"{host} cannot be looked up here, so the proxy might take it to a private address. {HOW_TO_ALLOW}"
+            f"{host} cannot be looked up here, and the proxy may find a private address. {HOW_TO_ALLOW}"
         ) from None
     if not all(policy.allows(host, str(endpoint[0])) for *_, endpoint in targets):
         raise _refusal(host)

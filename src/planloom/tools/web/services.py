@@ -73,13 +73,16 @@ def _ddgs(query: str, limit: int) -> list[dict[str, Any]]:
 
 async def _ask(service: str, method: str, url: str, **request: Any) -> dict[str, Any]:
     import aiohttp
+    from yarl import URL
+
+    from planloom.tools.web.download import http_proxy
 
     check = f"Check {NEEDS[service].upper()}"
     if service == "searxng":
         check += ", and that `json` is among `search.formats` in its settings.yml"
     try:
         async with (
-            aiohttp.ClientSession(trust_env=True) as session,
+            aiohttp.ClientSession(proxy=http_proxy(URL(url))) as session,
             # A redirect would carry the key to another host.
             session.request(method, url, allow_redirects=service == "searxng", **request) as response,
         ):
