@@ -11,23 +11,29 @@ from planloom.core.steps import StepState
 from planloom.models.protocol import Request
 from planloom.models.tokens import request_tokens
 
-# Parts of a role's room
-OPENING, TURN, RECENT, SUMMARY = 0.55, 0.25, 0.3, 0.1
+# Parts of the space for a step's messages
+OPENING, TURN, SUMMARY = 0.55, 0.25, 0.1
+RECENT = 0.35  # of what the opening leaves; any more, and the next compaction would soon be due
 SUMMARISED = "Your earlier turns were replaced by these notes on them:\n"
 DROPPED = "\n[Earlier turns were cut to save room. They made these calls: {calls}]"
 
 
-async def compact(session: Session, step: StepState, transcript: Transcript, room: int) -> bool:
+async def compact(
+    session: Session, step: StepState, transcript: Transcript, opening: list[Message], space: int
+) -> bool:
     """Compacts all but the latest turns. False if there is nothing to compact."""
     rendered = [
-        transcript.render(block, int(room * TURN)) for block in transcript.blocks[transcript.compacted :]
+        transcript.render(block, int(space * TURN)) for block in transcript.blocks[transcript.compacted :]
     ]
-    older, recent = len(rendered), 0
-    while older > 1 and (recent := recent + request_tokens(Request(rendered[older - 1]))) <= room * RECENT:
-        older -= 1
-    if not older:
+    if not rendered:
         return False
-    count, limit = transcript.compacted + older, int(room * SUMMARY)
+    sizes = [request_tokens(Request(block)) for block in rendered]
+    kept = (space - request_tokens(Request(opening))) * RECENT
+    # The model has not seen the last turn's results yet, so that turn goes only when no other is left.
+    older = max(len(sizes) - 1, 1)
+    while older > 1 and sum(sizes[older - 1 :]) <= kept:
+        older -= 1
+    count, limit = transcript.compacted + older, int(space * SUMMARY)
     messages = [message for block in rendered[:older] for message in block]
     before = transcript.summary.content if transcript.summary else ""
 
@@ -42,7 +48,8 @@ async def compact(session: Session, step: StepState, transcript: Transcript, roo
     summary = head(before, limit // 2) + DROPPED.format(calls=tail(calls, limit // 2))
     with dispensable():
         reply = await session.text(session.kit.roles["fast"], step.work, f"compaction/{count}", build)
-        summary = SUMMARISED + head(reply.text, limit)
+        if reply.finish == "stop":
+            summary = SUMMARISED + head(reply.text, limit)
     session.record(step.event(StepNote, kind="compaction", content=summary.strip(), count=count))
     return True
 

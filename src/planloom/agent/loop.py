@@ -25,7 +25,6 @@ CHECK = (
     "tools returned? If so, reply with just OK. If not, mend it and give the whole result again."
 )
 CUT_OFF = "Your tool call passed the output limit and was not run. Make it shorter, or split it into several."
-CONFIRMED = re.compile(r"\W*ok(ay)?\W*", re.IGNORECASE)
 GAVE_UP = re.compile(r"\W*FAILED\W*?:\W*(.*)")
 
 Opening = tuple[list[Message], bool]  # the first messages, and whether anything in them was cut
@@ -52,6 +51,7 @@ class Agent:
         self._role = session.kit.roles[step.role]
         self._calls = Calls(session, step, brief.tools)
         self._openings: dict[int, Opening] = {}
+        self._spaces: dict[int, int] = {}
 
     async def run(self) -> str:
         """The step's result. Raises `StepFailed` or `Paused`."""
@@ -64,17 +64,17 @@ class Agent:
                 if (result := await self._conclude(transcript, reply, turn_left)) is not None:
                     return result
             elif not turn_left:
-                raise StepFailed(f"It had not finished after {self._brief.max_turns} turns.")
+                raise StepFailed(
+                    f"It had not finished after {self._brief.max_turns} turns, which is its limit."
+                )
             elif calls := transcript.unanswered():
                 self._calls.actions = self._actions(transcript, paging=True)
                 await self._calls.run(calls)
-            elif (
-                isinstance(last := next(reversed(transcript.blocks), None), StepNote) and last.kind == "check"
-            ):
+            elif transcript.sent_back():
                 with dispensable():
                     await self._take_turn()
                     continue
-                return await self._reviewed(_result(transcript), False) or ""
+                return await self._reviewed(transcript.result(), False) or ""  # the first result stands
             else:
                 await self._take_turn()
 
@@ -85,7 +85,7 @@ class Agent:
                 raise StepFailed("Its reply was cut off at the model's output limit.")
             self._session.record(self._step.event(StepNote, kind="retry", content=CUT_OFF))
             return None
-        result = _result(transcript)
+        result = transcript.result()
         if self._step.spec.kind == "task" and (gave_up := GAVE_UP.match(result)):
             raise StepFailed(gave_up[1] or "It gave up.", result)
         if turn_left and self._check_is_due(transcript):
@@ -124,17 +124,25 @@ class Agent:
 
     async def _request(self) -> Request:
         room = self._session.room(self._role)
+        space = self._space(room)
         if room not in self._openings:
-            self._openings[room] = await self._brief.opening(int(room * guard.OPENING))
+            self._openings[room] = await self._brief.opening(int(space * guard.OPENING))
         opening, was_cut = self._openings[room]
         while True:
             transcript = Transcript(self._step)
-            messages = transcript.messages(opening, int(room * guard.TURN))
+            messages = transcript.messages(opening, int(space * guard.TURN))
             request = Request(messages, tools=self._on_offer(transcript, was_cut or transcript.was_cut))
             if request_tokens(request) <= room:
                 return request
-            if not await guard.compact(self._session, self._step, transcript, room):
+            if not await guard.compact(self._session, self._step, transcript, opening, space):
                 return request
+
+    def _space(self, room: int) -> int:
+        """What the tools' schemas leave for messages. It is settled once, so that a transcript only grows."""
+        if room not in self._spaces:
+            schemas = request_tokens(Request([], tools=self._on_offer(Transcript(self._step), paging=False)))
+            self._spaces[room] = max(room - schemas, room // 4)
+        return self._spaces[room]
 
     def _on_offer(self, transcript: Transcript, paging: bool) -> list[Schema]:
         tools = self._brief.tools
@@ -147,12 +155,6 @@ class Agent:
         if transcript.tools is not None and len(transcript.tools) < len(tools):
             actions.append(more_tools_action(self._session, self._step, tools))
         if paging:
-            actions.append(paging_action(self._step, int(self._session.room(self._role) * guard.TURN * 0.9)))
+            page = self._space(self._session.room(self._role)) * guard.TURN * 0.9
+            actions.append(paging_action(self._step, int(page)))
         return {action.schema.name: action for action in actions if action.schema.name not in tools}
-
-
-def _result(transcript: Transcript) -> str:
-    """The last text, or the one before it if the last only confirms that one."""
-    texts = [turn.reply.text for turn in transcript.turns if not turn.reply.tool_calls]
-    confirmed = len(texts) > 1 and transcript.notes("check") and CONFIRMED.fullmatch(texts[-1])
-    return texts[-2] if confirmed else texts[-1]

@@ -22,7 +22,7 @@ def is_cycle(step: StepState, call: ToolCall, tools: Mapping[str, Tool]) -> bool
     """True for a third identical call with the same outcome. Raises `StepFailed` for a fourth."""
     wanted, seen = _same(call), set()
     outcomes: list[str] = []
-    for earlier, result in Transcript(step).made():
+    for earlier, result in Transcript(step).made(last_turn=False):  # only what the model knew when it asked
         made = _same(earlier)
         if made == wanted:
             outcomes.append(result.content)

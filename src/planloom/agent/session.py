@@ -1,7 +1,6 @@
 """What stages and agents work with while a run is driven: its state, its log, its models and its tools."""
 
 import asyncio
-import re
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +16,7 @@ from planloom.core.messages import Message, Reply
 from planloom.core.state import RunState
 from planloom.core.work import Work
 from planloom.errors import BudgetSpent
+from planloom.models.failures import Overflow
 from planloom.models.protocol import Listener, ModelError, Request
 from planloom.models.retries import complete
 from planloom.models.roles import Role, Roles
@@ -27,7 +27,7 @@ from planloom.tools.base import Tool
 
 T = TypeVar("T")
 Build = Callable[[int], Request]  # makes a request that fits so many tokens
-STATED_TOKENS = re.compile(r"\b(\d{4,8}) tokens")
+LEAST_ROOM = 1000  # tokens; one odd refusal of a short prompt must not starve every later one
 DEAF = Listener()
 
 
@@ -107,8 +107,9 @@ class Session:
     def shrink(self, role: Role, request: Request, error: ModelError) -> None:
         """After "context too long". There is one more try, so without a stated limit the cut is deep."""
         size = request_tokens(request)
-        stated = [int(number) for number in STATED_TOKENS.findall(str(error).replace(",", ""))]
-        self._rooms[role.name] = min(size, *stated) * 6 // 10 if stated else size // 4
+        window = error.window if isinstance(error, Overflow) else None
+        room = min(size, window) * 6 // 10 if window else size // 4
+        self._rooms[role.name] = min(max(room, LEAST_ROOM), self.room(role))
 
     async def within_window(self, role: Role, build: Build, send: Callable[[Request], Awaitable[T]]) -> T:
         request = build(self.room(role))

@@ -1,5 +1,6 @@
 """A step's conversation with its model, read from its journal."""
 
+import re
 from dataclasses import dataclass, field
 
 from planloom.agent.fitting import cut
@@ -8,6 +9,11 @@ from planloom.core.messages import Message, Reply, ToolCall
 from planloom.core.steps import StepState
 
 FINDINGS_TOKENS = 2500
+REVIEWS = ("check", "citations", "search")  # the notes that send a result back
+SAYS_OK = re.compile(r"\A\W*(?i:ok|okay)\b|\bOK\W*\Z")
+MENDS = re.compile(r"(?i)\b(but|except|however|instead|should|corrected|correction|wrong|missing)\b")
+FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
+CONFIRMATION_CHARS = 400
 
 
 @dataclass
@@ -57,11 +63,25 @@ class Transcript:
         last = self.blocks[-1] if self.blocks else None
         return last.reply if isinstance(last, Turn) and not last.calls else None
 
+    def sent_back(self) -> bool:
+        """Whether the model has given a result, and has yet to reply to a review of it."""
+        last = self.blocks[-1] if self.blocks else None
+        return isinstance(last, StepNote) and last.kind in REVIEWS
+
+    def result(self) -> str:
+        """The last text that does more than confirm the one before it."""
+        result = ""
+        for text in (turn.reply.text for turn in self.turns if not turn.reply.tool_calls):
+            if not (result and self.notes("check") and _confirms(text, result)):
+                result = text
+        return result
+
     def notes(self, kind: str) -> int:
         return sum(isinstance(block, StepNote) and block.kind == kind for block in self.blocks)
 
-    def made(self) -> list[tuple[ToolCall, ToolResult]]:
-        return [(c, turn.results[c.id]) for turn in self.turns for c in turn.calls if c.id in turn.results]
+    def made(self, *, last_turn: bool = True) -> list[tuple[ToolCall, ToolResult]]:
+        turns = self.turns if last_turn else self.turns[:-1]
+        return [(c, turn.results[c.id]) for turn in turns for c in turn.calls if c.id in turn.results]
 
     def messages(self, opening: list[Message], tokens_a_turn: int) -> list[Message]:
         messages = list(opening)
@@ -101,3 +121,10 @@ class Transcript:
         said = [turn.reply.text for turn in self.turns if turn.reply.text.strip()]
         got = [f"{call.name}({call.arguments[:200]}): {res.content}" for call, res in self.made() if res.ok]
         return "\n\n".join(cut([*said[-3:], *dict.fromkeys(got[-20:])], tokens=FINDINGS_TOKENS)) or None
+
+
+def _confirms(text: str, result: str) -> bool:
+    """Asked for just "OK", models often add a sentence, which must not take the result's place."""
+    if len(text) > CONFIRMATION_CHARS or not SAYS_OK.search(text) or MENDS.search(text):
+        return False
+    return set(FIGURE.findall(text)) <= set(FIGURE.findall(result))

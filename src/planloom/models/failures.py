@@ -22,7 +22,8 @@ OVERFLOW = re.compile(
     r"|exceed_context_size|context size has been exceeded|request_too_large|reduce the length of the messages"
 )
 WINDOW = re.compile(
-    r"(?:maximum context length is|available context size \(|tokens >|tokens allowed \(?|n_ctx\W+) ?(\d{3,})"
+    r"(?:maximum (?:context|prompt) length (?:is|of)|available context size \(|tokens >|tokens allowed \(?"
+    r"|n_ctx\W+|context (?:window|limit)(?: of| is| \()) ?(\d{1,3}(?:,\d{3})+|\d{3,})"
 )
 BUSY = re.compile(r"rate[_ ]limit|overloaded|throttl|resource_exhausted|too many requests")
 NO_MODEL = re.compile(r"model_not_found|not a valid model|model identifier is invalid|model not exist")
@@ -68,7 +69,8 @@ def failure(status: int | None, body: Any, headers: Mapping[str, str] | None = N
     if status == 413 or (status != 429 and OVERFLOW.search(said)) or "request too large" in said:
         window = WINDOW.search(said)
         return Overflow(
-            f"The prompt is too long for the model ({quote}).", int(window[1]) if window else None
+            f"The prompt is too long for the model ({quote}).",
+            int(window[1].replace(",", "")) if window else None,
         )
     wait = _wait({name.lower(): value for name, value in (headers or {}).items()}, said)
     if status in (429, 503, 529) or (status is None and BUSY.search(said)):

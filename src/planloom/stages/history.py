@@ -14,6 +14,8 @@ from planloom.models.tokens import estimate_tokens
 SUMMARISE_ABOVE = 16_000  # tokens
 KEPT_CHARS = 20_000
 SUMMARY_WORDS = 800
+READERS = ("smart", "general", "reasoning")
+START_CUT = "[The start of the conversation was cut.]\n"
 HISTORY = Work("route", version=1)  # belongs to no round: every stage shares the one summary
 
 
@@ -36,18 +38,19 @@ async def _shortened(session: Session, turns: list[Message]) -> list[Message]:
     if not turns:
         return turns
     roles, text = session.kit.roles, as_text(turns)
-    limit = min(SUMMARISE_ABOVE, *(session.room(roles[name]) // 3 for name in ("smart", "general")))
+    limit = min(SUMMARISE_ABOVE, *(session.room(roles[name]) // 3 for name in READERS))
     if estimate_tokens(text) <= limit:
         return turns
 
     def build(room: int) -> Request:
         words = min(SUMMARY_WORDS, limit // 2)
-        return Request(
-            prompt("stages/prompts/history.md", history=tail(text, room - 300), words=words), "history"
-        )
+        shown = tail(text, room - 300)
+        shown = shown if shown == text else START_CUT + shown
+        return Request(prompt("stages/prompts/history.md", history=shown, words=words), "history")
 
-    kept = "[The start of the conversation was cut.]\n" + tail(text[-KEPT_CHARS:], limit)
+    kept = START_CUT + tail(text[-KEPT_CHARS:], limit)
     with dispensable():
         reply = await session.text(roles["fast"], HISTORY, "history", build)
-        kept = "[A summary of the conversation so far]\n" + head(reply.text, limit)
+        if reply.finish == "stop":
+            kept = "[A summary of the conversation so far]\n" + head(reply.text, limit)
     return [Message(role="user", content=kept), Message(role="assistant", content="Noted.")]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from planloom.agent.fitting import fitted, shares
+from planloom.agent.fitting import fitted, plain_mark, shares
 from planloom.agent.loop import Opening
 from planloom.agent.prompting import prompt
 from planloom.agent.session import Session
@@ -74,6 +74,8 @@ async def _with_results(
         nonlocal was_cut
         if index >= len(needs):
             return "[The rest of this document was cut.]"
+        if needs[index] not in step.needs:
+            return plain_mark(index, kept, length)
         was_cut, call = True, f'read_result(id="{needs[index].id}", offset={kept})'
         return f"{TRUNCATED} at {kept:,} of {length:,} characters; {call} gives more."
 

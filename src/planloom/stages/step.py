@@ -8,7 +8,8 @@ from planloom.agent.outcomes import Paused, StepFailed
 from planloom.agent.session import Session
 from planloom.agent.transcript import Transcript
 from planloom.core import team
-from planloom.core.events import Event, StepNote, StepPaused
+from planloom.core.events import Event, StepNote, StepPaused, ToolResult
+from planloom.core.state import RunState
 from planloom.core.steps import StepState
 from planloom.core.work import Work
 from planloom.models.protocol import ModelError
@@ -24,31 +25,38 @@ PREAMBLE_CHARS = 240  # shorter text may only lead up to a tool call, so it is n
 SEARCH_FIRST = (
     "You have not searched yet. Check the facts and citations with web_search, then answer in full."
 )
+UNSEARCHED = "no search succeeded, so its citations are unchecked."
 
 
 async def run_step(session: Session, work: Work) -> None:
     state = session.state
     step, limit = state.step(work.round, work.step_id), state.rules.dag_step_timeout
+    task = asyncio.current_task()
+    assert task
+    # Recording the failure is what cancels the task, so a tool that ignores that holds nothing up.
+    clock = asyncio.get_running_loop().call_later(
+        limit - step.worked, lambda: task.cancelling() or session.record(_timed_out(state, step))
+    )
     try:
-        async with asyncio.timeout(limit - step.worked):
-            ending = await _carry_out(session, step)
+        ending = await _carry_out(session, step)
     except Paused as pause:
         ending = step.event(StepPaused, waits_for=pause.waits_for, approval_id=pause.approval_id)
-    except TimeoutError:
-        unknown = [
-            effect.call.tool
-            for effect in state.effects.calls.values()
-            if effect.step is step and effect.unknown
-        ]
-        doubt = f" Its call of {unknown[0]} may or may not have taken effect." if unknown else ""
-        error = f"It timed out after {limit:g} s (DAG_STEP_TIMEOUT).{doubt}"
-        ending = team.failure(step, error, Transcript(step).findings())
     except (StepFailed, Unreadable, ModelError) as error:
         if isinstance(error, ModelError) and error.ends_run:
             raise
         findings = error.findings if isinstance(error, StepFailed) else None
         ending = team.failure(step, str(error), findings or Transcript(step).findings())
-    session.record(ending)
+    finally:
+        clock.cancel()
+    if not task.cancelling():
+        session.record(ending)
+
+
+def _timed_out(state: RunState, step: StepState) -> Event:
+    unknown = [effect for effect in state.effects.calls.values() if effect.step is step and effect.unknown]
+    doubt = f" Its call of {unknown[0].call.tool} may or may not have taken effect." if unknown else ""
+    error = f"It timed out after {state.rules.dag_step_timeout:g} s (DAG_STEP_TIMEOUT).{doubt}"
+    return team.failure(step, error, Transcript(step).findings())
 
 
 async def _carry_out(session: Session, step: StepState) -> Event:
@@ -58,7 +66,10 @@ async def _carry_out(session: Session, step: StepState) -> Event:
         return step.ending("completed", result=result)
     citations = CitationCheck(session, step)
     result = await Agent(session, step, _brief(session, step, citations)).run()
-    return step.ending("completed", result=result, doubts=citations.doubts)
+    doubts = [citations.doubts]
+    if _must_search(session, step) and not any(search.ok for search in _searches(step)):
+        doubts.append(UNSEARCHED)
+    return step.ending("completed", result=result, doubts=" Also, ".join(filter(None, doubts)) or None)
 
 
 def _brief(session: Session, step: StepState, citations: CitationCheck) -> Brief:
@@ -71,7 +82,7 @@ def _brief(session: Session, step: StepState, citations: CitationCheck) -> Brief
         return brief
     if kind == "react":
         brief.max_turns = rules.react_max_iterations
-        if state.domain and "web_search" in tools:
+        if _must_search(session, step):
             brief.reviews.append(partial(_search_first, step))
         if not state.domain and not state.options.output_schema:  # a specialist's answer is checked first
             brief.listener = AnswerStream(session, lambda text: not tools or len(text) > PREAMBLE_CHARS)
@@ -87,8 +98,15 @@ def _brief(session: Session, step: StepState, citations: CitationCheck) -> Brief
     return brief
 
 
+def _must_search(session: Session, step: StepState) -> bool:
+    return step.spec.kind == "react" and bool(session.state.domain) and "web_search" in session.kit.tools
+
+
+def _searches(step: StepState) -> list[ToolResult]:
+    return [result for result in step.tool_results() if result.tool == "web_search"]
+
+
 async def _search_first(step: StepState, result: str, turn_left: bool) -> StepNote | None:
-    searched = any(result.tool == "web_search" for result in step.tool_results())
-    if searched or not turn_left or Transcript(step).notes("search"):
+    if _searches(step) or not turn_left or Transcript(step).notes("search"):
         return None
     return step.event(StepNote, kind="search", content=SEARCH_FIRST)
