@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from planloom.evaluation.questions import Question
     from planloom.evaluation.results import Results
 
+USUAL_MODES = ["direct", "react", "dag"]
 READING = ("read_file", "list_files", "search_files", "read_skill")
 WRITING = ("write_file", "edit_file")
 WEB = ("web_search", "web_fetch")
@@ -31,8 +32,8 @@ WEB = ("web_search", "web_fetch")
 @Parameter(name="*", group="The evaluation")
 @dataclass(frozen=True, kw_only=True)
 class EvalOptions:
-    mode: Annotated[tuple[str, ...], Parameter(consume_multiple=False)] = ("direct,react,dag",)
-    """The modes to compare. May be repeated, or a list with commas."""
+    mode: Annotated[tuple[str, ...], Parameter(consume_multiple=False)] = ()
+    """The modes to compare, by default direct,react,dag. May be repeated, or a list with commas."""
     limit: int | None = None
     """Ask only the first so many questions."""
     jobs: int = 1
@@ -50,7 +51,7 @@ class EvalOptions:
 
     def modes(self) -> list[Mode]:
         known: dict[str, Mode] = {name: name for name in get_args(Mode)}
-        names = " ".join(self.mode).replace(",", " ").lower().split() or [""]
+        names = " ".join(self.mode).replace(",", " ").lower().split() or USUAL_MODES
         if unknown := [name for name in names if name not in known]:
             raise UsageError(f"Unknown mode '{unknown[0]}'. Choose from: {', '.join(known)}.")
         return [known[name] for name in dict.fromkeys(names)]
@@ -83,6 +84,7 @@ async def evaluate(
     ----------
     file
         JSON Lines or CSV, with a question, an answer and perhaps a context in each record.
+        Runs can read no files, unless you give --workspace.
     """
     from planloom.evaluation.questions import read_questions
     from planloom.evaluation.results import Results, by_key

@@ -53,8 +53,14 @@ class ModeSummary:
             "Calls": f"{self.calls:.1f}",
             "Tokens in": f"{self.input_tokens:,.0f}",
             "Tokens out": f"{self.output_tokens:,.0f}",
-            "Cost": "unknown" if self.cost is None else f"${self.cost:.4f}" if self.cost else "$0",
+            "Cost": _dollars(self.cost),
         }
+
+
+def _dollars(cost: float | None) -> str:
+    if cost is None:
+        return "unknown"
+    return f"${cost:.{6 if cost < 0.001 else 4}f}" if cost else "$0"
 
 
 def score(
