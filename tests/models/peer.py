@@ -114,7 +114,8 @@ class Peer:
         if self.dialect in ("gemini", "bedrock"):
             base |= {"LLM_BASE_URL": self.url, "AWS_REGION": "us-east-1"}
             base |= {"AWS_ACCESS_KEY_ID": "AKIADUMMY", "AWS_SECRET_ACCESS_KEY": "dummy-secret-0123456789"}
-        self.roles = Roles(Settings(base | settings))
+        self.settings = base | settings
+        self.roles = Roles(Settings(self.settings))
         self.role = self.roles["general"]
         self._all_roles.append(self.roles)
 

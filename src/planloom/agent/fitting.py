@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 from planloom.models.protocol import Request
 from planloom.models.tokens import estimate_tokens, request_tokens
 
+CUT = "[Cut:"
 MARK_TOKENS = 45  # what the note on a cut takes
 Mark = Callable[[int, int, int], str]  # a text's index, the characters kept, its whole length
 
 
 def plain_mark(index: int, kept: int, length: int) -> str:
-    return f"[Cut: only the first {kept:,} of {length:,} characters are shown.]"
+    return f"{CUT} only the first {kept:,} of {length:,} characters are shown.]"
 
 
 def shares(sizes: Sequence[int], total: int) -> list[int]:

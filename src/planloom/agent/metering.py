@@ -1,19 +1,22 @@
 """Charges a model call to the run's budget, and puts every attempt in the log."""
 
+import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import replace
 
 from planloom.agent.purse import Purse
-from planloom.core.budget import limits_calls
+from planloom.core.budget import limits_calls, output_left
 from planloom.core.events import ModelCall
 from planloom.core.messages import Reply, Usage
 from planloom.core.work import Work
+from planloom.errors import BudgetSpent
 from planloom.models.protocol import Request
 from planloom.models.roles import Role
 from planloom.models.tokens import request_tokens
 
-RESERVED_OUTPUT = 200  # a call is not worth making with less left for its reply
+SHORTEST_REPLY = 200  # tokens; a call is not worth making with less left for its reply
+POLL_SECONDS = 0.05  # a reservation may be another worker's, so nothing here hears of its end
 
 
 class CallMeter:
@@ -22,28 +25,37 @@ class CallMeter:
         self._reserved: Usage | None = None
         self._purpose, self._began = "", 0.0
         self.capped_by: str | None = None  # the limit that lowered the reply's length
+        self.shares = True  # whether the call leaves some of the budget to the work beside it
+        self.shared = False  # whether the last attempt did
 
     async def reserve(self, request: Request) -> Request:
-        self._purpose, budget = request.purpose, self._purse.state.budget
-        if limits_calls(budget):
-            tokens = request_tokens(request)
-            cost = self._role.cost(tokens, RESERVED_OUTPUT) or 0
-            wanted = Usage(calls=1, input_tokens=tokens, output_tokens=RESERVED_OUTPUT, cost=cost)
-            request = self._capped(request, await self._purse.reserve(wanted))
-            self._reserved = wanted
+        self._purpose = request.purpose
+        if limits_calls(self._purse.state.budget):
+            request = replace(request, max_tokens=await self._reserve(request))
         self._began = time.monotonic()
         return replace(request, round=self._work.round, step_id=self._work.step_id or None)
 
-    def _capped(self, request: Request, total: Usage) -> Request:
-        budget, left = self._purse.state.budget, {}
-        if budget.max_tokens:
-            left["max_tokens"] = budget.max_tokens - total.input_tokens - total.output_tokens
-        if budget.max_cost and (price := self._role.cost(0, 1000)):
-            left["max_cost"] = int((budget.max_cost - (total.cost or 0)) / price * 1000)
-        for limit, tokens in left.items():
-            if tokens + RESERVED_OUTPUT < (request.max_tokens or self._role.max_output_tokens):
-                request, self.capped_by = replace(request, max_tokens=tokens + RESERVED_OUTPUT), limit
-        return request
+    async def _reserve(self, request: Request) -> int:
+        """Reserves the prompt and the longest reply that the call may have, and returns that length."""
+        state, role, tokens = self._purse.state, self._role, request_tokens(request)
+        prices = role.cost(tokens, 0) or 0, (role.cost(0, 1000) or 0) / 1000
+        while True:
+            sharers = max(len(state.work), 1) if self.shares else 1
+            output, self.capped_by = request.max_tokens or role.max_output_tokens, None
+            for limit, left in output_left(state.budget, state.usage, tokens, *prices, sharers).items():
+                if (left := max(left, SHORTEST_REPLY)) < output:
+                    output, self.capped_by = left, limit
+            self.shared = sharers > 1
+            cost = prices[0] + output * prices[1]
+            wanted = Usage(calls=1, input_tokens=tokens, output_tokens=output, cost=cost)
+            self._purse.checked(state.usage + wanted)
+            try:
+                await self._purse.reserve(wanted)
+            except BudgetSpent:  # only calls under way are in the way, and most use less than they hold
+                await asyncio.sleep(POLL_SECONDS)
+            else:
+                self._reserved = wanted
+                return output
 
     def settle(self, usage: Usage, reply: Reply | None, error: str | None) -> None:
         if reply and reply.finish == "length" and self.capped_by:

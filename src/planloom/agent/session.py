@@ -98,6 +98,10 @@ class Session:
                 return recorded.pop(0)
             meter = CallMeter(role, work, key, self.purse, self.record)
             reply = await complete(role, request, listener, meter)
+            if meter.capped_by and meter.shared and reply.finish == "length":
+                listener.restart()
+                meter.shares = False  # its share was too small, but all that is left may do
+                reply = await complete(role, request, listener, meter)
             if meter.capped_by and reply.finish == "length":
                 raise BudgetSpent(spent_message(self.state.budget, meter.capped_by))
             return reply

@@ -20,6 +20,20 @@ def exceeded(budget: Budget, total: Usage) -> str | None:
     return None
 
 
+def output_left(
+    budget: Budget, used: Usage, prompt_tokens: int, prompt_cost: float, token_price: float, sharers: int
+) -> dict[str, int]:
+    """By limit, the longest reply that a call's equal share of what is left pays for."""
+    left = {}
+    if budget.max_tokens:
+        tokens = budget.max_tokens - used.input_tokens - used.output_tokens
+        left["max_tokens"] = tokens // sharers - prompt_tokens
+    if budget.max_cost and token_price:
+        dollars = budget.max_cost - (used.cost or 0)
+        left["max_cost"] = int((dollars / sharers - prompt_cost) / token_price) - 1  # for rounding
+    return left
+
+
 def spent_message(budget: Budget, limit: str) -> str:
     amount = {
         "max_calls": "{:,} model calls",

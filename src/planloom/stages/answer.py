@@ -13,7 +13,7 @@ from planloom.core.events import Answer, Notice
 from planloom.core.work import Work
 from planloom.errors import ToolError
 from planloom.models.protocol import Listener, ModelError, Request, Schema
-from planloom.stages.briefing import about
+from planloom.stages.briefing import about, cut_notices, judged_steps
 from planloom.stages.history import history, history_text
 from planloom.stages.profile import Occasion
 from planloom.stages.profiles import STANDARD, profile_for
@@ -77,6 +77,7 @@ async def _from_results(occasion: Occasion, work: Work) -> str:
     try:
         reply = await session.text(role, work, "answer", build, stream)
         if reply.finish != "length":
+            session.record(*cut_notices(judged_steps(session.state, round_), build(session.room(role))))
             return reply.text
         problem = CUT_OFF
     except ModelError as error:

@@ -5,12 +5,15 @@ from collections import Counter
 from datetime import datetime
 from typing import Any
 
+from planloom.agent.fitting import CUT
+from planloom.agent.prompting import as_data
 from planloom.agent.session import Session
 from planloom.core.effects import Effect
-from planloom.core.events import StepProgress
+from planloom.core.events import Notice, StepProgress
 from planloom.core.rounds import Round
 from planloom.core.state import RunState
 from planloom.core.steps import StepState
+from planloom.models.protocol import Request
 from planloom.tools.base import Tool
 
 RESULT_CHARS = 10_000
@@ -65,6 +68,15 @@ def _effect_line(effect: Effect) -> str:
 
 def judged_steps(state: RunState, round_: Round) -> list[StepState]:
     return [*state.kept(round_), *round_.steps]
+
+
+def cut_notices(steps: list[StepState], request: Request) -> list[Notice]:
+    """Tells the reader which results the answer's prompt held only in part, whatever the model says."""
+    shown = request.messages[-1].content
+    cut = [step.id for step in steps if CUT in shown and as_data(step.result).strip() not in shown]
+    return (
+        [Notice(message=f"The answer rests on results that were cut to fit: {_listed(cut)}.")] if cut else []
+    )
 
 
 def sources_line(step: StepState) -> str:

@@ -21,6 +21,7 @@ REPORTER = (
 )
 # "In 2020 U.S. 500 firms" and "30 U.S. 10-year notes" are not cases.
 PAGE = r"(?:\d{1,3},\d{3}|\d{1,6})(?![A-Za-z0-9%]|[.,]\d|-[a-z])"
+OLD_VOLUME = r"(?:\(\d{1,2} [A-Z][a-z]{1,8}\.?\) )?"  # as in 5 U.S. (1 Cranch) 137
 EU_ACT = r"(?:Regulation|Directive|Decision)s?"
 ARTICLE = rf"(?:Articles?|Art\.)\s?\d{{1,3}}[a-z]?{SUBSECTIONS}"
 KANJI = r"[一-鿿々]"
@@ -34,7 +35,7 @@ KINDS: tuple[tuple[str, str], ...] = (
     # United States: cases, statutes and regulations
     (
         "u.s.|u. s.|ct.|ed.|supp.|app'|app’|r.d.|b.r.|2d|3d|4th|5th|n.y.|stat.|reg.",
-        rf"{START}(?<!\d[.,])\d{{1,3}}{GAP}(?:{REPORTER}){GAP}{PAGE}",
+        rf"{START}(?<!\d[.,])\d{{1,3}}{GAP}(?:{REPORTER}){GAP}{OLD_VOLUME}(?:{PAGE}|_{{2,4}})",
     ),
     (
         "usc|s.c|s. c|cfr|f.r|f. r",
@@ -44,7 +45,11 @@ KINDS: tuple[tuple[str, str], ...] = (
     ("pub.|public law", rf"{START}Pub(?:lic Law|\. ?L\.)\s?(?:No\. ?)?\d{{2,3}}[-–]\d{{1,4}}"),
     ("-cv-|-cr-", rf"{START}(?:\d{{1,2}}:)?\d{{2}}-(?i:cv|cr)-\d{{3,6}}"),
     (" wl ", rf"{START}(?:19|20)\d\d WL \d{{4,9}}"),
-    ("§", rf"{START}(?:[A-Z][a-z]{{1,12}}\.? ){{1,4}}(?:Code|Law|Act|Stat\.)(?: Ann\.)? §§?\s?{SECTION}"),
+    (
+        "§",
+        rf"{START}(?!(?:See|Under|In|The) )(?:[A-Z][a-z]{{1,12}}\.? ){{1,4}}(?:Code|Law|Act|Stat\.)"
+        rf"(?: Ann\.)? §§?\s?{SECTION}",
+    ),
     # European Union
     (
         "(eu|(ec|(eec",
@@ -60,10 +65,11 @@ KINDS: tuple[tuple[str, str], ...] = (
     ("》", rf"《[^《》\n]{{1,60}}》 ?第 ?{NUMBER} ?[条條]{CLAUSES}"),
     ("号", rf"{YEAR_IN_BRACKETS} ?{KANJI}[一-鿿0-9]{{0,14}}?[民刑行执赔知商破]{KANJI}{{0,5}} ?\d{{1,6}} ?号"),
     ("法释", rf"法释{YEAR_IN_BRACKETS}第?\d{{1,3}}号"),
+    # 方法, 算法 and the like mean a method, not a law.
     # Japan: articles (Chinese ones without brackets too), case and law numbers, and judgments by date
     (
         "条|條",
-        rf"(?:(?<!{LAW_NAME}){LAW_NAME}{{1,40}}(?:法典?|令|規則|条例)|法律)"
+        rf"(?:(?<!{LAW_NAME}){LAW_NAME}{{1,40}}(?:(?<![方算用做想看说])法典?|令|規則|条例)|法律)"
         rf" ?第? ?{NUMBER} ?[条條](?![件例約]){CLAUSES}",
     ),
     ("号", rf"{ERA_YEAR} ?(?:\([一-鿿ぁ-んァ-ヶ]{{1,3}}\)|法律|政令) ?第? ?{NUMBER} ?号"),

@@ -1,0 +1,248 @@
+import asyncio
+import itertools
+
+import pytest
+
+from planloom import tool
+from planloom.core.messages import Reply, ToolCall
+from planloom.models.protocol import ModelError
+from planloom.testing import ScriptedModel, call
+from tests.agent.harness import assert_paired, look, offered, one_step, play, step, text_of, writer
+
+THREE_LOOKS = [call("look", key=key) for key in "abc"]
+
+
+def always_looking():
+    keys = itertools.count()
+    return lambda request: call("look", key=f"k{next(keys)}")
+
+
+async def test_a_transcript_only_grows():
+    played = await play(one_step(*THREE_LOOKS, "Found 3.", "OK"), look)
+    turns = played.asked("turn")
+    assert len(turns) == 5 and turns[1].messages[-1].content == "value of a"
+    for before, after in itertools.pairwise(turns):
+        assert after.messages[: len(before.messages)] == before.messages and after.tools == before.tools
+        assert_paired(after)
+    assert [event.event for event in played.of("step_progress")] == [
+        "started",
+        *["iteration"] * 3,
+        "completed",
+    ]
+
+
+async def test_system_prompts_are_the_same_in_every_run():
+    first, second = [await play(one_step("Found."), look, goal=goal, mode="auto") for goal in ("One", "Two")]
+    assert [r.messages[0] for r in first.model.requests] == [r.messages[0] for r in second.model.requests]
+
+
+async def test_a_turns_reads_run_together_and_its_writes_in_order():
+    barrier, order = asyncio.Barrier(3), []
+
+    @tool(read_only=True)
+    async def meet(name: str):
+        await barrier.wait()
+        order.append("read")
+
+    async def write(name: str):
+        order.append(f"begin {name}")
+        await asyncio.sleep(0.01)
+        order.append(f"end {name}")
+
+    turn = [*(call("meet", name=n) for n in "abc"), *(call("write", name=n) for n in "xy")]
+    played = await play(one_step(turn, "Done."), meet, write)
+    assert order == ["read"] * 3 + ["begin x", "end x", "begin y", "end y"]
+    assert_paired(played.asked("turn")[1])
+
+
+@pytest.mark.parametrize(
+    ("made", "told"),
+    [
+        (call("nothing"), "no tool 'nothing'"),
+        (call("look"), "key"),
+        (ToolCall(id="", name="look", arguments="{key: a}"), "not valid JSON"),
+        (ToolCall(id="", name="look", arguments='["a"]'), "JSON object"),
+        (call("broken"), "ZeroDivisionError"),
+    ],
+)
+async def test_a_bad_call_is_an_error_that_the_agent_can_mend(made, told):
+    played = await play(one_step(made, "Mended."), look, tool(lambda: 1 / 0, name="broken"))
+    seen = played.asked("turn")[1].messages[-1].content
+    assert seen.startswith("Error:") and told in seen and played.step().result == "Mended."
+
+
+@pytest.mark.parametrize(
+    ("mode", "settings", "turns"),
+    [
+        ("dag", {}, 15),
+        ("dag", {"DAG_STEP_MAX_ITERATIONS": 3}, 3),
+        ("dag", {"DAG_STEP_MAX_ITERATIONS": 25}, 25),
+        ("react", {}, 20),
+        ("react", {"REACT_MAX_ITERATIONS": 3}, 3),
+    ],
+)
+async def test_a_model_that_never_stops_gets_exactly_its_turns(mode, settings, turns):
+    model = one_step(always_looking(), verdict={"achieved": False})
+    played = await play(model, look, mode=mode, settings=settings)
+    [ended] = played.result.steps
+    assert (len(played.asked("turn")), ended.status, played.result.status) == (
+        turns,
+        "failed",
+        "not_achieved",
+    )
+    assert f"{turns} turns" in ended.error and f"value of k{turns - 2}" in ended.result
+    assert mode == "react" or f"value of k{turns - 2}" in text_of(played.asked("verdict")[0])
+
+
+@pytest.mark.parametrize("turns", [3, 25])
+async def test_a_sub_plans_steps_get_the_configured_turns(turns):
+    def plan(request):
+        return {"steps": [step("inner" if request.step_id else "outer")]}
+
+    model = ScriptedModel(
+        plan, steps={"outer": [call("split_task"), "Over."], "outer/inner": always_looking()}
+    )
+    played = await play(model, look, settings={"DAG_STEP_MAX_ITERATIONS": turns})
+    assert len(played.asked("turn", "outer/inner")) == turns
+
+
+@pytest.mark.parametrize(
+    ("last", "error"),
+    [
+        ("  ", "empty"),
+        (Reply(text="The first half", finish="length"), "cut off"),
+        (Reply(text="No.", finish="refusal"), "declined"),
+        ("**FAILED:** the file is locked", "the file is locked"),
+        (ModelError("invalid", "It was rejected."), "rejected"),
+    ],
+)
+async def test_a_step_that_did_not_finish_is_failed_and_keeps_its_findings(last, error):
+    ended = (await play(one_step(call("look", key="a"), last), look)).step()
+    assert ended.status == "failed" and error in ended.error
+    assert "value of a" in ended.result or error in ended.result
+
+
+@pytest.mark.parametrize("finish", ["length", "stop"])
+async def test_cut_off_arguments_are_never_run_or_shown_again(finish):
+    write, written = writer()
+    calls = (call("write", text="whole"), ToolCall(id="", name="write", arguments='{"text": "half a sent'))
+    played = await play(
+        one_step(Reply(tool_calls=calls, finish=finish), call("write", text="short"), "Done."), write
+    )
+    again = played.asked("turn")[1]
+    assert written == ["short"] and played.step().status == "completed"
+    assert "output limit" in again.messages[-1].content and not any(m.tool_calls for m in again.messages)
+
+
+async def test_a_call_that_is_always_cut_off_ends_the_step():
+    write, written = writer()
+    played = await play(one_step(ToolCall(id="", name="write", arguments='{"text": "ha')), write)
+    assert (written, played.step().status, len(played.asked("turn"))) == ([], "failed", 3)
+
+
+async def test_json_actions_go_through_the_same_loop():
+    write, written = writer()
+    action = '{"tool_calls":[{"name":"write","arguments":{"text":"hello"}}]}'
+    model = one_step(Reply(text=action[:-8], finish="length"), f"```json\n{action}\n```", "Done.")
+    played = await play(model, write, mode="react", settings={"LLM_NATIVE_TOOLS": False})
+    assert (written, played.result.answer) == (["hello"], "Done.")
+    assert not any(r.tools for r in model.requests) and "Result of write" in text_of(model.requests[-1])
+
+
+# Cycles
+
+
+async def test_a_third_identical_call_gets_a_warning_and_a_fourth_ends_the_step():
+    played = await play(one_step(call("look", key="a")), look)
+    assert played.ran() == ["look"] * 2 and "Not run" in played.asked("turn")[3].messages[-1].content
+    assert len(played.asked("turn")) == 4 and "repeating" in played.step().error
+
+
+async def test_the_warning_is_seen_before_the_step_ends():
+    again = call("look", key="a")
+    played = await play(one_step(again, again, [again, again], "Enough.", "OK"), look)
+    assert (played.ran(), played.step().result) == (["look"] * 2, "Enough.")
+
+
+async def test_calls_that_alternate_are_a_cycle_too():
+    pair = itertools.cycle([call("look", key="a"), call("look", key="b")])
+    played = await play(one_step(lambda _: next(pair)), look)
+    assert len(played.ran()) == 4 and "repeating" in played.step().error
+
+
+async def test_a_call_whose_outcome_changes_is_no_cycle():
+    counter = itertools.count()
+    poll = tool(lambda: next(counter), name="poll", read_only=True)
+    played = await play(one_step(*[call("poll")] * 5, "Ready.", "OK"), poll)
+    assert (len(played.ran()), played.step().result) == (5, "Ready.")
+
+
+async def test_a_read_may_be_repeated_after_a_new_write():
+    write, _ = writer()
+    turns = [each for text in "xyz" for each in (call("write", text=text), call("look", key="a"))]
+    assert len((await play(one_step(*turns, "Done.", "OK"), look, write)).ran()) == 6
+
+
+# The completion check
+
+
+async def test_two_tool_turns_get_no_check():
+    assert len((await play(one_step(*THREE_LOOKS[:2], "Found."), look)).asked("turn")) == 3
+
+
+@pytest.mark.parametrize("mode", ["dag", "react"])
+@pytest.mark.parametrize(
+    ("reply", "mends"),
+    [
+        ("OK", False),
+        ("**Okay.**", False),
+        ("OK. Every part is covered, and 41 matches the tools' output.", False),
+        ("I went through every part.\n\nOK", False),
+        (ModelError("invalid", "No."), False),
+        ("The total is 42.", True),
+        ("OK, the total is 42.", True),
+        ("OK, but the city is Graz.", True),
+    ],
+)
+async def test_three_tool_turns_get_one_check(mode, reply, mends):
+    played = await play(one_step(*THREE_LOOKS, "The total is 41.", reply), look, mode=mode)
+    [ended] = played.result.steps
+    assert (ended.status, ended.result) == ("completed", reply if mends else "The total is 41.")
+    assert ["Check your result" in r.messages[-1].content for r in played.asked("turn")] == [False] * 4 + [
+        True
+    ]
+    assert not any(event.status == "reset" for event in played.of("answer"))
+
+
+async def test_a_check_may_lead_to_more_calls_and_is_not_made_twice():
+    played = await play(one_step(*THREE_LOOKS, "Half.", call("look", key="d"), "Whole."), look)
+    assert (played.step().result, len(played.asked("turn"))) == ("Whole.", 6)
+
+
+# Tool selection
+
+
+def many_tools(count):
+    return [tool(lambda: "fine", name=f"t{n}", read_only=True, pinned=n == 0) for n in range(count)]
+
+
+async def test_twelve_tools_need_no_selection():
+    played = await play(one_step("Done."), *many_tools(12))
+    assert not played.asked("selection") and "t11" in offered(played.asked("turn")[0])
+
+
+async def test_the_steps_own_model_selects_and_the_agent_can_ask_for_more():
+    turns = [call("request_tools", names=[]), call("request_tools", names=["t9"]), call("t9"), "Done.", "OK"]
+    fast = one_step(*turns, replies={"selection": {"tools": ["t5", "unheard_of"]}})
+    planner = ScriptedModel([step("step", tool_hint="t3", model_hint="fast")])
+    played = await play(planner, *many_tools(13), models={"fast": fast})
+    selection, first, second, third, *_ = fast.requests
+    assert selection.purpose == "selection" and [r.purpose for r in fast.requests].count("selection") == 1
+    assert offered(first) - {"split_task"} == {"t0", "t3", "t5", "request_tools"}
+    assert "t12" in second.messages[-1].content and "t9" in offered(third) and played.ran()[-1] == "t9"
+
+
+@pytest.mark.parametrize("reply", ["Hmm.", {"tools": ["unheard_of"]}, ModelError("transient", "Down.")])
+async def test_if_selection_fails_all_are_offered(reply):
+    played = await play(one_step("Done.", replies={"selection": reply}), *many_tools(13), mode="react")
+    assert offered(played.asked("turn")[0]) == {f"t{n}" for n in range(13)}
