@@ -81,6 +81,9 @@ class Log:
     async def post(self, run_id: str, event: Event) -> None:
         """Appends the user's word to a run that has not ended, whoever drives it."""
         await self._hub.post(Batch(key(run_id), [encode(event)]))
+        for writer in list(self._hub.writers.get(run_id, ())):  # a driver in this process hears it first
+            with suppress(StoreError):
+                await writer.flush()
 
     async def read(self, run_id: str, after: int = 0) -> list[Event]:
         return await self._read(run_id, after, (await self._head(run_id)).last_seq)

@@ -1,0 +1,96 @@
+"""The verdict and the answer, with their fallbacks."""
+
+import pytest
+from pydantic import BaseModel
+
+from planloom.core.messages import Reply
+from planloom.models.protocol import ModelError
+from planloom.testing import ScriptedModel, call
+from tests.engine.stagehands import Dribbling, Hold, asked, events_of, shown, step, until
+
+LOST = ModelError("transient", "Lost.")
+
+
+async def test_the_answer_streams_while_the_verdict_is_still_arriving(engine_with):
+    hold = Hold()
+    pieces = '{"reasoning": "All there.", "achieved": true,', hold, '"confidence": 0.9}'
+    model = Dribbling(ScriptedModel(answer="Lyon."), "verdict", *pieces)
+    run = await engine_with(model).start("Go.", mode="dag")
+    assert (await until(run, type="answer")).content == "Lyon."
+    assert "All there." in asked(model, "answer")[0]
+    hold.free.set()
+    assert (await run.result()).status == "achieved"
+
+
+async def test_the_analyzer_sees_statuses_cut_results_and_the_tools_that_ran(engine_with):
+    steps = {
+        "a": [call("look", key="k"), "y" * 10_000 + "BEYOND"],
+        "b": "FAILED: no access",
+        "c": "I mailed it.",
+    }
+    model = ScriptedModel([step("a"), step("b"), step("c")], steps=steps)
+    await engine_with(model).run("Go.", mode="dag")
+    [judged], [answered] = asked(model, "verdict"), asked(model, "answer")
+    assert all(
+        part in judged for part in ('look {"key": "k"}', "Tools that ran: none", 'id="b" status="failed"')
+    )
+    for prompt in (judged, answered):
+        assert "y" * 10_000 in prompt
+        assert "BEYOND" not in prompt
+
+
+@pytest.mark.parametrize("pieces", [("Half an ans", LOST), (LOST,)], ids=["in the middle", "at once"])
+async def test_a_failed_answer_gives_way_to_the_verdicts(engine_with, pieces):
+    model = Dribbling(ScriptedModel(verdict={"final_answer": "In short."}), "answer", *pieces)
+    events = await events_of(await engine_with(model).start("Go.", mode="dag"))
+    assert (events[-1].status, events[-1].answer, shown(events)) == ("achieved", "In short.", "In short.")
+
+
+async def test_a_retried_answer_is_not_doubled(engine_with):
+    model = Dribbling(ScriptedModel(answer="A whole answer."), "answer", "A whole", LOST)
+    events = await events_of(await engine_with(model, LLM_MAX_RETRIES=1).start("Go.", mode="dag"))
+    assert shown(events) == events[-1].answer == "A whole answer."
+
+
+async def test_with_no_answer_of_either_kind_the_results_stand_in(engine_with):
+    result = await engine_with(ScriptedModel([step("a")], answer=Reply())).run("Go.", mode="dag")
+    assert result.answer == "### a\n\nResult of a."
+
+
+async def test_an_unreadable_verdict_is_not_achieved_with_no_confidence(engine_with):
+    model = ScriptedModel(replies={"verdict": "Who knows?"})
+    run = await engine_with(model, DAG_MAX_REPLAN_ROUNDS=1).start("Go.", mode="dag")
+    verdict = await until(run, type="verdict")
+    assert (verdict.achieved, verdict.confidence, (await run.result()).status) == (False, 0, "not_achieved")
+
+
+async def test_the_language_can_be_set(engine_with):
+    model = ScriptedModel()
+    await engine_with(model, PLANLOOM_LANGUAGE="Japanese").run("Go.", mode="dag")
+    assert "in Japanese" in asked(model, "answer")[0]
+
+
+@pytest.mark.parametrize("achieved", [True, False])
+async def test_an_eager_answer_is_held_back_until_the_verdict(engine_with, achieved):
+    verdict = Hold({"reasoning": "So.", "achieved": achieved, "confidence": 0.9})
+    model = ScriptedModel(replies={"verdict": verdict}, answer="The draft.")
+    run = await engine_with(model, DAG_EAGER_ANSWER=True).start("Go.", mode="dag")
+    await until(run, type="model_call", purpose="answer")
+    assert (await run.state()).answer == ""
+    verdict.free.set()
+    events = await events_of(run)
+    assert any("The draft." in event.content for event in events if event.type == "answer") == achieved
+    assert (events[-1].status == "achieved", len(asked(model, "answer"))) == (achieved, 1)
+
+
+class City(BaseModel):
+    name: str
+    people: int
+
+
+@pytest.mark.parametrize("mode", ["dag", "react", "direct"])
+async def test_an_output_type_is_asked_for_again_until_it_fits(engine_with, mode):
+    replies = iter([{"name": "Lyon", "people": "many"}, {"name": "Lyon", "people": 520_000}])
+    model = ScriptedModel(steps={"react": "Found."}, replies={"answer": lambda _: next(replies)})
+    result = await engine_with(model).run("Go.", mode=mode, output_type=City)
+    assert result.output == City(name="Lyon", people=520_000)

@@ -1,0 +1,142 @@
+"""Plans as they stream, come back and are made again."""
+
+import json
+
+from planloom.models.protocol import ModelError
+from planloom.testing import ScriptedModel, call
+from tests.engine.stagehands import Dribbling, Hold, asked, direct, events_of, step, until
+
+CYCLE = [step("x", "y"), step("y", "x")]
+
+
+def opening(*steps):
+    return json.dumps({"steps": steps})[:-2] + ", "
+
+
+async def test_only_read_only_work_starts_while_the_plan_is_written(engine_with, office):
+    hold = Hold()
+    first = opening(direct("read", "look", key="k"), direct("write", "send", text="t"), step("think"))
+    model = Dribbling(ScriptedModel(), "plan", first, hold, json.dumps(step("last")) + "]}")
+    run = await engine_with(model).start("Go.", mode="dag")
+    await until(run, step_id="read", event="completed")
+    await until(run, step_id="think", event="completed")
+    assert (office.looked, office.sent) == (["k"], [])
+
+    hold.free.set()
+    assert (await run.result()).status == "achieved"
+    assert (office.looked, office.sent) == (["k"], ["t"])
+    assert [request.step_id for request in model.requests if request.purpose == "turn"] == ["think", "last"]
+
+
+async def test_a_rejected_plans_early_work_is_cancelled(engine_with, office):
+    hold, slow = Hold(), Hold()
+    first = opening(step("early"), direct("write", "send", text="t"))
+    inner = ScriptedModel([step("good")], steps={"early": slow})
+    model = Dribbling(inner, "plan", first, hold, json.dumps(CYCLE)[1:] + "}")
+    run = await engine_with(model).start("Go.", mode="dag")
+    await slow.reached.wait()
+    hold.free.set()
+    result = await run.result()
+    assert (result.status, [each.id for each in result.steps]) == ("achieved", ["good"])
+    assert slow.cancelled
+    assert office.sent == []
+    assert "'x' needs 'y' needs 'x'" in asked(model, "plan")[1]
+
+
+async def test_a_plan_that_drops_keeps_the_steps_that_it_had_begun(engine_with, office):
+    steps, hold = [direct("read", "look", key="k"), step("last", "read")], Hold()
+    model = Dribbling(ScriptedModel(steps), "plan", opening(steps[0]), hold, ModelError("transient", "Lost."))
+    run = await engine_with(model, LLM_MAX_RETRIES=1).start("Go.", mode="dag")
+    await until(run, step_id="read", event="completed")
+    hold.free.set()
+    assert (await run.result()).status == "achieved"
+    assert office.looked == ["k"]
+
+
+async def test_a_second_invalid_plan_fails_the_run_with_its_reason(engine_with):
+    model = ScriptedModel(CYCLE)
+    result = await engine_with(model).run("Go.", mode="dag")
+    assert result.status == "failed"
+    assert "cycle" in result.error
+    assert [request.purpose for request in model.requests] == ["plan", "plan"]
+
+
+async def test_an_unknown_dependency_is_dropped_with_a_warning(engine_with):
+    run = await engine_with(ScriptedModel([step("a", "ghost")])).start("Go.", mode="dag")
+    assert "'ghost'" in (await until(run, type="notice")).message
+    assert (await run.result()).status == "achieved"
+
+
+async def test_a_long_plan_runs(engine_with):
+    result = await engine_with(ScriptedModel([step(f"s{n}") for n in range(12)])).run("Go.", mode="dag")
+    assert [each.status for each in result.steps] == ["completed"] * 12
+
+
+async def test_the_planner_is_given_the_time_and_the_tools(engine_with):
+    model = ScriptedModel()
+    await engine_with(model).run("Go.", mode="dag")
+    [prompt] = asked(model, "plan")
+    assert "look: Looks a record up." in prompt
+    assert "send (has side effects)" in prompt
+    assert "Now: " in prompt
+
+
+async def test_a_new_plan_hears_why_and_keeps_finished_work(engine_with, office):
+    model = ScriptedModel(
+        [step("long"), step("mail")],
+        replans=[[step("mail", "long")]],
+        steps={
+            "long": "x" * 500 + "BEYOND",
+            "mail": lambda r: (
+                "Mailed." if r.round == 2 or r.messages[-1].role == "tool" else call("send", text="hi")
+            ),
+        },
+        verdict=lambda r: {"reasoning": "The sum is missing.", "achieved": r.round == 2, "confidence": 0.2},
+    )
+    run = await engine_with(model).start("Go.", mode="dag")
+    result = await run.result()
+    assert [(each.id, each.round) for each in result.steps] == [("long", 1), ("mail", 1), ("mail", 2)]
+    again = asked(model, "plan")[1]
+    assert all(part in again for part in ("The sum is missing.", "x" * 500, "taken already", "send"))
+    assert "BEYOND" not in again
+    assert "BEYOND" in asked(model, "turn", "mail")[-1]
+    assert (len(asked(model, "turn", "long")), office.sent) == (1, ["hi"])
+    assert (await until(run, name="replanning")).reasoning == "The sum is missing."
+
+
+async def test_an_eager_plan_runs_read_only_steps_while_the_router_decides(engine_with, office):
+    route = Hold({"mode": "dag"})
+    model = ScriptedModel(
+        [direct("r", "look", key="k"), direct("w", "send", text="t")], replies={"route": route}
+    )
+    run = await engine_with(model, DAG_EAGER_PLAN=True).start("Go.")
+    await until(run, name="planning", status="done")
+    await until(run, step_id="r", event="completed")
+    assert office.sent == []
+    route.free.set()
+    assert (await run.result()).status == "achieved"
+    assert (office.looked, office.sent, len(asked(model, "plan"))) == (["k"], ["t"], 1)
+
+
+async def test_an_eager_plan_is_dropped_if_the_router_picks_react(engine_with, office):
+    route = Hold({"mode": "react"})
+    model = ScriptedModel([direct("w", "send", text="t")], replies={"route": route}, answer="Simple.")
+    run = await engine_with(model, DAG_EAGER_PLAN=True).start("Go.")
+    await until(run, name="planning", status="done")
+    route.free.set()
+    result = await run.result()
+    assert (result.answer, [each.id for each in result.steps], office.sent) == ("Simple.", ["react"], [])
+
+
+async def test_events_are_numbered_and_come_in_the_documented_order(engine_with):
+    run = await engine_with(ScriptedModel([direct("a", "look", key="k")])).start("Go.", mode="dag")
+    events = await events_of(run)
+    assert [event.seq for event in events] == list(range(1, len(events) + 1))
+    assert (events[0].type, events[-1].type) == ("run_started", "done")
+    assert [event.event for event in events if event.type == "step_progress"] == [
+        "started",
+        "iteration",
+        "completed",
+    ]
+    starts = [event.name for event in events if event.type == "phase" and event.status == "start"]
+    assert starts == ["planning", "executing", "analyzing", "answering"]
