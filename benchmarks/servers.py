@@ -211,12 +211,14 @@ class Cluster(ExitStack):
             connection.execute("SET search_path = planloom")
             return connection.execute(statement, parameters).fetchall()
 
-    def claims(self, process: Planloom) -> dict[str, tuple[str, str]]:
-        """The run and scope of each token that a process holds."""
+    def owner(self, process: Planloom) -> int | None:
+        """The name under which a live process holds its claims."""
         rows = self.query(
-            """SELECT token, run_id, scope FROM claims
-               JOIN pg_locks ON locktype = 'advisory' AND owner = (classid::bigint << 32) | objid::bigint
-               JOIN pg_stat_activity USING (pid) WHERE application_name = %s""",
+            """SELECT (classid::bigint << 32) | objid::bigint FROM pg_locks JOIN pg_stat_activity USING (pid)
+               WHERE locktype = 'advisory' AND application_name = %s""",
             process.name,
         )
-        return {token: (run_id, scope) for token, run_id, scope in rows}
+        return rows[0][0] if rows else None
+
+    def claims(self, owner: int | None) -> list[tuple[str, str]]:
+        return self.query("SELECT run_id, scope FROM claims WHERE owner = %s", owner)

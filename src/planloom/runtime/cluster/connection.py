@@ -1,10 +1,11 @@
 """Reaching Temporal, and asking it for work to be done."""
 
 import asyncio
+import re
 from datetime import timedelta
 from typing import Literal
 
-from pydantic import Field, FilePath
+from pydantic import Field, FilePath, field_validator
 from temporalio.api.enums.v1 import TaskQueueType
 from temporalio.api.taskqueue.v1 import TaskQueue
 from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
@@ -17,7 +18,7 @@ from planloom.runtime.cluster.workflow import Job, JobWorkflow
 from planloom.settings import Section, Settings
 
 PATIENCE_SECONDS = 60  # how long a server that has answered before may stay away
-REFUSALS = {
+REFUSALS: dict[RPCStatusCode | None, str] = {
     RPCStatusCode.NOT_FOUND: "Check PLANLOOM_TEMPORAL_NAMESPACE.",
     RPCStatusCode.UNAUTHENTICATED: "Check PLANLOOM_TEMPORAL_API_KEY.",
     RPCStatusCode.PERMISSION_DENIED: "Check PLANLOOM_TEMPORAL_API_KEY and PLANLOOM_TEMPORAL_NAMESPACE.",
@@ -42,6 +43,13 @@ class TemporalSettings(Section):
     tls_key_file: FilePath | None = None
     tls_server_name: str | None = None
     heartbeat_seconds: float = Field(6, ge=3, le=3600)
+
+    @field_validator("address")
+    @classmethod
+    def _host_and_port(cls, address: str) -> str:
+        if not re.fullmatch(r"([\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}", address):
+            raise ValueError("write it as HOST:7233, with no scheme; PLANLOOM_TEMPORAL_TLS=true turns TLS on")
+        return address
 
     def tls_config(self) -> TLSConfig | Literal[False]:
         files = self.tls_ca_file, self.tls_cert_file, self.tls_key_file
@@ -135,8 +143,14 @@ class Temporal:
         return bool(described.pollers)
 
     def explain(self, error: BaseException) -> TemporalError:
-        fix = REFUSALS.get(error.status) if isinstance(error, RPCError) else None
+        # While connecting, the SDK gives only a dump of its own error, with the code and the cause inside.
+        text = str(error)
+        status = (
+            RPCStatusCode.UNAUTHENTICATED if re.search("Unauthenticated|PermissionDenied", text) else None
+        )
+        fix = REFUSALS.get(error.status if isinstance(error, RPCError) else status)
+        cause = re.findall(r'(?:message|error): "?([A-Za-z][^"{}]+[^"{} ])', text) or [text]
         return TemporalError(
-            f"Temporal at {self.settings.address} cannot be used ({error}). "
+            f"Temporal at {self.settings.address} cannot be used ({cause[-1]}). "
             + (fix or "Check PLANLOOM_TEMPORAL_ADDRESS, the TLS settings, and that the server is up.")
         )
