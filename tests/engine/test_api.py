@@ -16,9 +16,8 @@ from tests.engine.stagehands import Hold, asked, direct, step
 
 def test_the_public_names_are_these():
     assert all(getattr(planloom, name) for name in planloom.__all__)
-    assert planloom.__all__ == [
-        "Engine", "Event", "Plan", "PlanloomError", "Run", "RunResult", "Step", "ToolContext", "ToolError", "tool",
-    ]  # fmt: skip
+    names = "Engine Event Plan PlanloomError Run RunResult Step ToolContext ToolError tool"
+    assert planloom.__all__ == names.split()
 
 
 def test_a_plain_run_imports_nothing_heavy():
@@ -42,7 +41,7 @@ def test_one_engine_serves_one_loop_after_another():
 
 
 async def test_run_sync_inside_a_loop_says_what_to_use(engine_with):
-    with pytest.raises(PlanloomError, match="await engine.run"):
+    with pytest.raises(PlanloomError, match=r"await engine\.run"):
         engine_with(ScriptedModel()).run_sync("Go.")
 
 
@@ -109,6 +108,7 @@ def test_leaving_the_stream_as_the_program_ends_cancels_the_run():
         async for event in engine.stream("Go."):
             if event.type == "step_progress":
                 return event.run_id
+        raise AssertionError("no step began")
 
     run = engine.handle(asyncio.run(leave()))
     assert asyncio.run(run.result()).status == "cancelled"
