@@ -24,7 +24,6 @@ expected-statuses = ["2xx", "400", "404", "409"]
 @pytest.mark.timeout(600)
 async def test_schemathesis_finds_no_fault(serve):
     api = await serve()
-    await api.done(await api.start(conversation_id="0"))
     Path("schemathesis.toml").write_text(CONFIG)
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{api.url}/openapi.json"]
     command += [

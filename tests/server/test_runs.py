@@ -74,7 +74,7 @@ async def test_a_spent_budget_is_named_and_can_be_raised(serve):
     done = await api.done(run_id)
     assert (done["status"], done["usage"]["calls"]) == ("not_achieved", 2)
     assert "calls" in done["error"]
-    await api.ok("POST", f"/api/runs/{run_id}/resume", json={"max_calls": 20})
+    await api.ok("POST", f"/api/runs/{run_id}/resume", json={"max_calls": 20.0})
     assert (await api.done(run_id))["status"] == "achieved"
 
 

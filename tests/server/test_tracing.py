@@ -89,7 +89,7 @@ async def test_no_span_stays_open_however_a_run_stops(spans, hold, send):
 
     model = ScriptedModel(CHAIN, steps={"a": [call("send", to="ann"), hold.then("Sent.")]})
     async with Engine([send], model=model) as engine:
-        run = await engine.start("Write.", mode="dag")
+        run = await engine.start("Write.", plan=CHAIN)
         [approval] = (await run.result()).approvals
         assert endings() == ["waiting", "waiting"]
         await run.answer(approval.approval_id)

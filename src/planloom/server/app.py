@@ -4,7 +4,7 @@ import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
-from typing import get_args
+from typing import Any, get_args
 
 from fastapi import FastAPI, Request
 from fastapi.middleware.cors import CORSMiddleware
@@ -50,7 +50,7 @@ def build_app(host: Host) -> FastAPI:
             await recovery.aclose()
             await host.engine.aclose()
 
-    app = FastAPI(
+    app = _App(
         title="planloom",
         version=version("planloom"),
         lifespan=lifespan,
@@ -74,6 +74,21 @@ def build_app(host: Host) -> FastAPI:
             expose_headers=["Retry-After", "X-Should-Retry", "Content-Disposition"],
         )
     return app
+
+
+class _App(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        if not self.openapi_schema:
+            _require_tags(super().openapi()["components"])
+        return super().openapi()
+
+
+def _require_tags(node: Any) -> None:
+    """Pydantic describes a union's tag as optional if it has a default, as AG-UI's do, but demands it."""
+    if isinstance(node, dict) and "discriminator" in node:
+        node["required"] = [node["discriminator"]["propertyName"]]
+    for inner in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
+        _require_tags(inner)
 
 
 async def check_health(request: Request) -> dict[str, str]:

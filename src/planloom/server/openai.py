@@ -5,7 +5,7 @@ import json
 import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from typing import Any, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
 import anyio
 from fastapi import HTTPException, Request, Response
@@ -21,6 +21,7 @@ from planloom.server.chat import read_chat
 from planloom.server.guard import guarded_router
 from planloom.server.host import Hosted
 from planloom.server.problems import documented, openai_error
+from planloom.server.schemas import Whole
 from planloom.server.streams import Stream, frame
 
 router = guarded_router("/v1", "openai")
@@ -78,7 +79,7 @@ class ChatRequest(Lenient):
     messages: list[ChatMessage] = Field(min_length=1)
     stream: bool | None = None
     stream_options: StreamOptions | None = None
-    n: int | None = Field(None, ge=1, le=1)
+    n: Annotated[int, Field(ge=1, le=1), Whole] | None = None
     response_format: ResponseFormat | None = None
 
 

@@ -36,6 +36,10 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
 def answer_errors(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     async def refused(request: Request, error: HTTPException) -> JSONResponse:
+        if error.status_code == 405:  # Starlette's own `Allow` names the first matching route alone
+            methods = app.openapi()["paths"].get(getattr(request.scope.get("route"), "path_format", ""))
+            allowed = ", ".join(methods or ["get"]).upper()
+            return _problem(request, 405, f"This route takes {allowed}.", {"Allow": allowed})
         return _problem(request, error.status_code, error.detail, error.headers)
 
     @app.exception_handler(RequestValidationError)

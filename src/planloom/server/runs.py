@@ -100,7 +100,7 @@ async def export_plan(host: Hosted, run_id: Id, format: Literal["json", "yaml"] 
     """The run's plan, as `plan` in a new run and `--plan FILE` take it."""
     state = await host.engine.handle(run_id).state()
     if not state.steps:
-        raise HTTPException(404, f"Run {run_id} has no plan.")
+        raise HTTPException(409, f"Run {run_id} has no plan.")
     return Response(dump_plan(plan_of(state), format), media_type=f"application/{format}")
 
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from planloom.arguments import MAX_ID_CHARS
 from planloom.core.events import Approval, InDoubt
@@ -14,6 +14,9 @@ from planloom.store import ConversationSummary, RunSummary
 ID_PATTERN = r"^[^\x00-\x1f]+$"
 Id = Annotated[str, Field(min_length=1, max_length=MAX_ID_CHARS, pattern=ID_PATTERN)]
 Text = Annotated[str, Field(min_length=1)]
+# JSON has one kind of number, and some clients write 20 as 20.0.
+Whole = BeforeValidator(lambda n: int(n) if isinstance(n, float) and n.is_integer() else n)
+Count = Annotated[int, Field(gt=0), Whole]
 PageSize = Annotated[int, Field(ge=1, le=500)]
 
 
@@ -24,9 +27,9 @@ class Body(BaseModel):
 
 
 class Budgeted(Body):
-    max_calls: int | None = Field(None, gt=0)
-    max_tool_calls: int | None = Field(None, gt=0)
-    max_tokens: int | None = Field(None, gt=0)
+    max_calls: Count | None = None
+    max_tool_calls: Count | None = None
+    max_tokens: Count | None = None
     max_cost: float | None = Field(None, gt=0, description="US dollars.")
     max_seconds: float | None = Field(None, gt=0)
 
