@@ -1,0 +1,61 @@
+"""Runs the README's first command on the starter model: in the checkout, and installed outside it."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+README = (ROOT / "README.md").read_text(encoding="utf-8")
+COMMAND = shlex.split(re.findall(r"(?m)^uv run planloom run .*", README)[0])
+ANSWER = re.findall(r"answers (\d+)", README)[0]
+MOST_MEGABYTES = 350
+
+
+def run(*command: object, cwd: Path = ROOT) -> str:
+    print("$", *command, flush=True)
+    return subprocess.run(
+        list(map(str, command)), cwd=cwd, check=True, stdout=subprocess.PIPE, text=True
+    ).stdout
+
+
+def expect(holds: object, problem: str) -> None:
+    if not holds:
+        sys.exit(problem)
+
+
+def install(source: object, venv: Path) -> Path:
+    run("uv", "venv", "-q", "--python", sys.executable, venv)
+    run("uv", "pip", "install", "-q", "--python", venv, source)
+    megabytes = sum(file.lstat().st_size for file in venv.rglob("*")) / 1e6
+    print(f"The base install takes {megabytes:.0f} MB.")
+    expect(megabytes < MOST_MEGABYTES, f"That is over {MOST_MEGABYTES} MB.")
+    expect(any(venv.rglob("planloom/web/index.html")), "It lacks the page.")
+    return venv / "bin" / "planloom"
+
+
+def check_events(lines: str) -> None:
+    events = [json.loads(line) for line in lines.splitlines()]
+    planned = [event for event in events if event["type"] == "step_planned"]
+    expect(sum(not step["dependencies"] for step in planned) > 1, f"Nothing ran side by side: {planned}")
+    expect(any(event["type"] == "tool_result" and event["ok"] for event in events), "No tool ran.")
+    expect(any(event["type"] == "verdict" and event["achieved"] for event in events), "Nothing was judged.")
+    expect(ANSWER in events[-1]["answer"], f"The answer is wrong: {events[-1]}")
+
+
+with tempfile.TemporaryDirectory() as name:
+    outside = Path(name)
+    os.environ["PLANLOOM_HOME"] = str(outside / "home")
+    answer = run(*COMMAND)
+    print(answer)
+    expect(ANSWER in answer, f"The answer lacks {ANSWER}.")
+
+    shutil.copytree(ROOT / "examples", outside / "work" / "examples")
+    run("uv", "build", "-q", "--wheel", "--out-dir", outside)
+    for label, source in {"wheel": next(outside.glob("*.whl")), "git": f"git+{ROOT.as_uri()}"}.items():
+        check_events(run(install(source, outside / label), *COMMAND[3:], "--json", cwd=outside / "work"))
