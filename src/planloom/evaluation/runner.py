@@ -16,10 +16,10 @@ from planloom.errors import PlanloomError
 from planloom.evaluation.questions import Question
 from planloom.evaluation.results import Results, Setup, Trial
 from planloom.settings import Settings
+from planloom.threads import in_thread
 from planloom.tools.base import Tool
 from planloom.tools.knowledge import knowledge_path, search_tool
 from planloom.tools.knowledge.base import KnowledgeBase
-from planloom.tools.threads import in_thread
 
 INSTRUCTIONS = 'End your reply with a line that has "Answer:" and then only the number, name, yes or no.'
 

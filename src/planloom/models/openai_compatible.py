@@ -17,8 +17,8 @@ from planloom.models.endpoint import Endpoint
 from planloom.models.failures import failure
 from planloom.models.json_text import compact, is_json
 from planloom.models.protocol import Adjusted, ModelError, Request
-from planloom.models.proxies import proxy_for
 from planloom.models.refusals import adjusted
+from planloom.proxies import proxy_for
 
 END_OF_BODY_SECONDS = 0.02
 

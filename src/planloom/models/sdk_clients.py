@@ -7,7 +7,7 @@ from pydantic_ai.models import Model as WireModel
 
 from planloom.errors import UsageError
 from planloom.models.config import ModelConfig
-from planloom.models.proxies import proxy_for
+from planloom.proxies import proxy_for
 from planloom.settings import Settings
 
 if TYPE_CHECKING:

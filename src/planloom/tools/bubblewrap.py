@@ -21,11 +21,11 @@ from typing import Any
 
 from planloom.core.messages import Source
 from planloom.errors import ToolError, UsageError
+from planloom.threads import in_thread
 from planloom.tools.base import Tool, ToolContext, ToolOutput
 from planloom.tools.function import tool
 from planloom.tools.processes import run_process
 from planloom.tools.python import MOST_PRINTED, PythonSettings, too_much_output, too_slow
-from planloom.tools.threads import in_thread
 from planloom.tools.workspace import Workspace
 from planloom.tools.writing import change_needs_approval, save
 
@@ -82,6 +82,8 @@ def bubblewrap_tool(workspace: Workspace, limits: PythonSettings) -> Tool:
             "RLIMIT_AS": limits.python_memory_mb * 1024**2,
             "RLIMIT_FSIZE": MOST_SAVED_BYTES,
             "RLIMIT_CORE": 0,
+            # The caller stops it sooner; this holds even if the engine is killed.
+            "RLIMIT_CPU": int(limits.python_seconds * (os.cpu_count() or 1)) + 1,
         }
         job = json.dumps({"code": code, "inputs": dict(context.inputs), "limits": caps}).encode()
         folder = tempfile.TemporaryDirectory(prefix="planloom-", ignore_cleanup_errors=True)
@@ -143,7 +145,7 @@ def _fill(scratch: Path, workspace: Workspace, writable: frozenset[str]) -> list
 
 
 def _arguments(scratch: Path, workspace: Workspace) -> list[str]:
-    arguments = ["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL", "--clearenv"]
+    arguments = ["--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--clearenv"]
     for name, value in ENVIRONMENT.items():
         arguments += ["--setenv", name, value]
     arguments += ["--dev", "/dev", "--tmpfs", "/tmp"]
@@ -157,7 +159,7 @@ def _arguments(scratch: Path, workspace: Workspace) -> list[str]:
 def _interpreter_paths() -> list[str]:
     program = Path(sys.executable)
     linked = program.parent / program.readlink() if program.is_symlink() else program
-    prefixes = [sys.prefix, sys.base_prefix, linked.parent.parent, program.resolve().parent.parent]
+    prefixes = [Path(sys.prefix), Path(sys.base_prefix), linked.parents[1], program.resolve().parents[1]]
     return [
         os.path.join(prefix, part) for prefix in prefixes for part in ("bin", "lib", "lib64", "pyvenv.cfg")
     ]

@@ -9,8 +9,8 @@ from pathlib import Path
 from string import ascii_letters
 
 from planloom.errors import MissingExtra, ToolError
+from planloom.threads import in_thread
 from planloom.tools.processes import keyless_environment, run_process
-from planloom.tools.threads import in_thread
 
 MOST_BYTES = 200_000_000
 MOST_TEXT_BYTES = 50_000_000
@@ -28,7 +28,7 @@ SAVE_AS = {
 }
 # Free to choose among all encodings, the detector takes short Western text for Hebrew, Greek or Polish.
 UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32")
-ENCODINGS = (*UNICODE, "cp1252", "cp932", "euc-jp", "gb18030", "big5", "cp949")
+ENCODINGS = (*UNICODE, "cp1252", "cp932", "gb18030")
 
 
 @dataclass(frozen=True)
@@ -65,11 +65,11 @@ async def load_document(path: Path, *, raw_html: bool = False) -> list[Part]:
     return await in_thread(_converted_parts, path, output)
 
 
-def read_text(path: Path) -> tuple[str, str]:
+def read_text(path: Path, most_bytes: int = MOST_TEXT_BYTES) -> tuple[str, str]:
     """A text file's content with its own line ends, and the encoding that writes it back."""
     import chardet
 
-    data = _content(path, MOST_TEXT_BYTES)
+    data = _content(path, most_bytes)
     # The detector would take "BMW,…" for the signature of a bitmap, and a coloured log for binary.
     sample = data.lstrip(ascii_letters.encode()).replace(b"\x1b", b"")
     found = chardet.detect(sample, max_bytes=MOST_TEXT_BYTES, include_encodings=ENCODINGS, compat_names=False)

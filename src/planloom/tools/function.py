@@ -11,6 +11,7 @@ from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 from planloom.errors import ToolError, UsageError
+from planloom.threads import in_thread
 from planloom.tools.base import Tool, ToolContext, ToolOutput
 from planloom.tools.schemas import (
     Schema,
@@ -20,7 +21,6 @@ from planloom.tools.schemas import (
     schema_validator,
     without_idle_nulls,
 )
-from planloom.tools.threads import in_thread
 
 Function = Callable[..., Any]
 Approval = bool | Callable[[dict[str, Any], ToolContext], bool]
@@ -192,7 +192,7 @@ async def _run(
     if inspect.isasyncgen(result):
         result = [item async for item in result]
     elif inspect.isgenerator(result):
-        result = await in_thread(list, result)
+        result = await in_thread(partial(list, result))
     return result if isinstance(result, ToolOutput) else ToolOutput(as_text(result))
 
 

@@ -2,11 +2,13 @@
 
 import asyncio
 import os
+import signal
 import subprocess
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
-from planloom.tools.threads import in_thread
+from planloom.threads import in_thread
 
 PASSED_ON = ("PATH", "HOME", "LANG", "PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "SYSTEMROOT", "APPDATA")
 # numpy would otherwise reserve memory for a thread on every core, and so pass a limit on memory.
@@ -30,7 +32,12 @@ async def run_process(
     It is killed on a cancel, after `seconds` (TimeoutError), or at `most_bytes` of output (status None).
     """
     process = subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=stderr, env=keyless_environment()
+        command,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=stderr,
+        env=keyless_environment(),
+        start_new_session=True,  # so it has no terminal to type into, and its children end with it
     )
 
     def exchange() -> tuple[int | None, bytes]:
@@ -46,5 +53,13 @@ async def run_process(
             return await in_thread(exchange)
     finally:
         if process.returncode is None:
-            process.kill()
+            _kill(process)
             await in_thread(process.wait)
+
+
+def _kill(process: subprocess.Popen[bytes]) -> None:
+    with suppress(OSError):
+        if sys.platform == "win32":
+            process.kill()
+        else:  # bubblewrap ties the sandbox's life to its own only once that has been set up
+            os.killpg(process.pid, signal.SIGKILL)

@@ -14,10 +14,10 @@ from pydantic import Field
 from planloom.core.messages import Source
 from planloom.errors import PlanloomError, ToolError
 from planloom.settings import Section
+from planloom.threads import in_thread
 from planloom.tools.base import Tool, ToolContext, ToolOutput
 from planloom.tools.function import tool
 from planloom.tools.reading import Reader, labelled
-from planloom.tools.threads import in_thread
 
 MOST_PRINTED = 100_000
 MOST_FILE_CALLS = 50_000

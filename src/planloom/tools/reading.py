@@ -12,15 +12,15 @@ from pathlib import Path
 
 from planloom.core.messages import Source
 from planloom.errors import PlanloomError, ToolError
+from planloom.threads import in_thread
 from planloom.tools.base import Tool, ToolOutput
 from planloom.tools.documents import CONVERTED, HTML, Part, load_document
 from planloom.tools.function import tool
-from planloom.tools.threads import in_thread
 from planloom.tools.workspace import Workspace, fold
 
 CHUNK_CHARS = 20_000
 REMEMBERED_CHARS = 60_000_000
-MOST_LISTED = 300
+MOST_LISTED = 1_000
 MOST_SEARCHED = 10_000
 MOST_HITS = 50
 HIT_CHARS = 240

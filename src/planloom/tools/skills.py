@@ -9,11 +9,11 @@ from pathlib import Path
 from planloom.core.messages import Source
 from planloom.errors import ToolError
 from planloom.settings import Settings
+from planloom.threads import in_thread
 from planloom.tools.base import Tool, ToolOutput
 from planloom.tools.documents import read_document
 from planloom.tools.function import tool
 from planloom.tools.reading import MOST_LISTED, Reader
-from planloom.tools.threads import in_thread
 from planloom.tools.workspace import Workspace, fold
 
 FOLDER = ".agents/skills"

@@ -18,7 +18,7 @@ from planloom.models.embedded.library import DEFAULT, STARTER, Library
 from planloom.models.json_actions import as_text, read_actions
 from planloom.models.protocol import Progress, Request
 from planloom.settings import Section, Settings
-from planloom.tools.threads import in_thread
+from planloom.threads import in_thread
 
 if TYPE_CHECKING:
     from planloom.models.embedded.llama import Chunk, Llama

@@ -13,9 +13,9 @@ from pydantic import Field
 from planloom.errors import UsageError
 from planloom.lifetime import PerLoop
 from planloom.settings import Section, Settings
+from planloom.threads import in_thread
 from planloom.tools.base import Tool
 from planloom.tools.mcp.config import Launch, read_config
-from planloom.tools.threads import in_thread
 
 if TYPE_CHECKING:
     from planloom.tools.mcp.connection import Connection

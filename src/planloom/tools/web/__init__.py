@@ -11,10 +11,10 @@ from pydantic import Field
 from planloom.core.messages import Source
 from planloom.errors import ToolError, UsageError
 from planloom.settings import Section, Settings
+from planloom.threads import in_thread
 from planloom.tools.base import Tool, ToolOutput
 from planloom.tools.function import tool
 from planloom.tools.reading import Chunk, split_into_chunks
-from planloom.tools.threads import in_thread
 from planloom.tools.web.addresses import AddressPolicy
 from planloom.tools.web.services import SearchSettings, search
 

@@ -8,7 +8,7 @@ import aiohttp
 from yarl import URL
 
 from planloom.errors import ToolError
-from planloom.models.proxies import proxy_for
+from planloom.proxies import proxy_for
 from planloom.tools.web.addresses import AddressPolicy
 
 MAX_REDIRECTS = 10

@@ -10,8 +10,8 @@ import trafilatura
 from trafilatura.utils import decode_file
 
 from planloom.errors import ToolError
+from planloom.threads import in_thread
 from planloom.tools.documents import Part, load_document
-from planloom.tools.threads import in_thread
 from planloom.tools.web.download import Download
 
 OFFICE = "application/vnd.openxmlformats-officedocument."

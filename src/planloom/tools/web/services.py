@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from planloom.errors import ToolError, UsageError
 from planloom.settings import Section
-from planloom.tools.threads import in_thread
+from planloom.threads import in_thread
 
 BRAVE_URL = "https://api.search.brave.com/res/v1/web/search"
 TAVILY_URL = "https://api.tavily.com/search"
