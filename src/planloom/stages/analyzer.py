@@ -42,6 +42,8 @@ async def _ask(occasion: Occasion, work: Work) -> Verdict:
     session = occasion.session
     role = session.kit.roles["smart"]
     profile = profile_for(role)
+    if evident := profile.evident_verdict(occasion):
+        return evident
     early = profile.answers_early and session.state.mode != "spec"  # there, the criteria decide
     return await session.value(
         role,

@@ -16,7 +16,7 @@ from planloom.models.protocol import Listener, ModelError, Request, Schema
 from planloom.stages.briefing import about, cut_notices, judged_steps
 from planloom.stages.history import history, history_text
 from planloom.stages.profile import Occasion
-from planloom.stages.profiles import STANDARD, profile_for
+from planloom.stages.profiles import profile_for
 from planloom.tools.schemas import schema_validator
 
 CUT_OFF = "The answer was cut off at the model's output limit. Raise LLM_MAX_OUTPUT_TOKENS, or ask for less."
@@ -103,10 +103,11 @@ async def _direct(occasion: Occasion) -> Build:
 async def _as_output(occasion: Occasion, work: Work, schema: dict[str, Any]) -> str:
     """With `output_type`, the answer is that type's JSON."""
     session = occasion.session
+    profile = profile_for(session.kit.roles["smart"])
     direct = await _direct(occasion) if session.state.mode == "direct" else None
 
     def build(room: int) -> Request:
-        request = direct(room) if direct else _request(STANDARD.answer(occasion, room))
+        request = direct(room) if direct else _request(profile.answer(occasion, room))
         return replace(request, schema=Schema("output", "", schema))
 
     def parse(written: Any) -> str:

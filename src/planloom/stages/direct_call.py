@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 from planloom.agent.calls import DENIED, Calls, inputs_of
@@ -13,7 +12,6 @@ from planloom.core.messages import ToolCall
 from planloom.core.plan import REFERENCE
 from planloom.core.steps import StepState
 from planloom.errors import ToolError
-from planloom.models.protocol import Request
 from planloom.stages.profiles import profile_for
 from planloom.tools.base import Tool
 
@@ -59,22 +57,13 @@ async def _call(session: Session, step: StepState, call: ToolCall) -> ToolResult
 
 async def _single_calls(session: Session, step: StepState, tool: Tool) -> str | None:
     """A small model fills in one call's arguments, since it cannot steer a loop."""
-    role = session.kit.roles[step.role]
-    make = partial(profile_for(role).single_call, session, step, tool)
-
-    def build(room: int) -> Request:
-        made = make(room)
-        assert made
-        return made[0]
-
+    profile = profile_for(session.kit.roles[step.role])
     for attempt in range(1, SINGLE_CALL_ATTEMPTS + 1):
         name = f"{PLANNED}-{attempt}"
         if not (result := result_of(step, name)):
-            if not (made := make(session.room(role))):
+            if (made := await profile.single_call(session, step, tool, name)) is None:
                 return None
-            arguments = json.dumps(
-                await session.value(role, step.work, name, build, made[1]), ensure_ascii=False
-            )
+            arguments = json.dumps(made, ensure_ascii=False)
             result = await _call(session, step, ToolCall(id=name, name=tool.name, arguments=arguments))
         if result.ok:
             return result.content

@@ -1,10 +1,11 @@
 """How the stages ask a model. This is the way for capable ones; `small/` has the way for small ones."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from planloom.agent.fitting import cut, fitted
+from planloom.agent.loop import Brief
 from planloom.agent.prompting import prompt
 from planloom.agent.session import Session
 from planloom.agent.shapes import MAYBE_TEXT, TEXT, TEXTS, YES_OR_NO, records, shape
@@ -95,10 +96,18 @@ class Profile:
         steps = enumerate(written_steps(written), 1)
         return Plan(steps=tuple(self.read_step(occasion, step, position) for position, step in steps))
 
-    def single_call(
-        self, session: Session, step: StepState, tool: Tool, room: int
-    ) -> tuple[Request, Callable[[Any], dict[str, Any]]] | None:
-        """In place of a free agent: a request for one call of the hinted tool, and how to read its arguments."""
+    async def single_call(
+        self, session: Session, step: StepState, tool: Tool, name: str
+    ) -> dict[str, Any] | None:
+        """In place of a free agent: the arguments for one call of the hinted tool. `name` is for the log."""
+        return None
+
+    def adapt(self, session: Session, step: StepState, brief: Brief) -> Brief:
+        """What a step's agent is told and given."""
+        return brief
+
+    def evident_verdict(self, occasion: Occasion) -> Verdict | None:
+        """One that needs no model, because the steps themselves show it."""
         return None
 
     def verdict(self, occasion: Occasion, room: int) -> Request:

@@ -65,7 +65,8 @@ async def _carry_out(session: Session, step: StepState) -> Event:
     if (result := await direct_result(session, step)) is not None:
         return step.ending("completed", result=result)
     citations = CitationCheck(session, step)
-    result = await Agent(session, step, _brief(session, step, citations)).run()
+    brief = profile_for(session.kit.roles[step.role]).adapt(session, step, _brief(session, step, citations))
+    result = await Agent(session, step, brief).run()
     doubts = [citations.doubts]
     if _must_search(session, step) and not any(search.ok for search in _searches(step)):
         doubts.append(UNSEARCHED)
