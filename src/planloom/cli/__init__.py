@@ -41,8 +41,9 @@ COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs a command, and turns whatever goes wrong into one message and an exit status."""
+    words = list(sys.argv[1:] if arguments is None else arguments)
     try:
-        status = _app()(sys.argv[1:] if arguments is None else arguments)
+        status = _app()([*words[1:], "--help"] if words[:1] == ["help"] else words)
         sys.stdout.flush()
         return int(status or 0)
     except KeyboardInterrupt:
@@ -53,8 +54,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
             os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
         return Exit.BROKEN_PIPE
     except CycloptsError as error:
-        command = " ".join(["planloom", *(error.command_chain or ())])
-        return _fail(f"{str(error).strip()} See `{command} --help`.", Exit.USAGE)
+        from planloom.cli.slips import explain
+
+        names = [name for commands in COMMANDS.values() for name in commands]
+        return _fail(explain(error, words, names), Exit.USAGE)
     except UsageError as error:
         return _fail(str(error), Exit.USAGE)
     except (PlanloomError, OSError) as error:
@@ -76,8 +79,11 @@ def _app() -> App:
 
     app = App(
         name="planloom",
-        help="Turns a goal into a graph of steps, runs them side by side, and streams the answer.",
+        help="Turns a goal into a graph of steps, runs them side by side, and streams the answer.\n\n"
+        'Start with: planloom run "What is in this folder?"',
         help_format="plaintext",
+        group_arguments=Group("Arguments", sort_key=0),
+        group_parameters=Group("Options", sort_key=1),
         default_parameter=Parameter(negative=(), show_default=lambda value: str(value) if value else None),
         result_action="return_value",
         exit_on_error=False,

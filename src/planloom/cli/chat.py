@@ -1,5 +1,6 @@
 """`planloom chat`."""
 
+import re
 import secrets
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -18,6 +19,11 @@ if TYPE_CHECKING:
     from planloom.cli.screen import Screen
 
 HINT = "What shall I do? /new starts afresh, Ctrl-D leaves."
+HELP = """\
+Type a goal and press Enter. While it runs, what you type is a follow-up, and Ctrl-C stops it.
+/new   starts a new conversation
+/exit  leaves, as Ctrl-D does
+"""
 
 
 async def chat(
@@ -45,7 +51,11 @@ async def chat(
                     how, spoken = replace(how, conversation=secrets.token_hex(4)), False
                     say("This is a new conversation.", "")
                     continue
-                started, spoken = await engine.start(goal, **how.arguments(), **arguments), True
+                if re.fullmatch(r"/[a-z?]*", goal):
+                    say(HELP)
+                    continue
+                with watcher.starting():
+                    started, spoken = await engine.start(goal, **how.arguments(), **arguments), True
                 if await watcher.watch(started) == Exit.TERMINATED:
                     return Exit.TERMINATED
                 say("")
@@ -69,4 +79,4 @@ async def _next_goal(screen: "Screen") -> str | None:
         except EOFError:
             return None
     screen.print(Text.assemble(("› ", "cyan"), (plain(goal), "bold")), Text())
-    return None if goal in ("/exit", "/quit") else goal
+    return None if goal.lower().removeprefix("/") in ("exit", "quit") else goal

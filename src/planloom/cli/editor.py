@@ -17,8 +17,10 @@ async def edit(text: str, suffix: str) -> str:
         path.write_text(text, encoding="utf-8")
         try:
             editor = await asyncio.create_subprocess_exec(*shlex.split(command), path)
-        except (OSError, ValueError) as error:
-            raise UsageError(f"The editor `{command}` did not start ({error}). Set EDITOR.") from None
+        except (OSError, ValueError):
+            raise UsageError(
+                f"The editor `{command}` did not start. Set EDITOR to one that you have."
+            ) from None
         try:
             failed = await editor.wait()
         finally:

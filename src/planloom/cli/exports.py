@@ -6,7 +6,7 @@ from textwrap import indent
 from markdown_it import MarkdownIt
 
 from planloom.cli import narration
-from planloom.cli.text import duration, json_line, one_line, plain
+from planloom.cli.text import CONTROLS, duration, json_line, one_line, plain
 from planloom.core.events import RunStatus
 from planloom.core.export import plan_of
 from planloom.core.report import Report
@@ -25,7 +25,9 @@ def exported(report: Report, status: RunStatus, form: str) -> str:
     if form == "mermaid":
         return as_mermaid(report)
     plan = plan_of(report.state)
-    return json_line(dump_plan(plan, "json")) if form == "plan-json" else dump_plan(plan, "yaml")
+    if form == "plan" and not CONTROLS.search(text := dump_plan(plan, "yaml")):
+        return text
+    return json_line(dump_plan(plan, "json"))  # which is YAML too, with every control escaped
 
 
 def as_mermaid(report: Report) -> str:

@@ -25,7 +25,7 @@ LOOKS = {
     "completed": ("✓", "green"),
     "skipped": ("–", "bright_black"),
 }
-WAITS_FOR = {"approval": "waits for you", "plan": "waits for the plan", "lead": "back with the lead"}
+WAITS_FOR = {"approval": "needs you", "plan": "awaits plan", "lead": "with the lead"}
 MOST_ROWS_WITH_LANES = 80
 MOST_ERRORS = 5
 
@@ -75,7 +75,9 @@ def graph(
     edge_width, id_width = max(map(len, edges)), min(max(map(cell_len, ids)), width // 5)
     bar_width = min(width // 6, 24) if width >= 70 else 0
     doing_width = min(max(10, *map(cell_len, doings)), width // 4)
-    task_width = max(min(width, 140) - edge_width - id_width - doing_width - bar_width - 14, 5)
+    task_width = max(
+        min(width, 140) - edge_width - id_width - doing_width - bar_width - (14 if bar_width else 12), 5
+    )
 
     lines = []
     for step, edge, id_, doing, span in zip(shown, edges, ids, doings, spans, strict=True):

@@ -4,29 +4,31 @@ import unicodedata
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from rich.panel import Panel
 from rich.text import Text
 
 from planloom.cli import questions
 from planloom.cli.editor import edit
+from planloom.cli.panels import panel
 from planloom.cli.screen import Interrupted, Screen
 from planloom.cli.streams import can_ask
-from planloom.cli.text import one_line, plain
+from planloom.cli.text import plain
 from planloom.core.events import Approval, InDoubt
 from planloom.core.state import RunState
 from planloom.errors import RunConflict, UsageError
-from planloom.plan_file import dump_plan
+from planloom.plan_file import dump_plan, parse_plan
 
 if TYPE_CHECKING:
     from planloom.run import Run
 
-REVIEW = "y approve · e edit · n cancel the run · or type a comment to send it back"
+REVIEW = "y approve · e edit · n cancel the run · or type what to change"
 CHOICES = {
     "plan": REVIEW,
     "document": REVIEW,
     "tool": "y allow · n deny · or type why not",
     "in_doubt": "r run it again · d treat it as done · f fail it",
 }
+YES = ("y", "yes", "ok", "approve", "allow")
+NO = ("n", "no", "cancel", "deny")
 WORDS: dict[str, InDoubt] = {"r": "rerun", "d": "done", "f": "fail"}
 
 
@@ -37,11 +39,11 @@ class Keyboard:
         self.run, self.state, self.screen, self.frame = run, state, screen, frame
         self.asked: Approval | None = None
         self._answered: set[str] = set()
-        self._edits: dict[str, str] = {}  # by question, so that an edit that was refused is not lost
+        self._edits: dict[str, str] = {}  # by question; one that was refused stays, to be mended
         self._present = can_ask()
 
     async def listen(self, on_interrupt: Callable[[], None]) -> bool:
-        """With no frame to draw, returns once no question is open. True if the user leaves the run waiting."""
+        """Without a frame, returns once no question is open. True if the user leaves the run waiting."""
         while self._put_question() or self.frame:
             try:
                 line = (await self.screen.read(self._above, self._hint)).strip()
@@ -53,8 +55,8 @@ class Keyboard:
                 self._answered |= self.state.open_gates.keys()
                 on_interrupt()
             except EOFError:
-                if self.state.waiting:
-                    return True
+                if self.state.waiting or not can_ask():  # the terminal may be gone
+                    return self.state.waiting
             except UsageError as error:
                 self.screen.print(Text(plain(str(error)), "red"))
         return False
@@ -66,9 +68,7 @@ class Keyboard:
             waiting = (gate.request for id_, gate in gates.items() if id_ not in self._answered)
             asked = next((each for each in waiting if self._needs_a_person(each)), None)
             if asked and asked is not self.asked:
-                title = Text(one_line(asked.tool or asked.subject), "bold")
-                details = Text(questions.details(asked))
-                self.screen.print(Panel(details, title=title, title_align="left", border_style="yellow"))
+                self.screen.print(panel(asked))
             self.asked = asked
         return self.asked
 
@@ -78,11 +78,14 @@ class Keyboard:
     def _above(self) -> Text:
         lines = self.frame() if self.frame else []
         if asked := self._put_question():
-            lines += [Text(questions.question(asked), "bold yellow"), Text(CHOICES[asked.kind], "dim")]
+            question = "Approve your edit?" if asked.approval_id in self._edits else questions.question(asked)
+            lines += [Text(question, "bold yellow"), Text(CHOICES[asked.kind], "dim")]
         return Text("\n").join([*lines, Text("› " if self._present else "", "yellow" if asked else "cyan")])
 
     def _hint(self) -> str:
-        return "" if self.asked or not self._present else "Type to add to the request. Ctrl-C stops."
+        if self.asked:
+            return "Ctrl-D leaves it for later." if self.state.waiting else ""
+        return "Type to add to the request. Ctrl-C stops." if self._present else ""
 
     async def _follow_up(self, line: str) -> None:
         self.screen.unsent = line
@@ -94,20 +97,31 @@ class Keyboard:
 
     async def _answer(self, asked: Approval, line: str) -> None:
         word, id_ = unicodedata.normalize("NFKC", line).lower(), asked.approval_id
+        edited = self._edits.get(id_)
         if asked.kind == "in_doubt":
             choice = WORDS.get(word[0])
             if not choice or not choice.startswith(word):
                 raise UsageError("Type r, d or f.")
             await self.run.answer(id_, choice != "fail", in_doubt=choice)
-        elif word in ("y", "yes", "n", "no"):
-            await self.run.answer(id_, word[0] == "y")
-        elif word in ("e", "edit") and asked.kind != "tool":
-            await self.run.answer(id_, plan=await self._edit(asked))
+        elif word in YES:
+            await self.run.answer(id_, plan=edited)
+        elif word in NO:
+            await self.run.answer(id_, False)
+        elif word in ("e", "edit"):
+            return await self._edit(asked)
+        elif len(word) == 1 and word.isascii():  # a slip of the finger is no comment
+            raise UsageError(f"Type {CHOICES[asked.kind]}.")
+        elif edited and asked.plan:
+            await self.run.answer(id_, False, comment=f"{line}\nStart from this edit of it:\n{edited}")
         else:
-            await self.run.answer(id_, False, comment=line)
+            await self.run.answer(id_, False, comment=line, plan=edited)
         self._answered.add(id_)
+        return None
 
-    async def _edit(self, asked: Approval) -> str:
+    async def _edit(self, asked: Approval) -> None:
+        """Shows the edit and asks again, so that closing an editor never starts work."""
+        if asked.kind == "tool":
+            raise UsageError("A call cannot be edited. Type what should be different, and the model is told.")
         shown = dump_plan(asked.plan, "yaml") if asked.plan else asked.document or ""
         self.screen.held = True
         try:
@@ -115,6 +129,8 @@ class Keyboard:
         finally:
             self.screen.held = False
         if text == shown:
+            self._edits.pop(asked.approval_id, None)
             raise UsageError("Nothing was changed.")
         self._edits[asked.approval_id] = text
-        return text
+        change = {"plan": parse_plan(text)} if asked.plan else {"document": text}
+        self.screen.print(panel(asked.model_copy(update=change | {"subject": f"{asked.subject}, as edited"})))

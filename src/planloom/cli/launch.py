@@ -41,6 +41,11 @@ def record(options: EngineOptions, engine: "Engine") -> dict[str, Any]:
 def restore(recorded: dict[str, Any], given: EngineOptions) -> "Engine":
     """The engine that a run began with, in the folder where it began. Options given now come first."""
     launch, here = Launch.model_validate(recorded), Settings()
+    if gone := [path for path in launch.tools if not (given.tools or path.is_file())]:
+        raise UsageError(
+            f"This run began with the tools in {gone[0]}, which is gone. "
+            "Put it back, or say where it is now: planloom resume RUN_ID --tools FILE.py"
+        )
     now = replace(
         given,
         model=given.model or launch.model,
@@ -55,6 +60,6 @@ def restore(recorded: dict[str, Any], given: EngineOptions) -> "Engine":
     if launch.model_setting and not (now.model or engine.settings.get("LLM_MODEL")):
         raise UsageError(
             f"This run began with LLM_MODEL={launch.model_setting}, which is not set now. "
-            "Set it again, with its address and key, or choose a model with --model."
+            "Set it again, with its address and key, or choose a model: planloom resume RUN_ID --model NAME"
         )
     return engine

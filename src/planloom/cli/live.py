@@ -10,9 +10,9 @@ from planloom.cli import narration
 from planloom.cli.graph import errors, graph, heading, spinner
 from planloom.cli.markdown import markdown
 from planloom.cli.screen import FRAME_SECONDS, Screen
-from planloom.cli.text import count, duration, money
+from planloom.cli.text import count, duration, money, one_line
 from planloom.cli.views import View
-from planloom.core.events import Event
+from planloom.core.events import Event, ModelCall
 from planloom.core.report import Report
 
 MOST_ROWS = 24  # of a graph that is left on the screen; `planloom runs ID` shows more
@@ -25,11 +25,16 @@ class LiveView(View):
         super().__init__(report, out)
         self.screen = screen
         self._rounds_printed = 0
+        self._trouble: str | None = (
+            None  # of the latest model call, since a wait to try again looks like a hang
+        )
         self._answer: list[Text] = []
         self._answer_source, self._answer_due = ("", 0), 0.0
 
     def show(self, event: Event) -> None:
         self._print_rounds(len(self.state.rounds) - 1)
+        if isinstance(event, ModelCall):
+            self._trouble = event.error if event.error != "cancelled" else None
         if line := narration.remark(event):
             self.screen.print(Text(line, "dim"))
 
@@ -55,7 +60,8 @@ class LiveView(View):
         state, say = self.state, self.screen.print
         self._print_rounds(len(state.rounds))
         if state.answer:
-            Console(file=self.out).print(markdown(state.answer))
+            console = Console(file=self.out)
+            console.print(Text("\n").join(markdown(state.answer, console, console.width)), soft_wrap=True)
             say(Text("(The answer stops here.)\n" if not state.done or state.done.partial else "", "dim"))
         say(*(Text(line, "cyan") for line in narration.products(state)))
         mark, colour = STATUS_LOOKS.get(self.status, ("■", "yellow"))
@@ -76,12 +82,7 @@ class LiveView(View):
         """Drawing shares a thread with the run, so the slower it is, the less often it is done."""
         began, source, console = time.monotonic(), (self.state.answer, width), self.screen.console
         if source != self._answer_source and began >= self._answer_due:
-            rows = console.render_lines(
-                markdown(source[0], height), console.options.update(width=width), pad=False
-            )
-            self._answer = [
-                Text.assemble(*((part.text, part.style or "") for part in row)) for row in rows[-height:]
-            ]
+            self._answer = markdown(source[0], console, width, height)[-height:]
             self._answer_source = source
             self._answer_due = began + max((time.monotonic() - began) * 5, FRAME_SECONDS / 2)
         return self._answer
@@ -103,4 +104,5 @@ class LiveView(View):
         if usage.cost:
             figures.append(money(usage.cost))
         news = ("◆ Waiting for you", "yellow") if state.waiting else (f"{spinner()} {doing}", "cyan")
-        return Text.assemble(news, (" · " + " · ".join(figures), "dim"))
+        trouble = f" · {one_line(self._trouble)}" if self._trouble and not state.waiting else ""
+        return Text.assemble(news, (" · " + " · ".join(figures), "dim"), (trouble, "yellow"))

@@ -1,4 +1,4 @@
-"""Finds a stored run by what the user typed of its id."""
+"""Finds a stored run by what the user typed of its id, or `last` for the newest."""
 
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
@@ -18,9 +18,13 @@ async def stored_runs() -> AsyncIterator[Log]:
 
 async def find_run(log: Log, typed: str) -> str:
     prefix = typed.strip().lower()
+    if prefix == "last":
+        if not (newest := await log.runs(limit=1)):
+            raise UnknownRun('There are no runs. Start one with: planloom run "…"')
+        return newest[0].run_id
     found = await log.matching(prefix) if prefix else []
     if not found:
-        raise UnknownRun(f"No run's id begins with '{typed}'. `planloom runs` lists them.")
+        raise UnknownRun(f"No run's id begins with '{typed}'. `planloom runs` alone lists them.")
     if len(found) > 1 and prefix not in found:
         raise UsageError(
             f"Several runs begin with '{typed}', such as {', '.join(found)}. Give more of the id."

@@ -61,6 +61,8 @@ def progress(report: Report, event: ev.Event) -> str | None:
 
 
 def spent(usage: Usage) -> str:
+    if not usage.calls:
+        return "no model calls"
     cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
     tokens = f"{usage.input_tokens:,} tokens in{cached}, {usage.output_tokens:,} out"
     return f"{count(usage.calls, 'call')} · {tokens} · cost {money(usage.cost)}"
@@ -82,6 +84,8 @@ def advice(state: RunState) -> list[str]:
     lines = []
     if state.done and state.done.error:
         lines.append(("Error: " if state.done.status == "failed" else "") + plain(state.done.error))
+    elif state.done and state.done.status == "not_achieved" and state.rounds and state.rounds[-1].verdict:
+        lines.append(f"Why: {one_line(state.rounds[-1].verdict.reasoning, 2000) or 'no reason was given'}")
     if state.resumable:
         lines.append(f"What was done is kept. To go on: planloom resume {state.run_id}")
     return lines

@@ -5,24 +5,27 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from cyclopts import Parameter
+from cyclopts import Group, Parameter
 
 from planloom.errors import UsageError
 
 if TYPE_CHECKING:
     from planloom.engine import Engine
 
+TOOLS = Group("Model and tools", sort_key=2)
+Yes = Annotated[bool, Parameter(alias="-y")]
 
-@Parameter(name="*", group="Model and tools")
+
+@Parameter(name="*", group=TOOLS)
 @dataclass(frozen=True, kw_only=True)
 class EngineOptions:
-    model: str | None = None
+    model: Annotated[str | None, Parameter(metavar="NAME")] = None
     """The general model, as provider:name. By default LLM_MODEL, or else the embedded one."""
-    workspace: Path | None = None
+    workspace: Annotated[Path | None, Parameter(metavar="DIR")] = None
     """The folder that tools may read and write. By default the current one."""
-    tools: Annotated[tuple[Path, ...], Parameter(consume_multiple=False)] = ()
+    tools: Annotated[tuple[Path, ...], Parameter(consume_multiple=False, metavar="FILE.py")] = ()
     """A Python file whose tools and public functions are added. May be repeated."""
-    mcp: Path | None = None
+    mcp: Annotated[Path | None, Parameter(metavar="FILE.json")] = None
     """A JSON file with mcpServers, whose tools are added."""
 
     def engine(self, settings: Mapping[str, Any] | None = None, more_tools: Iterable[Any] = ()) -> "Engine":
@@ -41,12 +44,12 @@ class EngineOptions:
         )
 
 
-@Parameter(name="*", group="Model and tools")
+@Parameter(name="*", group=TOOLS)
 @dataclass(frozen=True, kw_only=True)
 class ToolLimits:
-    allow_tool: Annotated[tuple[str, ...], Parameter(consume_multiple=False)] = ()
+    allow_tool: Annotated[tuple[str, ...], Parameter(consume_multiple=False, metavar="NAME")] = ()
     """Offer only the tools named. May be repeated, or a list with commas."""
-    deny_tool: Annotated[tuple[str, ...], Parameter(consume_multiple=False)] = ()
+    deny_tool: Annotated[tuple[str, ...], Parameter(consume_multiple=False, metavar="NAME")] = ()
     """Never offer this tool. May be repeated, or a list with commas."""
 
     def arguments(self) -> dict[str, Any]:
@@ -55,7 +58,7 @@ class ToolLimits:
         return {"allow_tools": allowed, "deny_tools": _names(self.deny_tool)}
 
 
-@Parameter(name="*", group="Budget for the whole run")
+@Parameter(name="*", group=Group("Budget for the whole run", sort_key=3))
 @dataclass(frozen=True, kw_only=True)
 class BudgetOptions:
     max_calls: int | None = None

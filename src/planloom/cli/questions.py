@@ -53,15 +53,18 @@ def how_to_answer(state: RunState) -> list[str]:
     ]
 
 
-def _step(step: Step) -> str:
+def step_notes(step: Step) -> str:
     notes = [
         f"after {', '.join(step.dependencies)}" if step.dependencies else "",
         f"for each item of {step.for_each}" if step.for_each else "",
         f"{step.model_hint} model" if step.model_hint else "",
         f"{step.tool_hint or ''} {step.tool_arguments or ''}".strip(),
     ]
-    text = f"{step.id}: {step.task}\n{' · '.join(filter(None, notes))}"
-    return indent(text, "    ").strip()
+    return " · ".join(filter(None, notes))
+
+
+def _step(step: Step) -> str:
+    return indent(f"{step.id}: {step.task}\n{step_notes(step)}", "    ").strip()
 
 
 def _argument(name: str, value: Any) -> str:

@@ -2,7 +2,7 @@
 
 from planloom.cli import launch
 from planloom.cli.lookup import read_run
-from planloom.cli.options import DEFAULTS, NO_BUDGET, BudgetOptions, EngineOptions
+from planloom.cli.options import DEFAULTS, NO_BUDGET, BudgetOptions, EngineOptions, Yes
 from planloom.cli.streams import reserved_stdout
 from planloom.cli.watch import Watcher
 from planloom.core.events import InDoubt
@@ -13,7 +13,7 @@ async def resume(
     run_id: str,
     /,
     *,
-    yes: bool = False,
+    yes: Yes = False,
     in_doubt: InDoubt | None = None,
     json: bool = False,
     options: EngineOptions = DEFAULTS,
@@ -24,7 +24,7 @@ async def resume(
     Parameters
     ----------
     run_id
-        The run's id, or the start of it. It keeps its model and tools unless you give others.
+        The run's id, the start of it, or `last`. It keeps its model and tools unless you give others.
     yes
         Grant every approval. It never covers a call in doubt.
     in_doubt
@@ -41,7 +41,8 @@ async def resume(
             return watcher.recount(past)
         async with launch.restore(state.options.launch, options) as engine:
             run = engine.handle(state.run_id)
-            after = await run.resume(approvals="grant" if yes else None, in_doubt=in_doubt, **limits)
+            with watcher.starting():
+                after = await run.resume(approvals="grant" if yes else None, in_doubt=in_doubt, **limits)
             past += (event for event in await engine.log.read(run.id, past[-1].seq) if event.seq <= after)
             status = await watcher.watch(run, past)
         watcher.mention_unsent()

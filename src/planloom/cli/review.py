@@ -15,6 +15,7 @@ from planloom.core.events import RunStatus
 from planloom.core.report import Report
 
 MOST_ROWS = 200  # of a round's graph, and of a table
+PIPED_WIDTH = 120
 
 
 def print_review(report: Report, status: RunStatus) -> None:
@@ -31,9 +32,10 @@ def print_review(report: Report, status: RunStatus) -> None:
     say(narration.totals(state, status), style=STATUS_COLOURS[status])
 
     critical, now = set(report.critical_path()), state.elapsed if status == "running" else None
+    width = console.width if console.is_terminal else PIPED_WIDTH
     for round_ in state.rounds:
-        if lines := graph(report, round_, console.width, MOST_ROWS, now, critical) + errors(round_):
-            console.print(Text(), heading(round_), *lines, sep="\n")
+        if lines := graph(report, round_, width, MOST_ROWS, now, critical) + errors(round_):
+            console.print(Text(), heading(round_), *lines, sep="\n", soft_wrap=True)
     if critical:
         say("", f"Critical path: {narration.critical_path(report)}", style="magenta")
     for header, rows in narration.accounts(report):
@@ -43,10 +45,10 @@ def print_review(report: Report, status: RunStatus) -> None:
             say(f"… and {len(rows) - MOST_ROWS:,} more, which --export markdown lists", style="dim")
     if state.answer:
         say("", "Answer" if state.done and not state.done.partial else "Answer so far", style="bold")
-        console.print(
-            markdown(state.answer) if console.is_terminal else Text(plain(state.answer)),
-            soft_wrap=not console.is_terminal,
-        )
+        if console.is_terminal:
+            console.print(Text("\n").join(markdown(state.answer, console, console.width)), soft_wrap=True)
+        else:
+            say(plain(state.answer))
     last = narration.products(state)
     if state.open_gates and not state.done:
         last += questions.how_to_answer(state)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from planloom.cli import launch
-from planloom.cli.options import ALL_TOOLS, DEFAULTS, NO_BUDGET, BudgetOptions, EngineOptions, ToolLimits
+from planloom.cli.options import ALL_TOOLS, DEFAULTS, NO_BUDGET, BudgetOptions, EngineOptions, ToolLimits, Yes
 from planloom.cli.streams import reserved_stdout
 from planloom.cli.watch import Watcher
 from planloom.core.options import Mode
@@ -18,18 +18,18 @@ from planloom.plan_file import load_plan
 PLAN_GOAL = "Carry out the plan, and report its results."
 
 
-@Parameter(name="*", group="The run")
+@Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
 class RunOptions:
     mode: Mode = "auto"
     """How the work is planned."""
-    instructions: str | None = None
+    instructions: Annotated[str | None, Parameter(metavar="TEXT")] = None
     """Standing instructions for the models, such as a tone or a format."""
     conversation: Annotated[str | None, Parameter(metavar="ID")] = None
     """Any name. Runs that share it see the earlier goals and answers."""
     approve: bool = False
     """Show each plan for approval before it runs."""
-    yes: bool = False
+    yes: Yes = False
     """Grant every approval. It never covers a call in doubt."""
 
     def arguments(self) -> dict[str, Any]:
@@ -50,10 +50,10 @@ async def run(
     goal: str | None = None,
     /,
     *,
-    plan: Annotated[Path | None, Parameter(group="The run")] = None,
-    param: Annotated[tuple[str, ...], Parameter(group="The run", metavar="NAME=VALUE")] = (),
-    json: Annotated[bool, Parameter(group="The run")] = False,
     how: RunOptions = USUAL,
+    plan: Annotated[Path | None, Parameter(metavar="FILE")] = None,
+    param: Annotated[tuple[str, ...], Parameter(metavar="NAME=VALUE")] = (),
+    json: bool = False,
     options: EngineOptions = DEFAULTS,
     limits: ToolLimits = ALL_TOOLS,
     budget: BudgetOptions = NO_BUDGET,
@@ -85,7 +85,9 @@ async def run(
     with reserved_stdout() as out:
         watcher = Watcher(out, json)
         async with options.engine() as engine:
-            started = await engine.start(goal, plan=saved, launch=launch.record(options, engine), **arguments)
+            arguments["launch"] = launch.record(options, engine)
+            with watcher.starting():
+                started = await engine.start(goal, plan=saved, **arguments)
             status = await watcher.watch(started)
         watcher.mention_unsent()
         return status

@@ -33,7 +33,7 @@ async def runs(
     Parameters
     ----------
     run_id
-        A run to show: its id, or the start of it.
+        A run to show: its id, the start of it, or `last`.
     json
         Print a line of JSON for each run, or for each event of the one run.
     export
@@ -55,7 +55,7 @@ async def runs(
         if run_id is None:
             # One more than asked for shows whether the list is cut.
             found = await log.runs(limit=limit + 1, status=status, conversation_id=conversation)
-            _list(found[:limit], json)
+            _list(found[:limit], json, bool(status or conversation))
             if len(found) > limit:
                 say(f"These are the newest {limit:,}. --limit shows more.")
             return
@@ -77,11 +77,11 @@ async def runs(
         print_review(Report(events), summary.status)
 
 
-def _list(found: list[RunSummary], json: bool) -> None:
+def _list(found: list[RunSummary], json: bool, filtered: bool) -> None:
     if json:
         sys.stdout.writelines(json_line(run.model_dump_json()) + "\n" for run in found)
     elif not found:
-        say('There are no runs. Start one with: planloom run "…"')
+        say("No run fits." if filtered else 'There are no runs. Start one with: planloom run "…"')
     else:
         from planloom.cli.tables import print_table
 

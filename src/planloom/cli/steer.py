@@ -3,25 +3,29 @@
 If no process drives the run, because it waits or was interrupted, it goes on in this one.
 """
 
+import time
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from planloom.arguments import checked_text
 from planloom.cli import launch
 from planloom.cli.editor import read_text
-from planloom.cli.lookup import find_run, read_run
+from planloom.cli.lookup import find_run, read_run, stored_runs
 from planloom.cli.options import DEFAULTS
 from planloom.cli.questions import question
 from planloom.cli.streams import reserved_stdout
 from planloom.cli.views import say
 from planloom.cli.watch import Watcher
-from planloom.core.events import Approval, InDoubt
+from planloom.core.events import Approval, FollowUp, InDoubt
 from planloom.core.state import RunState
 from planloom.errors import RunConflict, UsageError
+from planloom.settings import Settings
 
 if TYPE_CHECKING:
     from planloom.run import Run
 
+SENT = "Sent. The run {} goes on in another process."
 IN_DOUBT = "Answer with: planloom approve RUN_ID --in-doubt rerun|done|fail"
 
 
@@ -39,7 +43,7 @@ async def approve(
     Parameters
     ----------
     run_id
-        The run's id, or the start of it.
+        The run's id, the start of it, or `last`.
     approval_id
         Needed only when the run has several questions open.
     edited
@@ -72,7 +76,7 @@ async def deny(
     Parameters
     ----------
     run_id
-        The run's id, or the start of it.
+        The run's id, the start of it, or `last`.
     approval_id
         Needed only when the run has several questions open.
     comment
@@ -96,12 +100,19 @@ async def follow_up(run_id: str, text: str, /, *, json: bool = False) -> int:
     Parameters
     ----------
     run_id
-        The run's id, or the start of it.
+        The run's id, the start of it, or `last`.
     text
         What to add or change. Steps that have not started are skipped, and the run plans again.
     json
         If the run goes on here, print its new events as lines of JSON.
     """
+    async with stored_runs() as log:
+        run_id = await find_run(log, run_id)
+        if (await log.summary(run_id)).status == "running":  # so this shell needs no model and no tools
+            content = Settings().redact(checked_text(text, "follow-up"))
+            await log.post(run_id, FollowUp(run_id=run_id, time=time.time(), content=content))
+            say(SENT.format(run_id))
+            return 0
     return await _tell(run_id, lambda run, _: run.follow_up(text), json)
 
 
@@ -111,7 +122,7 @@ async def cancel(run_id: str, /) -> None:
     Parameters
     ----------
     run_id
-        The run's id, or the start of it.
+        The run's id, the start of it, or `last`.
     """
     async with DEFAULTS.engine() as engine:
         run_id = await find_run(engine.log, run_id)
@@ -135,7 +146,7 @@ async def _tell(run_id: str, speak: Callable[["Run", RunState], Awaitable[None]]
             await speak(run, state)
             if run.driven_here:
                 return await watcher.watch(run, past)
-    say(f"Sent. The run {state.run_id} goes on in another process.")
+    say(SENT.format(state.run_id))
     return 0
 
 

@@ -20,11 +20,11 @@ def reserved_stdout() -> Iterator[TextIO]:
 
 
 def can_draw() -> bool:
-    return sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+    return os.isatty(2) and os.environ.get("TERM") != "dumb"
 
 
 def can_ask() -> bool:
-    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+    if not (sys.stdin and sys.stdin.isatty() and os.isatty(2)):
         return False
     try:
         # A job in the background would be stopped as soon as it read the terminal.

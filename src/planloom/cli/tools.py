@@ -59,7 +59,7 @@ async def _offered(engine: "Engine", limits: ToolLimits) -> dict[str, Tool]:
     names = matching_tools(wanted["allow_tools"] or found, found) - matching_tools(
         wanted["deny_tools"], found
     )
-    current = (tool.current and tool.current() or tool for name, tool in found.items() if name in names)
+    current = ((tool.current and tool.current()) or tool for name, tool in found.items() if name in names)
     return {tool.name: tool for tool in current}
 
 

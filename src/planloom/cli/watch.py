@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import aclosing, contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any, TextIO
@@ -10,7 +11,7 @@ from planloom.cli.exits import Exit
 from planloom.cli.streams import can_ask, can_draw
 from planloom.cli.text import plain
 from planloom.cli.views import JsonView, View, say
-from planloom.core.events import Event
+from planloom.core.events import Event, RunWaiting
 from planloom.core.report import Report
 from planloom.errors import RunConflict
 
@@ -28,9 +29,20 @@ class Watcher:
         self.live = not json and out.isatty() and can_draw()
         self.screen: Screen | None = None
         if self.live or can_ask():
-            from planloom.cli.screen import Screen
+            from planloom.cli import screen
 
-            self.screen = Screen()
+            self.screen = screen.Screen()
+
+    @contextmanager
+    def starting(self) -> Iterator[None]:
+        """A sign of life while a model loads or MCP servers start. Whatever comes next overwrites it."""
+        if self.live:
+            print("\x1b[2mStarting…\x1b[0m", end="\r", file=sys.stderr, flush=True)
+        try:
+            yield
+        finally:
+            if self.live:
+                print("\x1b[K", end="", file=sys.stderr, flush=True)
 
     async def watch(self, run: "Run", past: Sequence[Event] = ()) -> Exit:
         """`past` is the part of the log that is not to be shown again."""
@@ -88,12 +100,12 @@ class _Vigil:
         return status
 
     async def _follow(self, after: int) -> Exit:
-        state, present = self.view.state, can_ask()
+        present = can_ask()
         async with aclosing(self.run.events(after)) as events:
             async for event in events:
                 self.view.report.apply(event)
                 self.view.show(event)
-                if state.waiting and not present and "cancel" not in self._tasks:
+                if isinstance(event, RunWaiting) and not present and "cancel" not in self._tasks:
                     return Exit.WAITING
                 self._wake_keyboard()
         return Exit[self.view.status.upper()]

@@ -1,0 +1,84 @@
+"""Plans, tools and held replies that the command line's tests share."""
+
+import asyncio
+import json
+import threading
+from pathlib import Path
+
+from planloom.core.messages import Reply
+
+TOOLS = '''
+import os, time
+from pathlib import Path
+from planloom import tool
+
+def _note(text):
+    with Path(__file__).with_name("sent.txt").open("a") as file:
+        file.write(text + "\\n")
+
+def send(to: str) -> str:
+    """Send a letter."""
+    _note(to)
+    while Path(__file__).with_name("stall").exists():
+        time.sleep(0.01)
+    return "Sent to " + to
+
+@tool(approval=True)
+def pay(to: str) -> str:
+    """Pay someone."""
+    _note(to)
+    return "Paid " + to
+
+@tool(read_only=True)
+def echo(text: str) -> str:
+    """Say it back."""
+    print("printed", text)
+    return text
+'''
+
+
+def step(id_, *dependencies, **fields):
+    return {"id": id_, "task": f"Do {id_}", "dependencies": dependencies, **fields}
+
+
+def direct(id_, tool, *dependencies, **arguments):
+    return step(id_, *dependencies, tool_hint=tool, tool_arguments=json.dumps(arguments))
+
+
+def sent():
+    """The side effects that `send` and `pay` have had."""
+    return Path("sent.txt").read_text().split() if Path("sent.txt").exists() else []
+
+
+def asked(server, purpose):
+    """The text of each request with this purpose."""
+    fitting = (request for request in server.requests if request.purpose == purpose)
+    return ["\n".join(message.content for message in request.messages) for request in fitting]
+
+
+class Held:
+    """A reply that comes only once the test lets it."""
+
+    def __init__(self, reply="Held."):
+        self.reply, self.reached, self._released = reply, False, threading.Event()
+        self.release = self._released.set
+
+    async def __call__(self, request=None):
+        self.reached = True
+        while not self._released.is_set():
+            await asyncio.sleep(0.01)
+        return self.reply
+
+
+class HalfAnswer:
+    """A model that writes the first half of its answer, and holds the rest."""
+
+    def __init__(self, model, first, rest):
+        self.model, self.first, self.rest = model, first, Held(rest)
+
+    async def complete(self, request, on_text):
+        if request.purpose != "answer":
+            return await self.model.complete(request, on_text)
+        on_text(self.first)
+        on_text(await self.rest())
+        return Reply(text=self.first + self.rest.reply)
