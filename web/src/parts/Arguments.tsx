@@ -1,8 +1,14 @@
 import { Stack } from "@mantine/core";
 import type { Arguments as Values } from "../run/events";
 
-export const asText = (value: unknown) =>
-  typeof value === "string" ? value : JSON.stringify(value, null, 2);
+// Invisible, or able to reorder what follows. Joiners are left alone, since emoji and many scripts need them.
+const UNSEEN = /(?![\t\n\r\u200c\u200d])[\p{Cc}\p{Cf}]/gu;
+
+const asText = (value: unknown) =>
+  (typeof value === "string" ? value : JSON.stringify(value, null, 2)).replace(
+    UNSEEN,
+    (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`,
+  );
 
 /** A tool call's arguments, whole, with code and file contents on their own lines. */
 export function Arguments({ values }: { values?: Values | null }) {

@@ -6,12 +6,14 @@ import rehypeHighlight from "rehype-highlight";
 import remarkCjkFriendly from "remark-cjk-friendly/parseOnly";
 import remarkGfm from "remark-gfm";
 import { Copy } from "./Copy";
+import { FileLink } from "./Files";
 
 const MAX_MARKDOWN_CHARS = 200_000;
 
-/** Opens only web and mail addresses, in a new tab. Anything else stays text. */
+/** Opens only web and mail addresses, in a new tab. */
 export function Link({ href, children }: { href?: string; children?: ReactNode }) {
-  if (!href || !/^(https?:\/\/|mailto:)/i.test(href)) return <span>{children}</span>;
+  if (!href || !/^(https?:\/\/|mailto:)/i.test(href))
+    return <FileLink href={href ?? ""}>{children}</FileLink>;
   return (
     <a href={href} title={href} target="_blank" rel="noreferrer">
       {children}

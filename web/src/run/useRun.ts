@@ -5,6 +5,8 @@ import { readEvents } from "../api/stream";
 import { fold, interrupted } from "./fold";
 import { EMPTY_RUN, type RunView } from "./view";
 
+const CHANGE_THE_STATUS = ["done", "run_waiting", "run_resumed"];
+
 /** How much of a run's log the page wants: none yet, what there is, or also what comes. */
 export type Interest = "none" | "log" | "live";
 
@@ -22,7 +24,7 @@ export function useRun(summary: RunSummary, interest: Interest): RunView {
   const read = useEffectEvent((signal: AbortSignal) =>
     readEvents(summary.run_id, view.seq, signal, (events) => {
       setView((before) => fold(before, events));
-      if (events.some(({ type }) => type === "done" || type === "run_waiting")) refresh();
+      if (events.some(({ type }) => CHANGE_THE_STATUS.includes(type))) refresh();
     }),
   );
   useEffect(() => {

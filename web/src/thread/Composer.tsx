@@ -1,7 +1,7 @@
 import { ActionIcon, Button, FileButton, Group, Pill, Switch, Textarea, Tooltip } from "@mantine/core";
 import { IconArrowUp, IconPaperclip, IconPlayerStopFilled } from "@tabler/icons-react";
 import { useMutation } from "@tanstack/react-query";
-import { type DragEvent, type KeyboardEvent, useRef } from "react";
+import { type KeyboardEvent, type SyntheticEvent, useRef } from "react";
 import { ApiError, post, route, upload } from "../api/client";
 import { useAction } from "../api/queries";
 import { fileName } from "../parts/format";
@@ -78,10 +78,10 @@ export function Composer({ place, liveRun, onSent }: { place: Place; liveRun?: s
     if (ready) send.mutate(text);
   }
 
-  function onDrop(event: DragEvent) {
-    if (!event.dataTransfer.files.length) return;
+  function takeFiles(event: SyntheticEvent, { files }: DataTransfer) {
+    if (!files.length) return;
     event.preventDefault();
-    if (!liveRun) attach.mutate([...event.dataTransfer.files]);
+    attach.mutate([...files]);
   }
 
   return (
@@ -91,7 +91,11 @@ export function Composer({ place, liveRun, onSent }: { place: Place; liveRun?: s
         className="composer card"
         aria-label="Composer"
         onDragOver={(event) => event.preventDefault()}
-        onDrop={onDrop}
+        onDrop={(event) => takeFiles(event, event.dataTransfer)}
+        // A spreadsheet copies its cells both as text and as a picture.
+        onPaste={(event) =>
+          event.clipboardData.types.includes("text/plain") || takeFiles(event, event.clipboardData)
+        }
       >
         {attachments.length > 0 && (
           <Pill.Group gap={6} pt={4}>
@@ -109,6 +113,7 @@ export function Composer({ place, liveRun, onSent }: { place: Place; liveRun?: s
                 {fileName(path)}
               </Pill>
             ))}
+            {liveRun && <span className="figures">for the next run</span>}
           </Pill.Group>
         )}
         <Textarea

@@ -20,7 +20,8 @@ export const PHASES: Record<PhaseName, string> = {
 function headline(run: RunView, status: RunStatus): string {
   if (run.cancelling && isLive(status)) return "Cancelling";
   if (status !== "running") return STATES[status]?.label ?? status;
-  const phase = run.phases.findLast(({ end }) => end === undefined) ?? run.phases.at(-1);
+  const open = run.phases.filter(({ end }) => end === undefined);
+  const phase = open.find(({ name }) => name === "planning") ?? open.at(-1) ?? run.phases.at(-1);
   return phase ? (PHASES[phase.name] ?? "Working") : "Starting";
 }
 

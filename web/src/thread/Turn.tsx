@@ -38,7 +38,12 @@ export function Turn({ summary, live, panel, shown, onShow }: Props) {
 
   return (
     <RunContext value={context}>
-      <article className="turn" ref={ref} aria-label={summary.goal.slice(0, 80)}>
+      <article
+        className="turn"
+        ref={ref}
+        aria-label={summary.goal.slice(0, 80)}
+        aria-busy={run.seq < summary.last_seq}
+      >
         <Said text={summary.goal} />
         <div className="card progress-card">
           <Progress

@@ -2,8 +2,10 @@ import "./graph.css";
 import { useElementSize } from "@mantine/hooks";
 import {
   Background,
+  BaseEdge,
   Controls,
   type Edge,
+  type EdgeProps,
   Position,
   ReactFlow,
   ReactFlowProvider,
@@ -14,14 +16,27 @@ import { shownState } from "../parts/State";
 import { keptBy } from "../run/steps";
 import { useOpenRun } from "../run/useRun";
 import type { RunView, Step } from "../run/view";
-import { layOut, type Shape } from "./layout";
+import { type Box, layOut, type Shape } from "./layout";
 import { StepList } from "./StepList";
 import { StepNode, type StepNodeType } from "./StepNode";
 
 const MAX_DRAWN_STEPS = 80;
 const MAX_DRAWN_EDGES = 300;
 const LEAST_FITTED_ZOOM = 0.6;
-const NODE_TYPES = { step: StepNode };
+
+type RoutedEdge = Edge<{ path: string }, "routed">;
+
+const NODE_TYPES = { step: StepNode, frame: () => null };
+const EDGE_TYPES = {
+  routed: ({ data }: EdgeProps<RoutedEdge>) => <BaseEdge path={data?.path ?? ""} interactionWidth={0} />,
+};
+// React Flow draws an edge only between handles, though the layout gives its whole path.
+const HANDLES: StepNodeType["handles"] = [
+  { type: "target", position: Position.Top, x: 0, y: 0 },
+  { type: "source", position: Position.Bottom, x: 0, y: 0 },
+];
+
+const placed = ({ x, y, width, height }: Box) => ({ position: { x, y }, width, height });
 
 /** An item of a checklist needs all the items before it. An edge from the last of them says as much. */
 function drawnNeeds(run: RunView, { needs, round }: Step): string[] {
@@ -64,36 +79,30 @@ function Canvas({ steps, room }: { steps: Step[]; room: number }) {
   const x = Math.max(0, (room - layout.width * zoom) / 2);
   useEffect(() => void setViewport({ x, y: 0, zoom }), [setViewport, x, zoom]);
 
-  const { width, height } = layout.node;
-  const handles: StepNodeType["handles"] = layout.across
-    ? [
-        { type: "target", position: Position.Left, x: 0, y: height / 2 },
-        { type: "source", position: Position.Right, x: width, y: height / 2 },
-      ]
-    : [
-        { type: "target", position: Position.Top, x: width / 2, y: 0 },
-        { type: "source", position: Position.Bottom, x: width / 2, y: height },
-      ];
-  const nodes = [...drawn.values()].map(
-    (step): StepNodeType => ({
-      id: step.key,
-      type: "step",
-      position: layout.positions.get(step.key) ?? { x: 0, y: 0 },
-      ...layout.node,
-      handles,
-      data: { step, kept: kept.includes(step), across: layout.across },
-    }),
-  );
-  const edges = steps.flatMap((step) =>
-    needsOf(step).map(
-      (need): Edge => ({
-        id: JSON.stringify([need, step.key]),
-        source: need,
-        target: step.key,
-        animated: shownState(step) === "running",
-        className: `from-${drawn.get(need)?.state}`,
+  const stepsAt = (keys: string[]) => keys.flatMap((key) => drawn.get(key) ?? []);
+  const nodes = [
+    ...layout.frames.map((box, n) => ({ id: `frame ${n}`, type: "frame", ...placed(box), data: {} })),
+    ...[...drawn.values()].map(
+      (step): StepNodeType => ({
+        id: step.key,
+        type: "step",
+        ...placed(layout.boxes.get(step.key) as Box),
+        handles: HANDLES,
+        data: { step, kept: kept.includes(step) },
       }),
     ),
+  ];
+  const edges = layout.links.map(
+    ({ from, to, path }): RoutedEdge => ({
+      id: JSON.stringify([from[0], to[0]]),
+      type: "routed",
+      source: from[0] as string,
+      target: to[0] as string,
+      ariaLabel: [from, to].map((keys) => stepsAt(keys).map(({ id }) => id)).join(" before "),
+      animated: stepsAt(to).some((step) => shownState(step) === "running"),
+      className: stepsAt(from).every(({ state }) => state === "completed") ? "from-completed" : undefined,
+      data: { path },
+    }),
   );
 
   return (
@@ -102,10 +111,11 @@ function Canvas({ steps, room }: { steps: Step[]; room: number }) {
         nodes={nodes}
         edges={edges}
         nodeTypes={NODE_TYPES}
+        edgeTypes={EDGE_TYPES}
         defaultViewport={{ x, y: 0, zoom }}
         minZoom={0.1}
         maxZoom={1.5}
-        onNodeClick={(_, node) => showStep(node.id)}
+        onNodeClick={(_, node) => node.type === "step" && showStep(node.id)}
         nodesDraggable={false}
         nodesConnectable={false}
         nodesFocusable={false}

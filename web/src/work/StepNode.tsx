@@ -5,7 +5,7 @@ import { childrenOf, countIn } from "../run/steps";
 import { useClock, useOpenRun } from "../run/useRun";
 import type { Step } from "../run/view";
 
-export type StepNodeType = Node<{ step: Step; kept: boolean; across: boolean }, "step">;
+export type StepNodeType = Node<{ step: Step; kept: boolean }, "step">;
 
 export function Elapsed({ step: { span } }: { step: Step }) {
   const clock = useClock(span !== undefined && span.end === undefined);
@@ -23,25 +23,28 @@ const WAITS = {
 function doer(step: Step): string {
   const call = step.activity.findLast((entry) => entry.kind === "call");
   if (step.state === "paused" && step.waitsFor) return WAITS[step.waitsFor];
+  if (!step.span && step.error) return step.error; // why it never started
   if (step.state === "running" && call && call.ok === undefined) return `${call.tool}…`;
   const { tool_arguments, tool_hint, model_hint } = step.planned;
   if (tool_arguments && step.usage.calls === 0) return `${tool_hint} · no model`;
   return [step.agents.at(-1), step.model ?? model_hint].filter(Boolean).join(" · ");
 }
 
-export function StepNode({ data: { step, kept, across } }: NodeProps<StepNodeType>) {
+export function StepNode({ data: { step, kept } }: NodeProps<StepNodeType>) {
   const { run } = useOpenRun();
   const children = childrenOf(run, step);
+  const failed = countIn(children, "failed");
   const state = shownState(step);
   const round = run.rounds.findIndex(({ number }) => number === step.round) + 1;
   return (
     <>
-      <Handle type="target" position={across ? Position.Left : Position.Top} isConnectable={false} />
+      <Handle type="target" position={Position.Top} isConnectable={false} />
       <button
         type="button"
         className="node"
         data-state={state}
         data-kept={kept}
+        data-started={step.span !== undefined}
         data-stack={children.length > 0}
         data-step={step.id}
       >
@@ -56,13 +59,14 @@ export function StepNode({ data: { step, kept, across } }: NodeProps<StepNodeTyp
             <>
               <Tally steps={children} />
               {countIn(children, "completed")}/{children.length} {step.planned.for_each ? "items" : "steps"}
+              {failed > 0 && <span className="node-failed">{failed} failed</span>}
             </>
           ) : (
             <span className="one-line">{kept ? `kept from round ${round}` : doer(step)}</span>
           )}
         </span>
       </button>
-      <Handle type="source" position={across ? Position.Right : Position.Bottom} isConnectable={false} />
+      <Handle type="source" position={Position.Bottom} isConnectable={false} />
     </>
   );
 }
