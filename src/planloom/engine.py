@@ -17,12 +17,13 @@ from planloom.arguments import ResumeArguments, RunArguments
 from planloom.core.events import Done, Event, Notice, RunStarted
 from planloom.core.messages import Message
 from planloom.core.options import Budget, Options, Rules
+from planloom.core.parameters import fill
 from planloom.core.state import with_follow_ups
 from planloom.errors import MissingExtra, PlanloomError, UsageError
 from planloom.lifetime import PerLoop
 from planloom.models.protocol import Model, Progress
 from planloom.models.roles import Roles
-from planloom.plan_file import load_plan, parse_plan, runnable
+from planloom.plan_file import as_parameter, check_runnable, load_plan, parse_plan
 from planloom.result import RunResult
 from planloom.run import Run
 from planloom.runtime.host import Host, LocalHost
@@ -107,16 +108,16 @@ class Engine:
         tools = await self._tools.for_new_run(
             arguments.get("allow_tools"), arguments.get("deny_tools") or (), profile
         )
-        plan = options.plan and runnable(options.plan, options.parameters, tools)
+        if plan := options.plan:
+            check_runnable(plan, options.parameters, tools)
+            goal = fill(goal, options.parameters)
         started = RunStarted(
             run_id=secrets.token_hex(6),
             time=time.time(),
             goal=goal,
             mode="dag" if plan else arguments.get("mode") or "auto",
             conversation_id=arguments.get("conversation_id"),
-            options=options.model_copy(
-                update={"tools": tuple(tools), "plan": plan, "models": self.model_names()}
-            ),
+            options=options.model_copy(update={"tools": tuple(tools), "models": self.model_names()}),
         )
         run = self.handle(started.run_id)
         kit = run.equipped(Kit(self.roles, tools, self.settings, self.workspace), arguments)
@@ -232,7 +233,10 @@ class Engine:
             if isinstance(given, str | PathLike)
             else parse_plan(given)
         )
-        parameters = {name: str(value) for name, value in (arguments.get("parameters") or {}).items()}
+        parameters = {
+            name: self.settings.redact(as_parameter(value))
+            for name, value in (arguments.get("parameters") or {}).items()
+        }
         if parameters and not plan:
             raise UsageError("Parameters belong to a saved plan. Give one, or leave them out.")
         history = await self._conversation(arguments.get("conversation_id"))

@@ -4,36 +4,31 @@ import difflib
 import json
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
-from planloom.core.plan import REFERENCE, SYNONYMS, Plan, Step, plain_key, written_steps
+from planloom.core import parameters as params
+from planloom.core.plan import SYNONYMS, Plan, Step, plain_key, written_steps
 from planloom.core.steps import StepState
-from planloom.core.team import read_task_list
+from planloom.core.team import blocked_by_it, read_task_list
 from planloom.core.wiring import wire
-from planloom.errors import InvalidPlan
+from planloom.errors import InvalidPlan, ToolError
 from planloom.tools.base import Tool
+from planloom.tools.documents import read_text
 
 VERSION = 1
 MAX_BYTES = 20_000_000
-MAX_VALUES = 2_000_000  # once YAML's aliases are expanded
-FIELDS = {name for names in SYNONYMS.values() for name in names} | {"blocks"}
+PLAN_FIELDS = ("version", "goal", "parameters", "steps", "name", "description")
+STEP_FIELDS = {name for names in SYNONYMS.values() for name in names} | {"blocks"}
 PlanLike = Plan | Mapping[str, Any] | Sequence[Any]
 
 
 def load_plan(path: str | PathLike[str]) -> Plan:
-    from charset_normalizer import from_bytes
-
     try:
-        with Path(path).expanduser().open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise InvalidPlan(f"It is larger than {MAX_BYTES // 1_000_000} MB, the limit for a plan.")
-        return parse_plan(str(from_bytes(data).best() or ""))
-    except OSError as error:
-        raise InvalidPlan(f"The plan file {path} cannot be read: {error.strerror}.") from None
+        return parse_plan(read_text(Path(path).expanduser(), MAX_BYTES)[0])
+    except ToolError as error:
+        raise InvalidPlan(f"The plan file {error}") from None
     except InvalidPlan as error:
         raise InvalidPlan(f"{path}: {error}") from None
 
@@ -42,32 +37,46 @@ def parse_plan(written: PlanLike | str) -> Plan:
     """Stricter than the reading of a model's plan: a person's slip is named, not passed over."""
     if isinstance(written, Plan):
         return written
-    document = _parse(written) if isinstance(written, str) else written
+    from planloom.plan_text import read_values
+
+    document = read_values(written) if isinstance(written, str) else written
     top = {plain_key(key): value for key, value in document.items()} if isinstance(document, Mapping) else {}
-    if str(top.get("version", VERSION)) != str(VERSION):
-        raise InvalidPlan(f"The plan has format version {top['version']}. Upgrade planloom to read it.")
-    plan = read_task_list(document)
+    if str(top.get("version", VERSION)).removesuffix(".0") != str(VERSION):
+        raise InvalidPlan(f"The plan has format version {top['version']}, and this planloom reads {VERSION}.")
+    if "steps" in top:
+        _check_names("The plan", document, PLAN_FIELDS, PLAN_FIELDS)
+    try:
+        plan = read_task_list(document)
+    except (RecursionError, TypeError):
+        raise InvalidPlan("It is nested too deeply, or has keys that are not text.") from None
     ids = {step.id for step in plan.steps}
-    for fields, step in zip(written_steps(document), plan.steps, strict=True):
-        _check_fields(dict(fields), step, ids)
+    for fields, step in zip(map(dict, written_steps(document)), plan.steps, strict=True):
+        _check_names(f"Step '{step.id}'", fields, STEP_FIELDS, SYNONYMS)
+        if unknown := [blocked for blocked in blocked_by_it(fields) if blocked not in ids]:
+            raise InvalidPlan(f"Step '{step.id}' blocks '{unknown[0]}', which this plan lacks.")
     defaults = top.get("parameters") or {}
     if not isinstance(defaults, Mapping):
         raise InvalidPlan("`parameters` must map each name to its default value.")
-    parameters = {str(name): str(value) for name, value in defaults.items() if value is not None}
-    return Plan(steps=plan.steps, goal=str(top.get("goal") or "") or None, parameters=parameters)
+    values = {str(name): as_parameter(value) for name, value in defaults.items() if value is not None}
+    return Plan(steps=plan.steps, goal=str(top.get("goal") or "") or None, parameters=values)
+
+
+def as_parameter(value: object) -> str:
+    is_structured = isinstance(value, list | tuple | dict | bool)
+    return json.dumps(value, ensure_ascii=False, default=str) if is_structured else str(value)
 
 
 def dump_plan(plan: Plan, form: Literal["yaml", "json"] = "yaml") -> str:
+    from planloom.plan_text import write_yaml
+
     document = {"version": VERSION, **plan.model_dump(mode="json", exclude_defaults=True)}
     document["steps"] = document.pop("steps")
     for step in document["steps"]:
-        with suppress(KeyError, ValueError):  # an object is easier to edit than JSON in a string
-            step["tool_arguments"] = json.loads(step["tool_arguments"])
-    if form == "json":
-        return json.dumps(document, ensure_ascii=False, indent=2) + "\n"
-    import yaml
-
-    return yaml.safe_dump(document, allow_unicode=True, sort_keys=False, width=100)
+        if (arguments := _arguments(step.get("tool_arguments"))) is not None:
+            step["tool_arguments"] = arguments  # an object is easier to edit than JSON in a string
+    return (
+        json.dumps(document, ensure_ascii=False, indent=2) + "\n" if form == "json" else write_yaml(document)
+    )
 
 
 def check_graph(plan: Plan, round_: int = 1, earlier: Sequence[StepState] = ()) -> None:
@@ -76,69 +85,67 @@ def check_graph(plan: Plan, round_: int = 1, earlier: Sequence[StepState] = ()) 
         raise InvalidPlan(f"{warnings[0]} Its steps are: {', '.join(step.id for step in plan.steps[:50])}.")
 
 
-def runnable(plan: Plan, parameters: Mapping[str, str], tools: Mapping[str, Tool]) -> Plan:
-    """The plan with its parameters in its tasks. Those in tool arguments are put in as each call is made."""
+def check_runnable(plan: Plan, values: Mapping[str, str], tools: Mapping[str, Tool]) -> None:
+    """Finds what would go wrong in the middle of a run, before any of it has run."""
     check_graph(plan)
+    unused = values.keys() - {*plan.parameters, *params.references(plan.goal)}
     for step in plan.steps:
-        _check_call(step, tools)
-        known = {*parameters, *step.dependencies, *(["item"] if step.for_each else [])}
-        for name in REFERENCE.findall(f"{step.task} {step.tool_arguments}"):
-            if name not in known:
+        texts, code = _check_call(step, tools)
+        known = {*values, *params.inputs(step)}
+        if pasted := known.intersection(params.references(code)):
+            raise InvalidPlan(f"Step '{step.id}' pastes a value into code. Write inputs[\"{min(pasted)}\"].")
+        for name in params.references(step.task) + [
+            name for text in texts for name in params.references(text)
+        ]:
+            unused.discard(name)
+            if name == step.for_each and name not in params.references(step.task):
+                raise InvalidPlan(f"Step '{step.id}' runs for each item of '{name}', so write ${{item}}.")
+            if name not in known and name != step.for_each:
                 raise InvalidPlan(
                     f"Step '{step.id}' uses ${{{name}}}, which is neither a dependency nor a parameter. "
                     f"Give it a value (--param {name}=…), or list it under `dependencies`."
                 )
-
-    def filled(step: Step) -> Step:
-        task = REFERENCE.sub(lambda found: parameters.get(found[1], found[0]), step.task)
-        return step if task == step.task else step.model_copy(update={"task": task})
-
-    return Plan(steps=tuple(map(filled, plan.steps)))
+        unused = {name for name in unused if f'"{name}"' not in code and f"'{name}'" not in code}
+    if unused:
+        defaults = f" Its defaults are for: {', '.join(plan.parameters)}." if plan.parameters else ""
+        raise InvalidPlan(f"The plan has no parameter '{min(unused)}'. Check the spelling.{defaults}")
 
 
-def _check_call(step: Step, tools: Collection[str]) -> None:
+def _check_call(step: Step, tools: Mapping[str, Tool]) -> tuple[list[str], str]:
+    """Returns the texts in a direct step's arguments that may hold `${name}`, and its code, which may not."""
     if step.tool_arguments is None:
-        return
-    if step.tool_hint not in tools:
-        raise InvalidPlan(
-            f"Step '{step.id}' has arguments, so its tool_hint must be one of: {', '.join(tools)}."
-        )
-    with suppress(ValueError, RecursionError):
-        if isinstance(json.loads(step.tool_arguments, strict=False), dict):
-            return
-    raise InvalidPlan(f"The tool_arguments of step '{step.id}' are not a JSON object.")
-
-
-def _check_fields(fields: Mapping[Any, Any], step: Step, ids: Collection[str]) -> None:
-    for name, value in fields.items():
-        if plain_key(name) not in FIELDS:
-            near = difflib.get_close_matches(str(name), SYNONYMS, 1)
-            hint = f"Did you mean `{near[0]}`?" if near else f"The fields are: {', '.join(SYNONYMS)}."
-            raise InvalidPlan(f"Step '{step.id}' has an unknown field `{name}`. {hint}")
-        for blocked in (value if isinstance(value, list) else [value]) if plain_key(name) == "blocks" else ():
-            if blocked and str(blocked) not in ids:
-                raise InvalidPlan(f"Step '{step.id}' blocks '{blocked}', which this plan lacks.")
-
-
-def _parse(text: str) -> Any:
-    text = text.removeprefix("\ufeff")
-    with suppress(ValueError, RecursionError):
-        return json.loads(text)
-    import yaml
-
-    @cache
-    def size(node: yaml.Node) -> int:
-        inner = node.value if isinstance(node.value, list) else ()
-        return 1 + sum(size(part) for each in inner for part in (each if isinstance(each, tuple) else [each]))
-
+        return [], ""
+    if not (tool := tools.get(step.tool_hint or "")):
+        names = ", ".join(tools) or "none in this run"
+        raise InvalidPlan(f"Step '{step.id}' has arguments, so its tool_hint must name a tool: {names}.")
+    if (arguments := _arguments(step.tool_arguments)) is None:
+        raise InvalidPlan(f"The tool_arguments of step '{step.id}' are not a JSON object.")
+    code = str(arguments.get(tool.code_parameter or "", ""))
+    texts = _texts([value for name, value in arguments.items() if name != tool.code_parameter])
     try:
-        if (root := yaml.compose(text, yaml.SafeLoader)) and size(root) > MAX_VALUES:
-            raise InvalidPlan(f"It has more than {MAX_VALUES:,} values, the limit for a plan.")
-        return yaml.safe_load(text)
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InvalidPlan(f"Line {line} is not valid JSON or YAML: {error.problem}.") from None
-    except InvalidPlan:
-        raise
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise InvalidPlan(f"It is not valid JSON or YAML: {error}") from None
+        if not any(map(params.references, texts)):  # otherwise the values are not known yet
+            tool.validate(arguments)
+    except ToolError as error:
+        raise InvalidPlan(f"Step '{step.id}': {error}") from None
+    return texts, code
+
+
+def _texts(values: list[Any]) -> list[str]:
+    for value in values:
+        values += value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return [value for value in values if isinstance(value, str)]
+
+
+def _arguments(written: str | None) -> dict[str, Any] | None:
+    with suppress(ValueError, RecursionError):
+        if isinstance(arguments := json.loads(written or "", strict=False), dict):
+            return arguments
+    return None
+
+
+def _check_names(owner: str, fields: Any, allowed: Collection[str], usual: Collection[str]) -> None:
+    for name in fields:
+        if plain_key(name) not in allowed:
+            near = difflib.get_close_matches(str(name), usual, 1)
+            hint = f"Did you mean `{near[0]}`?" if near else f"The fields are: {', '.join(usual)}."
+            raise InvalidPlan(f"{owner} has an unknown field `{name}`. {hint}")

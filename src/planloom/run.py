@@ -21,6 +21,8 @@ from planloom.core.events import (
     RunResumed,
     RunWaiting,
 )
+from planloom.core.export import plan_of
+from planloom.core.plan import Plan
 from planloom.core.revision import earlier_steps
 from planloom.core.rounds import Gate
 from planloom.core.state import RunState
@@ -114,6 +116,10 @@ class Run:
         gates = [gate for gate in state.open_gates.values() if gate.request.kind == "document"]
         edits = [self._answer_to(state, gate, True) for gate in gates if approvals == "grant"]
         return await self._engine.host.wake(self.id, self.equipped(kit, arguments), [resumed, *edits])
+
+    async def plan(self) -> Plan:
+        """The run's plan, to be given to another run as `plan=`."""
+        return plan_of(await self.state())
 
     # The rest is for planloom's own front ends, and may change.
 

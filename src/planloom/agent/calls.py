@@ -46,8 +46,10 @@ class Ready:
 
 def inputs_of(session: Session, step: StepState) -> dict[str, str]:
     """What `${name}` and the python tool's `inputs` hold."""
-    prefix = f"{step.parent.id}/" if step.parent else ""
-    results = {need.id.removeprefix(prefix): need.result or "" for need in step.needs}
+    results = {
+        need.id.removeprefix(f"{need.parent.id}/" if need.parent else ""): need.result or ""
+        for need in step.needs
+    }
     item = {} if step.spec.item is None else {"item": step.spec.item}
     return session.state.options.parameters | results | item
 

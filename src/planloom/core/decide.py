@@ -23,6 +23,8 @@ STUCK = "nothing that it waits for can finish"
 
 def decide(state: RunState) -> list[Event]:
     """The events to record now. Call it again after them, until it gives none, `done` or `run_waiting`."""
+    if state.mode in DOCUMENT_MODES and (ticks := documents.ticks(state)):
+        return ticks
     if state.cancelled or state.halt:
         return endings.cut_short(state)
     if state.stale_answer:

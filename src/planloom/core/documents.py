@@ -15,6 +15,10 @@ Name = Literal["plan", "requirements", "design", "tasks"]
 MAX_ITEMS = 200
 MAX_CHARS = 200_000
 DRAFTS_IN_A_ROW = 3  # that cannot be used, before the run fails
+SENT_BACK = (
+    "Revise the {name} document, and give it in full. The user says: {comment}\n\n<draft>\n{text}</draft>"
+)
+UNUSABLE = "{task}\n\nYour last attempt cannot be used. {problem}\n\n<attempt>\n{text}</attempt>"
 
 
 def names(state: RunState, round_: Round) -> tuple[Name, ...]:
@@ -29,7 +33,7 @@ def name_of(draft_id: str) -> str:
 
 def advance(state: RunState, round_: Round) -> list[Event]:
     if round_.planned:
-        return _ticks(state, round_)
+        return []
     for name in names(state, round_):
         if (events := _review(state, round_, name)) is not None:
             return events
@@ -73,19 +77,20 @@ def _review(state: RunState, round_: Round, name: Name) -> list[Event] | None:
     gate = _gate(round_, last)
     text = checklist.tidy((gate and gate.answer and gate.answer.document) or last.result or "")
     if not gate and (problem := _problem(state, round_, last, text)):
-        unusable = takewhile(lambda draft: not _gate(round_, draft), reversed(drafts))
-        if len(list(unusable)) >= DRAFTS_IN_A_ROW * (state.resumes + 1):
+        unusable = list(takewhile(lambda draft: not _gate(round_, draft), reversed(drafts)))
+        if len(unusable) >= DRAFTS_IN_A_ROW * (state.resumes + 1):
             return [Halt(cause="error", error=f"The model wrote no usable {name} document. {problem}")]
-        return [_draft(round_, name, len(drafts) + 1, _again(name, text, f"It cannot be used: {problem}"))]
+        # The first of them holds what was asked for, such as the user's comment.
+        task = UNUSABLE.format(task=unusable[-1].task, problem=problem, text=text)
+        return [_draft(round_, name, len(drafts) + 1, task)]
     shown = state.documents.get(name)
     if not shown or (shown.round, shown.content) != (round_.number, text):
         suffix = f"-{round_.number}" if round_.number > 1 else ""
         path = f"plans/{state.run_id}/{name}{suffix}.md"
         return [Document(round=round_.number, name=name, path=path, content=text)]
     if gate and gate.answer and gate.sent_back:
-        return [
-            _draft(round_, name, len(drafts) + 1, _again(name, text, f"The user says: {gate.answer.comment}"))
-        ]
+        task = SENT_BACK.format(name=name, comment=gate.answer.comment, text=text)
+        return [_draft(round_, name, len(drafts) + 1, task)]
     if gate and (gate.granted or not gate.answer):
         return None if gate.granted else []
     return [
@@ -120,10 +125,6 @@ def _draft(round_: Round, name: str, number: int, task: str) -> StepPlanned:
     return StepPlanned(step_id=id_, round=round_.number, kind="draft", task=task, model_hint="smart")
 
 
-def _again(name: str, text: str, reason: str) -> str:
-    return f"Revise the {name} document, and give it in full. {reason}\n\n<draft>\n{text}</draft>"
-
-
 def _item_id(round_: Round, position: int) -> str:
     return str(position) if round_.number == 1 else f"{round_.number}.{position}"
 
@@ -148,7 +149,10 @@ def _steps(state: RunState, round_: Round) -> list[StepPlanned]:
     return steps
 
 
-def _ticks(state: RunState, round_: Round) -> list[Event]:
+def ticks(state: RunState) -> list[Event]:
+    """The checklist anew, if an item has completed since it was last ticked."""
+    if not state.rounds or not (round_ := state.rounds[-1]).planned:
+        return []
     document = state.documents[names(state, round_)[-1]]
     completed = {step.id for step in round_.steps if step.status == "completed"}
     numbered = enumerate(checklist.items(document.content), 1)

@@ -1,6 +1,8 @@
 """A run's plan as one that can run again."""
 
-from planloom.core.plan import REFERENCE, Plan, Step
+from planloom.core import parameters
+from planloom.core.events import ToolResult
+from planloom.core.plan import Plan, Step
 from planloom.core.revision import as_step
 from planloom.core.state import RunState
 from planloom.core.steps import StepState
@@ -8,30 +10,46 @@ from planloom.errors import UsageError
 
 
 def plan_of(state: RunState) -> Plan:
-    """The last plan's steps, after the finished work of earlier rounds that it built on."""
+    """The last plan's steps, after the finished work of earlier rounds."""
     last = next((round_ for round_ in reversed(state.rounds) if round_.steps), None)
     if not last:
         raise UsageError(f"The run {state.run_id} has no plan to export.")
-    steps = [*state.kept(last), *last.steps]
-    latest = {step.id: step for step in steps}
-    ids = {step: step.id if latest[step.id] is step else f"{step.id}-round-{step.round}" for step in steps}
-    return Plan(
-        steps=tuple(_renamed(step, ids) for step in steps),
-        goal=state.request(),
-        parameters=state.options.parameters,
-    )
+    ran = [*state.kept(last), *last.steps]
+    latest = {step.id: step for step in ran}
+    ids = {step: step.id if latest[step.id] is step else f"{step.id}-round-{step.round}" for step in ran}
+    saved, values = state.options.plan or Plan(steps=()), state.options.parameters
+    # What a saved plan's parameters were put into gets them back.
+    unfilled = {(step.id, parameters.filled(step, values).task): step.task for step in saved.steps}
+    steps = tuple(_exported(step, ids, unfilled.get((step.id, step.task))) for step in ran)
+    is_own_goal = saved.goal and parameters.fill(saved.goal, values) == state.request()
+    literal = {
+        name: f"${{{name}}}"  # such as a shell's `${HOME}` in a task
+        for step in steps
+        for name in parameters.references(step.task) + parameters.references(step.tool_arguments)
+        if name not in parameters.inputs(step)
+    }
+    return Plan(steps=steps, goal=saved.goal if is_own_goal else state.request(), parameters=literal | values)
 
 
-def _renamed(step: StepState, ids: dict[StepState, str]) -> Step:
+def _exported(step: StepState, ids: dict[StepState, str], task: str | None) -> Step:
+    first_attempt = step
+    while first_attempt.earlier:
+        first_attempt = first_attempt.earlier
     needs = {need.id: ids[need] for need in step.needs if need in ids}
-    arguments = REFERENCE.sub(
-        lambda found: f"${{{needs.get(found[1], found[1])}}}", step.spec.tool_arguments or ""
-    )
+    renamed = {old: f"${{{new}}}" for old, new in needs.items()}
+    arguments = None if _needed_an_agent(step) else step.spec.tool_arguments
     return as_step(step).model_copy(
         update={
             "id": ids[step],
+            "task": parameters.fill(task or first_attempt.task, renamed),
             "dependencies": tuple(needs.values()),
             "for_each": needs.get(step.spec.for_each or ""),
-            "tool_arguments": arguments or None,
+            "tool_arguments": arguments and parameters.fill(arguments, renamed),
         }
     )
+
+
+def _needed_an_agent(step: StepState) -> bool:
+    """Whether its planned call failed and an agent did the work, so that the call is not worth keeping."""
+    first = next((entry for entry in step.journal if isinstance(entry, ToolResult)), None)
+    return step.status == "completed" and not (first and first.ok) and not step.spec.for_each

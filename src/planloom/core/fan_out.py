@@ -1,33 +1,61 @@
 """A step that runs once for each item of a dependency's result."""
 
+import ast
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
+from planloom.core import parameters
 from planloom.core.events import StepPlanned, StepProgress
 from planloom.core.steps import StepState
 
 BULLET = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s+(.*\S)")
 FENCE = re.compile(r"```\w*\n(.*?)```", re.DOTALL)
+# What the built-in tools add to their output: that there is none, or a note in brackets.
+TOOL_NOTE = re.compile(r"\((?:no \w+|empty file)\)|No matches\.|\[[A-Z\d][^\]]* [a-z]+ [^\]]*\]")
+MORE_TO_COME = re.compile(r"\n(\[(?:Only the first|Output cut|Chunk \d+ of \d+\. For more)[^\n]*\])")
+LONGEST_LINE = 500  # longer ones are paragraphs
 FAILURES_NAMED = 10
 
 
 def read_items(result: str, *, from_tool: bool) -> list[str] | None:
     """A JSON array, a bare list, or a tool's lines. None for prose, whose items a model must pick out."""
-    fenced = FENCE.search(result)
-    try:
-        value = json.loads(fenced[1] if fenced else result)
-    except (ValueError, RecursionError):
-        value = None
+    fenced = FENCE.findall(result)
+    value = _value(fenced[0] if len(fenced) == 1 else result)
     if isinstance(value, dict) and len(value) == 1:
         (value,) = value.values()
     if isinstance(value, list):
-        return [item if isinstance(item, str) else json.dumps(item, ensure_ascii=False) for item in value]
+        return [each if isinstance(each, str) else json.dumps(each, ensure_ascii=False) for each in value]
     lines = [line.rstrip() for line in result.splitlines() if line.strip()]
+    while from_tool and lines and TOOL_NOTE.fullmatch(lines[-1]):
+        lines.pop()
     bullets = [bullet[1] for line in lines if not line[0].isspace() and (bullet := BULLET.match(line))]
     if len(bullets) == len(lines):
         return bullets
-    return lines if from_tool and value is None and len(lines) > 1 else None
+    is_object = value is not None and result.lstrip().startswith("{")
+    return lines if from_tool and not is_object and not _is_prose(result, lines) else None
+
+
+def _is_prose(result: str, lines: list[str]) -> bool:
+    has_paragraphs = "\n\n" in result.strip() and any(line.endswith((".", "。")) for line in lines)
+    enumerates = len(lines) == 1 and re.search(r"[,;] |、", lines[0]) is not None
+    return has_paragraphs or enumerates or max(map(len, lines)) > LONGEST_LINE
+
+
+def _value(text: str) -> object:
+    with suppress(ValueError, RecursionError):
+        return json.loads(text)
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        if text.startswith("['"):  # as the python tool prints a list
+            return json.loads(json.dumps(ast.literal_eval(text)))
+    return None
+
+
+def cut_note(result: str) -> str | None:
+    """A tool's note that its output is not whole, so that a fan-out over it would miss items."""
+    found = MORE_TO_COME.search(result[-1000:])
+    return found[1] if found else None
 
 
 def item_steps(step: StepState, items: Sequence[str]) -> list[StepPlanned]:
@@ -41,19 +69,24 @@ def item_steps(step: StepState, items: Sequence[str]) -> list[StepPlanned]:
     return [
         step.spec.model_copy(
             update=shared
-            | {"step_id": f"{step.id}[{number}]", "item": item, "task": step.task.replace("${item}", item)}
+            | {
+                "step_id": f"{step.id}[{number}]",
+                "item": item,
+                "task": parameters.fill(step.task, {"item": item}),
+            }
         )
         for number, item in enumerate(items, 1)
     ]
 
 
-def entries(step: StepState) -> list[str]:
+def entries(step: StepState, *, with_failures: bool = True) -> list[str]:
     """A line of JSON for each item."""
     outcomes = (
         {"item": child.spec.item, "result": child.result}
         if child.status == "completed"
         else {"item": child.spec.item, "error": child.error}
         for child in step.children
+        if with_failures or child.status == "completed"
     )
     return [json.dumps(outcome, ensure_ascii=False) for outcome in outcomes]
 
@@ -65,8 +98,9 @@ def gathered(step: StepState) -> StepProgress:
     if not lost:
         return step.ending("completed", result=result)
     named = ", ".join((child.spec.item or "")[:80] for child in lost[:FAILURES_NAMED])
+    fate = "failed" if all(child.status == "failed" for child in lost) else "were not done"
     report = (
-        f"{len(lost)} of {len(step.children)} items failed: {named}{', …' * (len(lost) > FAILURES_NAMED)}."
+        f"{len(lost)} of {len(step.children)} items {fate}: {named}{', …' * (len(lost) > FAILURES_NAMED)}."
     )
     if len(lost) == len(step.children):
         return step.ending("failed", result=result, error=f"{report} The first error: {lost[0].error}")

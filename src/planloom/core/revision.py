@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from planloom.core.events import Event, Notice, StepPlanned, StepsWithdrawn
+from planloom.core.parameters import filled
 from planloom.core.plan import Plan, Step
 from planloom.core.rounds import Round
 from planloom.core.state import RunState
@@ -60,7 +61,8 @@ def earlier_steps(state: RunState, round_: Round) -> list[StepState]:
 
 
 def wire_round(state: RunState, round_: Round, plan: Plan) -> tuple[list[StepPlanned], list[str]]:
-    return wire(plan.steps, round_.number, earlier_steps(state, round_))
+    steps = (filled(step, state.options.parameters) for step in plan.steps)
+    return wire(steps, round_.number, earlier_steps(state, round_))
 
 
 def as_step(step: StepState) -> Step:

@@ -1,51 +1,91 @@
 """`spec` mode: acceptance criteria, the tasks that cite them, and the table that ends the answer."""
 
 import re
+import unicodedata
+from collections.abc import Iterator
 
-from planloom.core.checklist import list_items
+from planloom.core.checklist import STRUCK_OUT, Item, list_items, visible_lines
 from planloom.core.events import Criterion, Verdict
 from planloom.core.state import RunState
 from planloom.errors import InvalidPlan
 
 NUMBER = r"\d{1,4}(?:\.\d{1,4})*"
+DASH = r"[-‐‑–—−ー－]"
 LABELLED = re.compile(
-    rf"(?im)^[ \t]*(?:(?:[-*+]|\d+[.)])[ \t]+)?(?:\[[ x]?\][ \t]*)?[*_]*"
-    rf"(?:AC[- ]?({NUMBER})|(\d{{1,4}}\.\d{{1,4}})(?![\d%]))[*_:：.) \t–—-]+(\S.*)"
+    rf"(?i)[\s#|*_`(\[（]*(?:[AＡ][CＣ](?:{DASH}|[ _#])?({NUMBER})|(\d{{1,4}}\.\d{{1,4}})(?![\d%]))"
+    rf"(?:[\s*_`:：.)）\]|–—-]+|$)(.*)",
+    re.DOTALL,
 )
 CITED = re.compile(
-    rf"(?i)\b(?:ACs?|criteri(?:on|a)|requirements?)[-:： ]{{0,3}}({NUMBER}(?:[ ,、&]+(?:and )?{NUMBER})*)"
+    rf"(?i)(?<![a-z])(?:ACs?|criteri(?:on|a)|requirements?)(?:{DASH}|[:_#* ]){{0,4}}"
+    rf"({NUMBER}(?:(?:[ ,、&/]+(?:and )?|{DASH}| to )(?:AC{DASH}?)?{NUMBER})*)"
 )
-CRITERIA_HEADING = re.compile(r"(?i)criteri|受け?入れ?(基準|条件)|验收")
+SPAN = re.compile(rf"(?i)(?<![\d.])(\d{{1,3}})(?:{DASH}| to )(?:AC{DASH}?)?(\d{{1,3}})(?![\d.]\d)")
+CRITERIA_HEADING = re.compile(r"(?i)acceptance criteri|^\W*criteria\W*$|受け?入れ?(基準|条件)|验收")
 
 
 def read_criteria(requirements: str) -> dict[str, str]:
-    """The text of each criterion, by ids such as `AC-1`."""
-    labelled = LABELLED.findall(requirements)
+    """The text of each criterion, by ids such as `AC-1`. Raises `InvalidPlan`."""
+    found = sorted(_labelled(requirements))
     # `1.1` labels count only where nothing says `AC`, since they may number the requirements too.
-    found = [(ac, text) for ac, _, text in labelled if ac] or [(dotted, text) for _, dotted, text in labelled]
-    lines = requirements.split("\n")
+    found = [each for each in found if each[1]] or found
+    lines = {line for line, *_ in found}
+    in_a_list_of_criteria = None
     for item in list_items(requirements):
-        if CRITERIA_HEADING.search(item.heading) and not LABELLED.search(item.text):
-            number = re.match(r"\s*(\d+)[.)]", lines[item.lines.start])
-            if not number:
-                raise InvalidPlan(
-                    f"Line {item.lines.start + 1} of the requirements is a criterion without a number. "
-                    "Begin it with one of its own, such as `AC-7:`."
-                )
-            found.append((number[1], item.text))
+        if lines.intersection(item.lines):
+            in_a_list_of_criteria = item.group if item.lines.start in lines else None
+        elif STRUCK_OUT.match(item.text):
+            continue
+        elif item.group == in_a_list_of_criteria or any(map(CRITERIA_HEADING.search, item.headings[-1:])):
+            found.append((item.lines.start, True, _own_number(item), item.text))
     criteria: dict[str, str] = {}
-    for label, text in found:
-        if f"AC-{label}" in criteria:
-            raise InvalidPlan(f"Two acceptance criteria are numbered {label}. Give each its own number.")
-        criteria[f"AC-{label}"] = text.strip()
+    for line, _, label, text in sorted(found):
+        if _id(label) in criteria:
+            raise InvalidPlan(
+                f"Line {line + 1} of the requirements is a second criterion numbered {label}. "
+                "Give each its own number."
+            )
+        criteria[_id(label)] = " ".join(text.strip(" |*").split())
     if not criteria:
         raise InvalidPlan("The requirements have no acceptance criteria. Write them as `- AC-1: …`.")
     return criteria
 
 
+def _labelled(requirements: str) -> Iterator[tuple[int, bool, str, str]]:
+    """For each item or line with a label: its index, whether it says `AC`, the label and the text."""
+    taken: set[int] = set()
+    for item in list_items(requirements):
+        label = LABELLED.match(item.text)
+        if label and label[1]:  # what is nested in it is part of it
+            taken.update(item.lines)
+            yield item.lines.start, True, label[1], label[3]
+    for index, line in visible_lines(requirements):
+        inner = list_items(line)
+        if index not in taken and (label := LABELLED.match(inner[0].text if inner else line)):
+            yield index, bool(label[1]), label[1] or label[2], label[3]
+
+
+def _own_number(item: Item) -> str:
+    if not item.number:
+        raise InvalidPlan(
+            f"Line {item.lines.start + 1} of the requirements is a criterion without a number. "
+            "Begin it with one of its own, such as `AC-7:`."
+        )
+    return item.number
+
+
+def _id(number: str) -> str:
+    return "AC-" + ".".join(str(int(part)) for part in number.split("."))
+
+
 def cited(task: str) -> tuple[str, ...]:
-    numbers = (number for run in CITED.findall(task) for number in re.findall(NUMBER, run))
-    return tuple(dict.fromkeys(f"AC-{number}" for number in numbers))
+    """The criteria that a task names, as in `(AC-1, AC-3)`, `AC-2 to AC-4` or `Requirements: 1.1, 2.3`."""
+
+    def spelt_out(span: re.Match[str]) -> str:
+        return ",".join(map(str, range(int(span[1]), int(span[2]) + 1))) or span[0]
+
+    runs = (SPAN.sub(spelt_out, run) for run in CITED.findall(unicodedata.normalize("NFKC", task)))
+    return tuple(dict.fromkeys(_id(number) for run in runs for number in re.findall(NUMBER, run)))
 
 
 def criteria_of(state: RunState) -> dict[str, str]:
@@ -55,7 +95,7 @@ def criteria_of(state: RunState) -> dict[str, str]:
 
 def held_to(verdict: Verdict, criteria: dict[str, str]) -> Verdict:
     """The goal is achieved only if every criterion was judged and met; unmet ones call for another round."""
-    judged = {"AC-" + "".join(re.findall(NUMBER, each.id)[:1]): each for each in verdict.criteria}
+    judged = {_id(number[0]): each for each in verdict.criteria if (number := re.search(NUMBER, each.id))}
     missing = Criterion(id="", met=False, evidence="Not judged.")
     rows = tuple(judged.get(id_, missing).model_copy(update={"id": id_}) for id_ in criteria)
     changes: dict[str, object] = {"criteria": rows}
@@ -66,13 +106,16 @@ def held_to(verdict: Verdict, criteria: dict[str, str]) -> Verdict:
 
 
 def criteria_table(state: RunState) -> str:
-    verdict = next((round_.verdict for round_ in reversed(state.rounds) if round_.verdict), None)
+    """Only rounds under the present requirements count: after a follow-up, `AC-1` may mean something else."""
+    requirements = state.documents.get("requirements")
+    rounds = state.rounds[requirements.round - 1 :] if requirements else []
+    verdict = next((round_.verdict for round_ in reversed(rounds) if round_.verdict), None)
     if not verdict or not verdict.criteria:
         return ""
-    texts, steps = criteria_of(state), state.steps
+    texts, steps = criteria_of(state), [step for round_ in rounds for step in round_.steps]
     rows = [("Criterion", "Tasks", "Met", "Evidence"), ("---",) * 4]
     for row in verdict.criteria:
         tasks = ", ".join(step.id for step in steps if row.id in step.spec.criteria)
-        rows.append((f"{row.id}: {texts.get(row.id, '')}", tasks, "yes" if row.met else "no", row.evidence))
+        rows.append((f"{row.id}: {texts[row.id]}", tasks, "yes" if row.met else "no", row.evidence))
     cells = ([" ".join(cell.replace("|", "\\|").split()) for cell in row] for row in rows)
     return "\n".join(f"| {' | '.join(row)} |" for row in cells)

@@ -23,17 +23,24 @@ def read_task_list(document: object) -> Plan:
     written, plan = written_steps(document), read_plan(document)
     blockers: dict[str, list[str]] = {}
     for fields, step in zip(written, plan.steps, strict=True):
-        blocks = next((value for key, value in dict(fields).items() if plain_key(key) == "blocks"), None)
-        for blocked in blocks if isinstance(blocks, list) else [blocks] if blocks else []:
-            blockers.setdefault(str(blocked), []).append(step.id)
+        for blocked in blocked_by_it(dict(fields)):
+            blockers.setdefault(blocked, []).append(step.id)
     return Plan(
         steps=tuple(
             Step.model_validate(
                 dict(step) | {"dependencies": [*step.dependencies, *blockers.get(step.id, ())]}
             )
+            if step.id in blockers
+            else step
             for step in plan.steps
         )
     )
+
+
+def blocked_by_it(fields: Mapping[Any, Any]) -> list[str]:
+    blocks = next((value for key, value in fields.items() if plain_key(key) == "blocks"), None) or []
+    names = blocks if isinstance(blocks, list | tuple) else str(blocks).split(",")
+    return [name for each in names if (name := str(each).strip())]
 
 
 def assign(round_: Round, step: StepState, limit: int) -> str:
@@ -53,7 +60,9 @@ def new_task(round_: Round, fields: Mapping[str, Any]) -> StepPlanned | None:
     needs, blocks = (tuple(dict.fromkeys(fields.get(name) or ())) for name in ("blocked_by", "blocks"))
     if id_ in steps and steps[id_].task == fields["task"]:
         return None
-    if id_ in steps or not id_:
+    if not id_ or not fields["task"].strip():
+        raise ToolError("A task needs an id and a text.")
+    if id_ in steps or id_ == LEAD:
         raise ToolError(f"The id '{id_}' is taken. Choose another.")
     if unknown := [name for name in (*needs, *blocks) if name not in steps]:
         raise ToolError(f"There is no task '{unknown[0]}'. The tasks are: {', '.join(steps)}.")
@@ -96,6 +105,8 @@ def new_message(round_: Round, step: StepState, recipient: str | None, content: 
     }
     if recipient is not None and recipient not in known:
         raise ToolError(f"Nobody is called '{recipient}'. Choose from: {', '.join(sorted(known))}.")
+    if (task := round_.graph.steps.get(recipient or "")) and task.finished:
+        raise ToolError(f"The task '{task.id}' has ended, so nobody would read this. Add a task instead.")
     if len(content) > MAX_MESSAGE_CHARS:
         raise ToolError(f"A message may have {MAX_MESSAGE_CHARS:,} characters. Put the rest in a file.")
     if len(round_.messages) >= MAX_MESSAGES:
@@ -105,20 +116,20 @@ def new_message(round_: Round, step: StepState, recipient: str | None, content: 
 
 
 def unread(round_: Round, step: StepState) -> list[TeamMessage]:
-    """Each task starts a transcript of its own, so it is given all that its teammate has been told."""
+    """Each task starts a transcript of its own, so it is given all that its teammate has heard before."""
     notes = (entry for entry in step.journal if isinstance(entry, StepNote) and entry.kind == "message")
     read = max((note.count for note in notes), default=0)
     return [
         message
         for message in round_.messages[read:]
-        if message.recipient in (step.agent, step.id)
-        or (not message.recipient and message.sender != step.agent)
+        if message.recipient in (None, step.agent, step.id)
+        and not message.key.startswith(f"{step.work.key}#")
     ]
 
 
 def failure(step: StepState, error: str, findings: str | None) -> StepPaused | StepProgress:
     """A teammate's failed task goes to the lead, until it has had its attempts."""
-    if step.agent and step.attempt < MAX_ATTEMPTS:
+    if step.agent and not step.parent and step.attempt < MAX_ATTEMPTS:
         return step.event(StepPaused, waits_for=LEAD, error=error, result=findings)
     return step.ending("failed", error=error, result=findings)
 

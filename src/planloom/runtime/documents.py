@@ -1,51 +1,52 @@
 """Keeps `plan` and `spec` documents as files in the workspace. The log stays the record of them."""
 
-import asyncio
 from pathlib import Path
 
 from planloom.agent.session import Session
 from planloom.core.events import Document, Notice
 from planloom.errors import ToolError, UsageError
 from planloom.settings import Settings
+from planloom.tools.documents import read_text
 from planloom.tools.workspace import Workspace, write_atomically
 
 
 class DocumentFiles:
+    """Writes on the event loop, so that a file is in place before anyone hears of it or is asked about it.
+
+    Were it late, a quick answer would find the last draft there and take it for the user's edit.
+    """
+
     def __init__(self, session: Session) -> None:
         self._session = session
-        state = session.state
-        # A file that is under review may hold the user's edits, so a resumed run leaves it alone.
-        reviewed = {gate.request.subject for gate in state.open_gates.values()}
-        self._seen = {each.path: each.content for each in state.documents.values() if each.path in reviewed}
-        self._writing: asyncio.Task[None] | None = None
+        # A file may hold the user's edits, so a resumed run leaves it alone until its document changes.
+        self._written = {
+            document.path: document.content
+            for document in session.state.documents.values()
+            if (session.kit.workspace / document.path).exists()
+        }
 
     def write_changed(self) -> None:
         for document in self._session.state.documents.values():
-            if self._seen.get(document.path) != document.content:
-                self._seen[document.path] = document.content
-                self._writing = asyncio.create_task(self._write(document, self._writing))
+            if self._written.get(document.path) != document.content:
+                self._written[document.path] = document.content
+                self._write(document)
 
-    async def written(self) -> None:
-        self.write_changed()
-        if self._writing:
-            await self._writing
-
-    async def _write(self, document: Document, before: asyncio.Task[None] | None) -> None:
-        if before:
-            await before
+    def _write(self, document: Document) -> None:
         kit = self._session.kit
         try:
             path = Workspace(kit.workspace, kit.settings).resolve(document.path)
-            await asyncio.to_thread(write_atomically, path, document.content.encode(errors="replace"))
+            write_atomically(path, document.content.encode(errors="replace"))
         except (OSError, ToolError) as error:
             self._session.record(Notice(message=f"{document.path} could not be written: {error}"))
 
 
 def as_on_disk(workspace: Path, settings: Settings, path: str) -> str | None:
-    """A document as the user may have edited it in place."""
+    """A document as the user may have edited it in place; None if it is not there."""
     try:
-        return Workspace(workspace, settings).resolve(path).read_text(encoding="utf-8-sig")
-    except UnicodeError:
-        raise UsageError(f"{path} is no longer UTF-8 text. Save it as that, and answer again.") from None
-    except (OSError, ToolError):
+        file = Workspace(workspace, settings).existing(path)
+    except ToolError:
         return None
+    try:
+        return read_text(file)[0]
+    except ToolError as error:
+        raise UsageError(f"{error} Then answer again.") from None

@@ -45,7 +45,6 @@ class Driver:
         try:
             while await self._work_until_ending():
                 await self._stop_tasks()
-                await self._documents.written()
                 if ending := self._decide():  # again, now that the stopped calls' usage is in
                     stamped = self.journal.stamped(ending)
                     assert isinstance(stamped, Done | RunWaiting)
@@ -58,7 +57,6 @@ class Driver:
                 clock.cancel()
             try:
                 await self._stop_tasks()
-                await self._documents.written()
             finally:
                 await self.journal.writer.release()
 
@@ -102,7 +100,7 @@ class Driver:
             if isinstance(events[0], Done | RunWaiting):
                 return events[0]
             self.journal.record(*events)
-        self._documents.write_changed()
+            self._documents.write_changed()
         return None
 
     async def _next_change(self) -> None:

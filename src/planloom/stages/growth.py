@@ -35,7 +35,11 @@ async def over_items(session: Session, step: StepState) -> StepProgress:
 
 async def _items(session: Session, step: StepState) -> list[str]:
     source = next(need for need in step.needs if need.id == step.spec.for_each)
+    if source.spec.for_each:
+        return fan_out.entries(source, with_failures=False)
     text, from_tool = source.result or "", not any(isinstance(entry, ModelCall) for entry in source.journal)
+    if from_tool and (note := fan_out.cut_note(text)):
+        raise StepFailed(f"The list from '{source.id}' is not whole, so items would be missed. {note}")
     if (items := fan_out.read_items(text, from_tool=from_tool)) is not None:
         return items
     role, found = session.kit.roles["fast"], []
@@ -63,6 +67,7 @@ def split_action(session: Session, step: StepState) -> Action:
         state = session.state
         effects = [effect.signature[:300] for effect in state.effects.calls.values() if effect.step is step]
         notes = [f"Done already, and not to be repeated: {'; '.join(effects)}"] if effects else []
+        notes += [] if step.spec.item is None else [f"The part is for this item only: {step.spec.item}"]
         try:
             planned, _ = await valid_plan(
                 Occasion(session, state.rounds[step.round - 1], "", notes, step), step.work

@@ -61,7 +61,7 @@ async def _with_results(
     documents = {
         name: document.content
         for name, document in state.documents.items()
-        if step.spec.kind == "task" or name != name_of(step.id)
+        if step.spec.kind == "task" or name != name_of(step.id) or document.round < step.round
     }
     results, was_cut = [need.result or "" for need in needs], False
     allowed = shares([len(result) for result in results], _char_budget(session, results))

@@ -15,6 +15,7 @@ MAX_STAGES = 4
 BATCH_TOKENS = 24_000
 SHORTEST_SUMMARY = 300  # tokens
 CONDENSED = "[The results of {count:,} items, condensed to fit. read_result gives them whole.]\n"
+CUT_OFF = "\n[This summary was cut off, so items are missing from it.]"
 
 
 def batches(texts: Iterable[str], tokens: int) -> Iterator[str]:
@@ -48,6 +49,6 @@ async def reduced(session: Session, step: StepState, source: StepState, tokens: 
                 messages = prompt("stages/prompts/reduce.md", task=step.task, batch=part, words=share // 2)
                 name = f"reduce/{source.id}/{batch_size}/{stage}/{number}"
                 reply = await session.text(role, step.work, name, as_it_is(Request(messages, "reduction")))
-                summaries.append(reply.text)
+                summaries.append(reply.text + CUT_OFF * (reply.finish == "length"))
             texts, heading = summaries, CONDENSED.format(count=len(source.children))
     return heading + "\n".join(texts)

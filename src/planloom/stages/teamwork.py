@@ -3,7 +3,7 @@
 from typing import Any
 
 from planloom.agent.calls import Action
-from planloom.agent.fitting import fitted
+from planloom.agent.fitting import cut, fitted
 from planloom.agent.outcomes import dispensable
 from planloom.agent.prompting import as_data, prompt
 from planloom.agent.session import Session
@@ -27,6 +27,7 @@ SEND = shape(
 )
 BROADCAST = shape("broadcast", "Write to the whole team, those who start later too.", content=TEXT)
 REASSIGNMENT = shape("reassignment", retry=YES_OR_NO, advice=TEXT)
+MESSAGES_SHARE = 0.25  # of a teammate's prompt
 
 
 def team_actions(session: Session, step: StepState) -> list[Action]:
@@ -48,9 +49,11 @@ def team_actions(session: Session, step: StepState) -> list[Action]:
 
 def news(session: Session, step: StepState) -> StepNote | None:
     round_ = session.state.rounds[step.round - 1]
-    lines = [f'<message from="{m.sender}">{as_data(m.content)}</message>' for m in team.unread(round_, step)]
-    if not lines:
+    if not (messages := team.unread(round_, step)):
         return None
+    room = int(session.room(session.kit.roles[step.role]) * MESSAGES_SHARE)
+    texts = cut([as_data(message.content) for message in messages], tokens=room, mark=lambda *_: "[Cut.]")
+    lines = [f'<message from="{m.sender}">{text}</message>' for m, text in zip(messages, texts, strict=True)]
     return step.event(StepNote, kind="message", content="\n".join(lines), count=len(round_.messages))
 
 

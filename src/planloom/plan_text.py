@@ -1,0 +1,115 @@
+"""JSON or YAML as a person meant it, with faults named by their line."""
+
+import json
+import re
+from contextlib import suppress
+from functools import cache
+from typing import Any, ClassVar, Self
+
+import yaml
+
+from planloom.errors import InvalidPlan
+
+MAX_VALUES = 2_000_000  # once YAML's aliases are expanded
+TAG = "tag:yaml.org,2002:"
+# YAML 1.1 would also read `no` as false, `01234` as 668 and `12:30` as 750.
+PLAIN_VALUES = {
+    "null": r"~|null|Null|NULL|",
+    "bool": r"true|True|TRUE|false|False|FALSE",
+    "int": r"-?(?:0|[1-9][0-9]{0,30})",
+    "float": r"-?(?:0|[1-9][0-9]*)\.[0-9]+",
+    "merge": r"<<",
+}
+
+
+class WrittenNumber(float):
+    """Keeps its spelling, since as an id or a parameter `1.10` is not `1.1`."""
+
+    _written: str
+
+    def __new__(cls, written: str) -> Self:
+        number = super().__new__(cls, written)
+        number._written = written
+        return number
+
+    def __str__(self) -> str:
+        return self._written
+
+
+class Loader(yaml.SafeLoader):
+    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node, seen = super().compose_mapping_node(anchor), set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.value in seen:
+                raise InvalidPlan(
+                    f"Line {key.start_mark.line + 1} gives `{key.value}` a second time. "
+                    "Remove one, or begin a new step there."
+                )
+            seen.add(key.value if isinstance(key, yaml.ScalarNode) else None)
+        return node
+
+
+for _name, _pattern in PLAIN_VALUES.items():
+    Loader.add_implicit_resolver(TAG + _name, re.compile(rf"(?:{_pattern})\Z"), None)  # type: ignore[no-untyped-call]
+Loader.add_constructor(TAG + "float", lambda _, node: WrittenNumber(node.value))
+
+
+def read_values(text: str) -> Any:
+    text, json_error = text.removeprefix("\ufeff"), None
+    with suppress(ValueError, RecursionError):
+        try:
+            return json.loads(text, parse_float=WrittenNumber, object_pairs_hook=_without_repeats)
+        except json.JSONDecodeError as error:
+            json_error = error
+    is_json = text.lstrip().startswith(("{", "["))
+    try:
+        return _yaml(text.replace("\t", " ") if is_json else text)  # which also forgives a comma too many
+    except InvalidPlan:
+        raise
+    except (yaml.YAMLError, ValueError, KeyError, AttributeError, RecursionError) as error:
+        if is_json and json_error:
+            raise InvalidPlan(f"Line {json_error.lineno} is not valid JSON: {json_error.msg}.") from None
+        raise InvalidPlan(_explained(error, text)) from None
+
+
+def write_yaml(values: object) -> str:
+    return yaml.safe_dump(values, allow_unicode=True, sort_keys=False, width=100)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(mapping := dict(pairs)) < len(pairs):
+        raise ValueError("a key is repeated")  # the YAML reader will name the line
+    return mapping
+
+
+def _yaml(text: str) -> Any:
+    @cache
+    def size(node: yaml.Node) -> int:
+        inner = node.value if isinstance(node.value, list) else ()
+        return 1 + sum(size(part) for each in inner for part in (each if isinstance(each, tuple) else [each]))
+
+    loader = Loader(text)
+    if not (root := loader.get_single_node()):
+        return None
+    if size(root) > MAX_VALUES:
+        raise InvalidPlan(f"It has more than {MAX_VALUES:,} values, the limit for a plan.")
+    return loader.construct_document(root)  # type: ignore[no-untyped-call]
+
+
+def _explained(error: Exception, text: str) -> str:
+    if isinstance(error, RecursionError):
+        return "It is nested too deeply to be a plan."
+    if isinstance(error, yaml.reader.ReaderError):
+        line = text.count("\n", 0, error.position) + 1
+        return f"Line {line} has a control character. Remove it."
+    if not (isinstance(error, yaml.MarkedYAMLError) and error.problem_mark):
+        return f"It is not valid JSON or YAML: {error}"
+    problem, mark = error.problem or "", error.problem_mark
+    if "end of stream" in problem or "':'" in problem:  # noticed far from where it began
+        mark = error.context_mark or mark
+    hint = (
+        "Indent with spaces." if "\\t" in problem else "Check its indentation, and quote text that has `: `."
+    )
+    return f"Line {mark.line + 1} is not valid YAML: {problem}. {hint}"
