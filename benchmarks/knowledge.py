@@ -52,15 +52,21 @@ def speed(base, passages):
 
     queries = [text(length) for length in random.integers(2, 21, QUERIES)]
     print(f"{QUERIES} queries of 2 to 20 words; {base.path.stat().st_size / 1e6:.0f} MB on disk")
-    print(f"{'method':8}  {'first':>7}  {'median':>7}  {'p95':>7}  (ms)")
+    print(f"{'method':8}  {'first':>7}  {'median':>7}  {'p95':>7}  {'CPU':>7}  (ms)")
     for method in METHODS:
-        times = []
+        times, cpu = [], []
         for query in queries:
-            began = time.perf_counter()
+            began, used = time.perf_counter(), time.process_time()
             base.search(query, method=method)
             times.append((time.perf_counter() - began) * 1000)
-        p95 = statistics.quantiles(times, n=20)[-1]
-        print(f"{method:8}  {times[0]:7.1f}  {statistics.median(times):7.1f}  {p95:7.1f}")
+            cpu.append((time.process_time() - used) * 1000)
+        figures = (
+            times[0],
+            statistics.median(times),
+            statistics.quantiles(times, n=20)[-1],
+            statistics.median(cpu),
+        )
+        print(f"{method:8}", *(f"{figure:7.1f}" for figure in figures), sep="  ")
 
 
 def recall(base, files, limit):

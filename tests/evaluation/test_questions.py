@@ -81,6 +81,7 @@ def test_answers_stay_as_written(read, written, answers):
         ('{"question": "One?", "answer": 1}\n{"question": "Tw', "line 2 is not valid JSON"),
         ('{"question": [{"role": "user"}], "answer": 1}', "line 1 has no question in text"),
         ('{"question": "One?", "answer": 1, "context": [[1, 2, 3]]}', "line 1 has a context"),
+        ("question,answer\nWhen?,01/02/2024", "line 2 .* as 2024-01-02 or as 2024-02-01"),
         pytest.param("[" * 100_000, "recursion", id="deep"),
         pytest.param("question,answer\n" + "why " * 300_000 + ",1", "line 2 has over 900,000", id="long"),
     ],

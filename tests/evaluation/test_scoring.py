@@ -37,6 +37,12 @@ CASES = [
     ("Who built it?", "the Émile Roy Company", ["It was Emile Roy company."], ["Roy", "Emile Royce Company"]),
     ("Who flew?", "Prof. Ida Holm", ["Answer: Prof. Ida Holm"], ["Was it Prof. Ida Holm?"]),
     (EGGS, "9", ["Answer: 9"], [EGGS]),
+    (
+        "When?",
+        "15.03.2024",
+        ["2024-03-15", "On March 15th, 2024.", "Answer: 15 Mar 2024", "3/15/2024", "2024年3月15日です。"],
+        ["March 2024", "15 May 2024", "15 March 2024 or 16 March 2024"],
+    ),
     ("首都は？", "東京", ["首都は東京です。"], ["京都です。"]),
 ]
 

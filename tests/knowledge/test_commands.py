@@ -1,6 +1,10 @@
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
+import openpyxl
 import pytest
 
 from planloom.cli import main
@@ -29,6 +33,23 @@ def test_hits_name_their_file_and_page_or_heading(kb):
     assert "offer.pdf, page 2" in kb("search", "delivery").out
     assert json.loads(kb("search", "宿泊費", "--json").out)["location"].endswith("規程.txt")
     assert "No passage" in kb("search", "hidden").err
+
+
+def test_a_row_far_down_a_sheet_comes_with_its_column_names(kb):
+    book = openpyxl.Workbook()
+    for row in [("Part", "Price"), *((f"bolt{number}", number) for number in range(500))]:
+        book.active.append(row)
+    book.save("prices.xlsx")
+    kb("add", "prices.xlsx")
+    hit = json.loads(kb("search", "bolt499", "--json").out)
+    assert hit["label"] == "sheet Sheet" and hit["text"].startswith("Part,Price\n")
+
+
+def test_a_narrow_output_encoding_is_no_crash(kb):
+    kb("add", "docs")
+    command = [sys.executable, "-m", "planloom", "kb", "list"]
+    listed = subprocess.run(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True)
+    assert "規程.txt" in listed.stdout.decode()
 
 
 def test_adding_again_takes_in_only_what_changed(kb):

@@ -5,6 +5,7 @@ import sys
 from dataclasses import asdict
 from datetime import datetime
 from functools import partial
+from io import TextIOWrapper
 from pathlib import Path
 from textwrap import indent
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -133,6 +134,8 @@ def _open() -> "KnowledgeBase":
     from planloom.tools.knowledge import knowledge_path
     from planloom.tools.knowledge.base import KnowledgeBase
 
+    if isinstance(sys.stdout, TextIOWrapper):  # a pipe on Windows would choke on most of Unicode
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     settings = Settings()
     return KnowledgeBase(knowledge_path(settings), settings)
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from planloom.errors import ToolError, UsageError
+from planloom.evaluation.dates import dates_in
 from planloom.tools.documents import read_text
 
 # What each field may be called, the likeliest name first.
@@ -115,6 +116,9 @@ def _question(record: Any, place: str) -> Question:
     answers = tuple(filter(None, map(_answer, given if isinstance(given, list) else [given])))
     if not answers:
         raise ValueError(f"{place} has no answer. Give it one, or remove it.")
+    for answer in answers:
+        if len(days := sorted(dates_in(answer, whole=True))) > 1:
+            raise ValueError(f"{place} has the answer {answer}. Write it as {days[0]} or as {days[1]}.")
     try:
         context = tuple(_paragraphs(fields.get("context")))
     except (TypeError, ValueError):

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
 
+from planloom.evaluation.dates import dates_in
 from planloom.evaluation.questions import Question
 from planloom.tools.knowledge.terms import UNSPACED
 
@@ -67,6 +68,8 @@ def _matches(answer: str, statements: Sequence[str], question: str, tolerance: f
         return {YES_NO[word] for each in statements for word in SAYS_YES_OR_NO.findall(each.lower())} == {
             truth
         }
+    if day := dates_in(answer, whole=True):
+        return any(dates_in(statement) == day for statement in statements)
     if expected := NUMBER.fullmatch(_fold_marks(answer).strip("%$€£¥. ") if answer[0] != "." else answer):
         return _same_number(expected, statements, question, tolerance)
     return any(_gives_span(statement, answer, question) for statement in statements)

@@ -3,7 +3,8 @@
 import os
 import threading
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -25,18 +26,24 @@ class NoEmbeddings(PlanloomError):
 
 
 class Embedder:
-    def __init__(self, name: str, model: Any) -> None:
-        self.name, self._model = name, model
+    def __init__(self, name: str, session: Callable[..., Any]) -> None:
+        self.name, self._session = name, session
+        # On one short text, more threads only spin: they double the CPU time, and stall a busy machine.
+        self._for_queries = session(threads=1)
+
+    @cached_property
+    def _for_passages(self) -> Any:
+        return self._session()
 
     def passages(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        return _unit(list(self._model.passage_embed(texts)))
+        return _unit(list(self._for_passages.passage_embed(texts)))
 
     def query(self, text: str) -> NDArray[np.float32] | None:
         """None for a query that the model cannot read, whose nearest passages would be noise."""
         letters = [unicodedata.name(c, "") for c in text if c.isalpha()]
         if self.name == DEFAULT_MODEL and 2 * sum("LATIN" in name for name in letters) <= len(letters):
             return None
-        return _unit(list(self._model.query_embed(text))).ravel()
+        return _unit(list(self._for_queries.query_embed(text))).ravel()
 
 
 def installed() -> bool:
@@ -44,16 +51,16 @@ def installed() -> bool:
 
 
 def load(name: str, *, download: bool) -> Embedder:
-    """One copy of a model serves the whole process."""
+    """One of these serves the whole process."""
     if not installed():
         raise NoEmbeddings(str(MissingExtra("Search by meaning", "embeddings")))
     with _loading:
         if name not in _loaded:
-            _loaded[name] = Embedder(name, _open(name, download))
+            _loaded[name] = _open(name, download)
         return _loaded[name]
 
 
-def _open(name: str, download: bool) -> Any:
+def _open(name: str, download: bool) -> Embedder:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from fastembed import TextEmbedding
@@ -63,11 +70,11 @@ def _open(name: str, download: bool) -> Any:
     cache = user_cache_path("planloom", appauthor=False) / "embeddings"
 
     # Fetched here because fastembed's own download, when it fails, logs and sleeps for 40 seconds.
-    def attempt(*, offline: bool) -> Any:
+    def attempt(*, offline: bool) -> Embedder:
         folder = snapshot_download(
             repository, allow_patterns=files, cache_dir=cache, local_files_only=offline
         )
-        return TextEmbedding(name, cache_dir=str(cache), specific_model_path=str(folder))
+        return Embedder(name, partial(TextEmbedding, name, str(cache), specific_model_path=str(folder)))
 
     try:
         return attempt(offline=True)

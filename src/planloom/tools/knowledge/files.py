@@ -13,8 +13,8 @@ from planloom.tools.knowledge.passages import Kind, split
 from planloom.tools.workspace import is_private_name
 
 WITH_HEADINGS = {".md", ".markdown", ".mdx", ".txt", ".docx", ".html", ".htm"}
-TABLES = {".csv", ".tsv"}
-DOCUMENTS = WITH_HEADINGS | TABLES | {".rst", ".pdf", ".xlsx", ".xlsm", ".xls", ".pptx"}
+TABLES = {".csv", ".tsv", ".xlsx", ".xlsm", ".xls"}
+DOCUMENTS = WITH_HEADINGS | TABLES | {".rst", ".pdf", ".pptx"}
 NOT_THE_USERS = (".", "~$", "node_modules", "__MACOSX")  # hidden files, Office's lock files, and litter
 
 

@@ -67,7 +67,7 @@ def _pieces(text: str) -> Iterator[str]:
 
 
 def _rows(text: str) -> Iterator[str]:
-    """The pieces of a CSV file, each under the names of its columns."""
+    """The pieces of a CSV file or a sheet, each under the names of its columns."""
     names = COLUMN_NAMES.search(text, 0, PASSAGE_CHARS)
     for number, piece in enumerate(_pieces(text)):
         yield names[0] + piece if names and number else piece

@@ -102,10 +102,10 @@ class Launch:
 
     def __init__(self, server: ServerConfig, settings: Settings) -> None:
         self._settings = settings
-        self.command = os.path.expanduser(self._fill(server.command))
+        self.command = os.path.expanduser(self._fill(server.command).strip())
         self.args = [self._fill(argument) for argument in server.args]
         self.cwd = os.path.expanduser(self._fill(server.cwd)) or None
-        self.url = self._fill(server.url)
+        self.url = self._fill(server.url).strip()
         self.headers = {name: self._fill(value) for name, value in server.headers.items()}
         self.env = _read_env_file(self._fill(server.env_file)) | {
             name: self._fill(value) if isinstance(value, str) else json.dumps(value)
