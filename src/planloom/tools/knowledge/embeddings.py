@@ -108,5 +108,5 @@ def _source(name: str) -> tuple[str, list[str]]:
 
 def _unit(vectors: list[Any]) -> NDArray[np.float32]:
     matrix = np.asarray(vectors, dtype=np.float32)
-    lengths: NDArray[np.float32] = np.linalg.norm(matrix, axis=1, keepdims=True)
-    return matrix / np.maximum(lengths, np.float32(1e-9))
+    matrix /= np.maximum(np.linalg.norm(matrix, axis=1, keepdims=True), 1e-9)
+    return matrix

@@ -23,7 +23,7 @@ class SearchSettings(Section):
     def service(self) -> str:
         """The one that was chosen, else the first that is set up, else the one that needs no key."""
         ready = [name for name, setting in NEEDS.items() if getattr(self, setting)]
-        chosen = self.planloom_web_search or next(iter(ready), "ddgs")
+        chosen: str = self.planloom_web_search or (ready[0] if ready else "ddgs")
         if chosen in NEEDS and chosen not in ready:
             raise UsageError(f"PLANLOOM_WEB_SEARCH={chosen} needs the setting {NEEDS[chosen].upper()}.")
         return chosen
