@@ -9,6 +9,7 @@ token over the floor. Then many short runs go through a fresh server, whose memo
 import argparse
 import asyncio
 import json
+import math
 import os
 import re
 import statistics
@@ -24,6 +25,7 @@ from pathlib import Path
 import aiohttp
 
 from benchmarks.modelsim import ModelSim
+from benchmarks.race import simtools
 from benchmarks.workloads import JOBS, Job, Step, one_round
 
 CROWD_JOB = JOBS["diamond"]
@@ -31,23 +33,6 @@ SHORT_JOB = one_round("short", Step("a", calls=(0.0,)), Step("b", ("a",)))
 AT_ONCE = 20  # short runs in flight
 MOST_OVER_FLOOR = 1.5
 MOST_GROWTH = 1.05  # of memory, over the second half of the short runs
-TOOLS = '''
-import asyncio, os, re
-from urllib.parse import urlsplit
-from planloom import tool
-
-@tool(read_only=True)
-async def lookup(key: str) -> str:
-    """Look up the record with this key."""
-    server = urlsplit(os.environ["MODELSIM_URL"])
-    reader, writer = await asyncio.open_connection(server.hostname, server.port)
-    try:
-        writer.write(f"GET /tool/{key} HTTP/1.1\\r\\n\\r\\n".encode())
-        head = await reader.readuntil(b"\\r\\n\\r\\n")
-        return (await reader.readexactly(int(re.findall(rb"length: (\\d+)", head)[0]))).decode()
-    finally:
-        writer.close()
-'''
 
 
 @dataclass(frozen=True)
@@ -74,8 +59,8 @@ class Heard:
 @contextmanager
 def serving(sim: ModelSim) -> Iterator[Server]:
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "tools.py").write_text(TOOLS)
-        command = [sys.executable, "-m", "planloom", "serve", "--port", "0", "--tools", "tools.py"]
+        command = [sys.executable, "-m", "planloom", "serve", "--port", "0", "--tools", simtools.__file__]
+        command += ["--allow-tool", "lookup"]  # as in the race
         env = os.environ | sim.env | {"PLANLOOM_HOME": str(Path(folder, "home"))}
         with subprocess.Popen(command, cwd=folder, env=env, stdout=subprocess.PIPE, text=True) as process:
             try:
@@ -111,9 +96,9 @@ def check_answer(heard: Heard, job: Job) -> None:
 
 
 async def crowd(session: aiohttp.ClientSession, server: Server, size: int) -> bool:
-    cpu = server.cpu_seconds()
+    cpu, own_cpu = server.cpu_seconds(), time.process_time()
     runs = await asyncio.gather(*(listen_to_run(session, CROWD_JOB) for _ in range(size)))
-    cpu = server.cpu_seconds() - cpu
+    cpu, own_cpu = server.cpu_seconds() - cpu, time.process_time() - own_cpu
     total = wrong = 0
     for heard in runs:
         check_answer(heard, CROWD_JOB)
@@ -123,11 +108,12 @@ async def crowd(session: aiohttp.ClientSession, server: Server, size: int) -> bo
         numbered = [event["seq"] for event in logged] == list(range(1, len(logged) + 1))
         wrong += not numbered or events_in(heard.stream) != logged
     ratios = sorted(heard.first_token / CROWD_JOB.floor() for heard in runs)
-    p95 = ratios[int(0.95 * (size - 1))]
+    p95 = ratios[math.ceil(0.95 * size) - 1]
     print(f"{size} runs at once, each with a listener (floor {CROWD_JOB.floor():.1f} s)")
     print(f"  first token over the floor: median {statistics.median(ratios):.2f}, p95 {p95:.2f}")
     print(f"  {total:,} events; listeners whose stream differs from the log: {wrong}")
-    print(f"  server: {cpu / size * 1000:.0f} CPU ms a run, {server.memory_mb():.0f} MB", flush=True)
+    print(f"  server: {cpu / size * 1000:.0f} CPU ms a run, {server.memory_mb():.0f} MB")
+    print(f"  the simulator and the listeners: {own_cpu / size * 1000:.0f} CPU ms a run", flush=True)
     return p95 <= MOST_OVER_FLOOR and not wrong
 
 

@@ -1,6 +1,7 @@
 """`planloom serve` as a process: its link, its stop, and what goes on after a crash."""
 
 import asyncio
+import json
 import os
 import re
 import signal
@@ -41,6 +42,16 @@ async def pay(to: str) -> str:
         await asyncio.sleep(0.02)
     return "Paid."
 '''
+MCP_PEER = """
+from mcp.server.mcpserver import MCPServer
+
+def double(n: int) -> int:
+    return 2 * n
+
+server = MCPServer("peer", log_level="ERROR")
+server.tool()(double)
+server.run()
+"""
 
 
 class Latch(threading.Event):
@@ -91,6 +102,35 @@ async def test_the_link_the_host_check_and_the_servers_tools():
             ]:
                 events = await api.events(await api.start(**fields))
                 assert (events[0]["options"]["tools"], events[-1]["status"]) == (tools, "achieved")
+
+
+async def test_headers_that_never_end_are_refused():
+    with ModelServer() as model:
+        async with process(model) as (api, _):
+            reader, writer = await asyncio.open_connection("127.0.0.1", api.base_url.port)
+            writer.write(b"GET /healthz HTTP/1.1\r\nCookie: " + b"x" * 65_536)
+            assert b"64 KB" in await reader.read()
+            writer.close()
+            await api.ok("POST", "/api/files", 201, files={"file": ("a.bin", b"x" * 5_000_000)})
+
+
+async def test_tools_in_subprocesses_work_on_the_servers_event_loop():
+    peer = {"command": sys.executable, "args": ["-c", MCP_PEER]}
+    Path("mcp.json").write_text(json.dumps({"mcpServers": {"peer": peer}}))
+    calls = {"python": {"code": "print(6 * 7)"}, "double": {"n": 4}}
+    with ModelServer() as model:
+        async with process(model, "--mcp", "mcp.json", "--allow-tool", "python,*double") as (api, server):
+            tools = (await api.ok("GET", "/api/info"))["tools"]
+            steps = [
+                {"id": name, "task": "Call it.", "tool_hint": tool, "tool_arguments": arguments}
+                for name, arguments in calls.items()
+                for tool in tools
+                if tool.endswith(name)
+            ]
+            await api.done(run_id := await api.start(plan={"steps": steps}, approvals="grant"))
+            assert [step["result"].strip() for step in (await api.state(run_id))["steps"]] == ["42", "8"]
+            server.terminate()
+            assert await server.wait() == 0
 
 
 @pytest.mark.parametrize(

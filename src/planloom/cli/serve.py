@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from planloom.engine import Engine
 
 
-async def serve(
+def serve(
     *,
     port: int = 8000,
     host: str = "127.0.0.1",
@@ -32,6 +32,12 @@ async def serve(
     host
         The address to listen on. 0.0.0.0 lets other machines in; they still need the token.
     """
+    from planloom.server.process import run_on_fast_loop
+
+    run_on_fast_loop(_serve(host, port, options, limits))
+
+
+async def _serve(host: str, port: int, options: EngineOptions, limits: ToolLimits) -> None:
     from planloom.cli.launch import record
     from planloom.server.app import build_app
     from planloom.server.host import Host

@@ -1,19 +1,53 @@
 """Runs the app as this process's server, until it is told to stop."""
 
+import asyncio
+import gc
 import os
 import signal
 import socket
 import sys
+from collections.abc import Coroutine
+from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
+from uvicorn.loops.auto import auto_loop_factory
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from planloom.errors import UsageError
 
 BACKLOG = 2048
 CLOSING_SECONDS = 5  # for requests in flight
 IDLE_SECONDS = 75  # longer than clients and proxies keep a connection, so that they never reuse a closed one
+MAX_HEAD_BYTES = 64 * 1024
+OBJECTS_BETWEEN_COLLECTIONS = 20_000  # Python's 700 has it walk every live run again and again
 WANTED_OPEN_FILES = 10_240  # a run holds several sockets, and the usual allowance is 256 or 1,024
+
+
+class _Http(HttpToolsProtocol):
+    """The parser in C, which by itself would take headers of any size."""
+
+    _head_bytes = 0
+
+    def data_received(self, data: bytes) -> None:
+        self._head_bytes += len(data)
+        super().data_received(data)
+        if self._head_bytes > MAX_HEAD_BYTES and not self.transport.is_closing():
+            self.send_400_response(f"The request's headers are larger than {MAX_HEAD_BYTES // 1024} KB.")
+
+    def on_headers_complete(self) -> None:
+        self._head_bytes = 0
+        super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        self._head_bytes = 0
+        super().on_body(body)
+
+
+def run_on_fast_loop(main: Coroutine[Any, Any, None]) -> None:
+    """On uvloop, where the platform has it."""
+    with asyncio.Runner(loop_factory=auto_loop_factory()) as runner:
+        runner.run(main)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -44,6 +78,7 @@ async def run_server(app: FastAPI, listener: socket.socket) -> None:
         app,
         log_level="warning",
         access_log=False,
+        http=_Http,
         ws="none",
         backlog=BACKLOG,
         timeout_keep_alive=IDLE_SECONDS,
@@ -54,6 +89,8 @@ async def run_server(app: FastAPI, listener: socket.socket) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: setattr(server, "should_exit", True))
     _allow_more_open_files()
+    gc.freeze()
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     await server.serve([listener])
 
 

@@ -87,7 +87,8 @@ async def stream_events(
     host: Hosted, run_id: Id, last_event_id: Annotated[int, Header(ge=0, le=MAX_SEQ)] = 0
 ) -> Response:
     """The run's events after `Last-Event-ID`, live, until its last `done`."""
-    await host.engine.log.summary(run_id)  # an unknown run must be refused before the stream begins
+    if run_id not in host.engine.host.running:
+        await host.engine.log.summary(run_id)  # an unknown run must be refused before the stream begins
     return Stream(host, event_frames(host.engine.handle(run_id).events(last_event_id)))
 
 
