@@ -18,15 +18,16 @@ def of_json(schema: Schema | None) -> str:
     return _start(_json(schema.parameters if schema.exact else _closed(schema.parameters)))
 
 
-def of_pattern(pattern: str) -> str:
-    return _start("/" + re.sub(r"\\.|/", lambda sign: r"\/" if sign[0] == "/" else sign[0], pattern) + "/")
+def of_pattern(pattern: str, eos: str) -> str:
+    escaped = re.sub(r"\\.|/", lambda sign: r"\/" if sign[0] == "/" else sign[0], pattern)
+    return _start(f"/{escaped}/{_ending(eos)}")
 
 
-def of_calls_or_text(tools: Sequence[Schema]) -> str:
+def of_calls_or_text(tools: Sequence[Schema], eos: str) -> str:
     """Valid calls in the form that `json_actions` reads, or text that cannot be taken for a call."""
     calls = [object_of(name={"const": tool.name}, arguments=arguments_of(tool.parameters)) for tool in tools]
     listed = {"type": "array", "items": {"anyOf": calls}, "minItems": 1, "maxItems": MOST_CALLS}
-    return _start(f"calls | /[^{{`\\s](.|\\n)*/\ncalls: {_json(object_of(tool_calls=listed))}")
+    return _start(f"calls | /[^{{`\\s](.|\\n)*/{_ending(eos)}\ncalls: {_json(object_of(tool_calls=listed))}")
 
 
 def object_of(**fields: JsonSchema) -> JsonSchema:
@@ -47,6 +48,11 @@ def _closed(schema: JsonSchema) -> JsonSchema:
 
 def _json(schema: JsonSchema) -> str:
     return "%json " + json.dumps(schema | {"x-guidance": STYLE})
+
+
+def _ending(eos: str) -> str:
+    """llguidance knows one closing token, which may not be the chat's. Then the model could never stop."""
+    return f" {eos}?" if re.fullmatch(r"<[^<>\s]+>", eos) else ""
 
 
 def _start(rule: str) -> str:

@@ -83,6 +83,7 @@ class Llama:
         self._address = self._server.listening_address.removeprefix("http://")
         properties = self._http("GET", "/props")
         self.context_size: int = properties["default_generation_settings"]["n_ctx"]
+        self.eos: str = properties["eos_token"]
         self.has_tools = bool(properties["chat_template_caps"]["supports_tools"])
         self.parameters: int = self._http("GET", "/v1/models")["data"][0]["meta"]["n_params"]
         status = path.stat()

@@ -45,6 +45,8 @@ class LocalSettings(Section):
     @property
     def threads(self) -> int:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        if hasattr(os, "getloadavg") and os.getloadavg()[0] > 2 * cores:
+            cores = max(cores // 2, 1)  # threads that wait for each other on busy cores run five times slower
         # On a larger machine half are hyperthreads or slow cores, and memory sets the pace anyway.
         return self.local_threads or min(cores, max(4, cores // 2), 8)
 
@@ -108,7 +110,8 @@ class EmbeddedModel:
             plain = replace(request, schema=None, json_mode=False, tools=())
             return await self._chat(plain, on_text, grammar=grammars.of_json(request.schema))
         if request.pattern:
-            return await self._chat(request, on_text, grammar=grammars.of_pattern(request.pattern))
+            rules = grammars.of_pattern(request.pattern, self._llama.eos)
+            return await self._chat(request, on_text, grammar=rules)
         has_calls = request.tools or any(message.tool_calls for message in request.messages)
         if self._llama.has_tools or not has_calls:
             return await self._chat(request, on_text, **NO_LOOPS)
@@ -116,7 +119,7 @@ class EmbeddedModel:
         in_text = replace(as_text(request), fixed=0)
         if request.forbid_tools or not request.tools:
             return await self._chat(in_text, on_text, **NO_LOOPS)
-        rules = grammars.of_calls_or_text(request.tools)
+        rules = grammars.of_calls_or_text(request.tools, self._llama.eos)
         reply = await self._chat(in_text, lambda _: None, grammar=rules, **NO_LOOPS)
         reply = read_actions(reply, request)
         on_text(reply.text)

@@ -1,4 +1,4 @@
-"""The verdict and the answer. They are two turns of one conversation, so the model reads the results once."""
+"""The verdict on a round's results, and the answer from them."""
 
 import math
 import re
@@ -9,57 +9,82 @@ from planloom.models.embedded.grammars import object_of
 from planloom.models.protocol import Request, Schema
 from planloom.stages.small.examples import after_examples
 from planloom.stages.small.facts import Facts
-from planloom.stages.small.words import numbers
+from planloom.stages.small.words import names, numbers, terms, without_files
 
-VERDICT = Schema("verdict", "Whether the notes answer the question.", object_of(achieved={"type": "boolean"}))
+JUDGED = Schema(
+    "verdict", "Whether the result answers the question.", object_of(achieved={"type": "boolean"})
+)
+FOUND = Schema("verdict", "The answer, if the notes hold it.", object_of(answer={"type": ["string", "null"]}))
 ACHIEVED, ASK = '{"achieved": true}', "Answer."
 DECIMALS = 4
 
 
 @dataclass(frozen=True)
-class Conclusion:
+class Computed:
+    """A round that ended with a result of `python`. Its verdict and answer are turns of one conversation."""
+
     goal: str
-    facts: Sequence[Facts]
-    computed: str | None  # the result of the calculation that the round ended with
+    result: str
+    picked_from: Sequence[Facts] = ()  # as by `max`: where the result stands is the answer to "which"
 
     def verdict(self) -> Request:
-        return after_examples("conclusion", self._notes(), purpose="verdict", schema=VERDICT, max_tokens=20)
+        return after_examples("conclusion", self._notes(), purpose="verdict", schema=JUDGED, max_tokens=20)
 
     def answer(self, wishes: Sequence[str]) -> Request:
         turns = self._notes(), ACHIEVED, " ".join([ASK, *wishes])
         return after_examples("conclusion", *turns, purpose="answer", pattern=self._pattern())
 
     def _notes(self) -> str:
-        question = f"Question: {self.goal}"
-        if self.computed is None:
-            return "\n\n".join([*(each.shown() for each in self.facts), question])
-        return "\n\n".join([*self._origin(), f"{question}\nResult: {self.computed}"])
-
-    def _origin(self) -> list[str]:
-        """Where a result was picked from, as by `max`: that is the answer to "which"."""
-        for each in self.facts:
-            for line in (*each.lines, *each.rows):
-                if self.computed in map(tidy, numbers(line)):
-                    return [f"{each.source}:\n{line}"]
-        return []
+        origins = [
+            f"{each.source}:\n{line}\n\n"
+            for each in self.picked_from
+            for line in (*each.lines, *each.rows)
+            if self.result.removeprefix("-") in map(tidy, numbers(line))
+        ]
+        return f"{''.join(origins[:3])}Question: {self.goal}\nResult: {self.result}"
 
     def _pattern(self) -> str | None:
-        """One sentence that holds the computed number, and no number that the model made up."""
-        if self.computed is None or not re.fullmatch(r"-?[\d.]+", self.computed):
+        """One sentence that holds the result, and no number that the model made up."""
+        if not re.fullmatch(r"-?\d+(\.\d+)?", self.result):
             return None
-        given = set(re.findall(r"\d+(?:[.,]\d+)*", self._notes()))
-        known = "|".join(re.escape(number) for number in sorted(given - {self.computed}))
-        words = r"[^0-9\n]{1,120}"
-        before = f"({words})?" + (f"(({known}){words}){{0,6}}" if known else "")
-        grouped = re.sub(r"(?<=\d)(?=(\d{3})+$)", ",?", self.computed.partition(".")[0])
-        result = grouped + re.escape("".join(self.computed.partition(".")[1:]))
-        after = f"({words}({known})){{0,4}}" if known else ""
-        return f"{before}{result}{after}({words})?"
+        given = set(re.findall(r"\d+(?:[.,]\d+)*", self._notes())) - {self.result}
+        word = r"([^0-9\n.]|\.[a-z])"
+        known = "|".join(map(re.escape, sorted(given)))
+        before = f"{word}{{0,160}}" + (f"(({known}){word}{{1,80}}){{0,6}}" if known else "")
+        whole, point, decimals = self.result.partition(".")
+        result = re.sub(r"(?<=\d)(?=(\d{3})+$)", ",?", whole) + re.escape(point + decimals)
+        after = f"({word}{{1,80}}({known})){{0,3}}" if known else ""
+        return rf"{before}{result}{after}{word}{{0,80}}\."
+
+
+@dataclass(frozen=True)
+class LookUp:
+    """A round whose results should hold the answer. Finding it is the verdict, since that can be checked."""
+
+    goal: str
+    facts: Sequence[Facts]
+
+    def verdict(self, wishes: Sequence[str]) -> Request:
+        question = " ".join([f"Question: {self.goal}", *wishes])
+        return after_examples("look_up", f"{self._notes()}\n\n{question}", purpose="verdict", schema=FOUND)
+
+    def _notes(self) -> str:
+        return "\n\n".join(each.shown() for each in self.facts)
+
+    def made_up_numbers(self, answer: str) -> list[str]:
+        known = numbers(f"{self._notes()} {self.goal}")
+        return [number for number in numbers(without_files(answer)) if number not in known]
+
+    def supports(self, answer: str) -> bool:
+        """Whether its names, and some of what it adds to the question, are in the notes."""
+        noted, asked = terms(self._notes()), terms(self.goal)
+        added = terms(answer) - asked - {"yes", "ye", "no"}
+        return names(answer) <= noted | asked and (not added or bool(added & noted))
 
 
 def tidy(result: str) -> str:
     """`72.0` is 72, and `73.60000000000001` is 73.6. Small numbers keep their leading digits."""
-    if not re.fullmatch(r"-?\d+\.\d+", result):
+    if not re.fullmatch(r"-?\d{1,15}\.\d+", result):
         return {"True": "Yes", "False": "No"}.get(result, result)
     value = float(result)
     zeros = -math.floor(math.log10(abs(value))) - 1 if 0 < abs(value) < 1 else 0

@@ -1,6 +1,7 @@
 """A plan as a bare list of calls. Ids, tasks and dependencies follow from it, so it cannot be a bad graph."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,41 +12,69 @@ from planloom.models.protocol import Request, Schema
 from planloom.models.schemas import JsonSchema
 from planloom.stages.small.examples import after_examples
 from planloom.stages.small.offer import likely_files, likely_tools, named_files
+from planloom.stages.small.words import numbers, without_files
 from planloom.tools.base import Tool
 from planloom.tools.workspace import Workspace
 
 WORK_OUT, NO_TOOL = "Work out: ", "Answer without tools: "
 MOST_CALLS, DESCRIPTION_CHARS = 6, 160
+SEARCHES = ("kb_search",)  # the goal is a better query than any that a small model writes
+# A plan for such a goal must end with `python`: left to itself, the model would often guess the figure.
+ARITHMETIC = re.compile(
+    r"(?i)\d ?%|\b(total|sum|add|plus|minus|subtract|multipl\w+|times|divided?|average|mean|difference"
+    r"|percent\w*|combined|together|double|half|than|count|(high|low|larg|small|bigg)(er|est)|most|least)\b"
+)
 
 
-def request(goal: str, tools: Mapping[str, Tool], workspace: Workspace, notes: Sequence[str]) -> Request:
-    files = (named_files(goal, workspace) or likely_files(goal, workspace)) if "read_file" in tools else []
-    others = likely_tools(goal, tools.values())
-    calls = [form for tool in others for form in _forms(tool)]
-    if files:
-        calls.append(object_of(tool={"const": "read_file"}, path={"enum": files}))
-    if "python" in tools:
-        calls.append(object_of(tool={"const": "python"}))
-    if not files:
-        calls.append(object_of(tool={"const": "none"}))
-    most = len(files) + (MOST_CALLS if others else 1)
-    steps = {"type": "array", "items": {"anyOf": calls}, "minItems": 1, "maxItems": most}
+def request(
+    goal: str, tools: Mapping[str, Tool], workspace: Workspace, notes: Sequence[str], *, calculate: bool
+) -> Request:
+    named = named_files(goal, workspace) if "read_file" in tools else []
+    files = named or (likely_files(goal, workspace) if "read_file" in tools else [])
+    others = [tool for tool in likely_tools(goal, tools.values()) if not (named and tool.name in SEARCHES)]
+    python = [_bare("python")] if "python" in tools else []
+    is_sum = bool(python) and (calculate or bool(ARITHMETIC.search(without_files(goal))))
+    if files and not others and (named or not files[1:]):  # every one of them is needed
+        reads = [object_of(tool={"const": "read_file"}, path={"const": file}) for file in files]
+        plans = [reads + python] + ([reads] if python and not is_sum else [])
+        steps: JsonSchema = {"anyOf": [_exactly(plan) for plan in plans]}
+    else:
+        calls = [form for tool in others for form in _forms(tool)] + python
+        acts = any(tool.name not in SEARCHES for tool in others)
+        has_figures = python and len(numbers(goal)) + is_sum > 1
+        if files:
+            calls.append(object_of(tool={"const": "read_file"}, path={"enum": files}))
+        elif acts or not (has_figures or (others and "?" in goal)):
+            calls.append(_bare("none"))
+        most = len(files) + (MOST_CALLS if acts else 1)
+        steps = {"type": "array", "items": {"anyOf": calls}, "minItems": 1, "maxItems": most}
     lines = ["Tools:", *map(signature, others)] if others else []
     lines += [f"Files: {', '.join(files)}"] if files else []
     schema = Schema("plan", "The calls to make, in order.", object_of(steps=steps), exact=True)
     return after_examples("plan", "\n".join([*lines, f"Goal: {goal}", *notes]), purpose="plan", schema=schema)
 
 
+def summary(tool: Tool) -> str:
+    return re.split(r"(?<=[.;]) |\n", tool.description.strip())[0][:DESCRIPTION_CHARS]
+
+
 def signature(tool: Tool) -> str:
-    description = tool.description.strip().partition("\n")[0][:DESCRIPTION_CHARS]
-    return f"{tool.name}({', '.join(tool.parameters.get('properties', ()))}): {description}"
+    return f"{tool.name}({', '.join(tool.parameters.get('properties', ()))}): {summary(tool)}"
+
+
+def _bare(name: str) -> JsonSchema:
+    return object_of(tool={"const": name})
+
+
+def _exactly(calls: list[JsonSchema]) -> JsonSchema:
+    return {"type": "array", "prefixItems": calls, "minItems": len(calls), "maxItems": len(calls)}
 
 
 def _forms(tool: Tool) -> list[JsonSchema]:
     """With its arguments; or without, to be filled in when the earlier steps have their results."""
-    later, arguments = object_of(tool={"const": tool.name}), arguments_of(tool.parameters)
+    later, arguments = _bare(tool.name), arguments_of(tool.parameters)
     fields = arguments.get("properties", {})
-    if not fields or "tool" in fields or tool.name == "write_file":
+    if not fields or "tool" in fields or tool.name in ("write_file", *SEARCHES):
         return [later]
     required = ["tool", *arguments.get("required", ())]
     return [later | {"properties": later["properties"] | fields, "required": required}, later]
@@ -61,6 +90,8 @@ def read_step(written: object, position: int, goal: str, tools: Mapping[str, Too
         raise InvalidPlan(f"Step {position} names the tool '{name}', which does not exist.")
     arguments = {key: value for key, value in written.items() if key != "tool"}
     step["tool_hint"] = name
+    if name in SEARCHES and not arguments:
+        arguments = {"query": goal}
     if not arguments and tool.parameters.get("required"):
         return Step.model_validate(step | {"task": WORK_OUT + goal})
     if tool.read_only:

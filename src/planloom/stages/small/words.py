@@ -4,12 +4,12 @@ import re
 
 from planloom.tools.workspace import fold
 
-NUMBER = re.compile(r"(?<![\w.])(?:\d{1,3}(?:,\d{3})+(?!\d|,\d)|\d+)(?:\.\d+)?")
-FILE_NAME = re.compile(r"(?:[\w.~-]*[/\\])*[\w.-]*\w\.[A-Za-z][A-Za-z0-9]{1,4}\b")
+NUMBER = re.compile(r"(?<![\d.])(?<![^\Wx])(?:\d{1,3}(?:,\d{3})+(?!\d|,\d)|\d+)(?:\.\d+)?", re.ASCII)
+FILE_NAME = re.compile(r"(?<![\w./\\~-])[\w./\\~-]{0,200}\w\.[A-Za-z][A-Za-z0-9]{1,4}\b")
 COMMON = re.compile(
     r"a|an|the|and|or|of|in|on|at|to|for|by|from|with|as|is|are|was|were|be|do|does|did|has|have|had|it|its"
     r"|this|that|there|what|which|who|how|many|much|me|my|i|we|you|s|if|than|then|per|all|each|file|files"
-    r"|read|tell|using|according"
+    r"|read|tell|using|according|when|where"
 )
 STEM_LETTERS = 5
 
@@ -24,10 +24,20 @@ def terms(text: str) -> set[str]:
     }
 
 
+def names(text: str) -> set[str]:
+    """The terms of what looks like a name or a year. A sentence's first word may be anything."""
+    return terms(" ".join(re.findall(r"(?<=[^.!?:\s] )[A-Z]\w+|\b(?:19|20)\d\d\b", text)))
+
+
 def without_files(text: str) -> str:
-    return FILE_NAME.sub(" ", text)
+    return FILE_NAME.sub("", text)
 
 
 def numbers(text: str) -> list[str]:
-    """As Python writes them: `1,944` is `1944`."""
-    return [re.sub(r"^0+(?=\d)", "", found.replace(",", "")) for found in NUMBER.findall(text)]
+    """As Python writes them: `1,944` is `1944`, and `2.50` is `2.5`."""
+    return [plain(found.replace(",", "")) for found in NUMBER.findall(text)]
+
+
+def plain(number: str) -> str:
+    whole, _, decimals = number.partition(".")
+    return f"{whole.lstrip('0') or 0}.{decimals.rstrip('0')}".removesuffix(".")
