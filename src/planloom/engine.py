@@ -111,11 +111,14 @@ class Engine:
         if plan := options.plan:
             check_runnable(plan, options.parameters, tools)
             goal = fill(goal, options.parameters)
+        mode = arguments.get("mode") or "auto"
+        if plan or (mode == "auto" and options.approve):  # the router might choose a mode with no plan
+            mode = "dag"
         started = RunStarted(
             run_id=secrets.token_hex(6),
             time=time.time(),
             goal=goal,
-            mode="dag" if plan else arguments.get("mode") or "auto",
+            mode=mode,
             conversation_id=arguments.get("conversation_id"),
             options=options.model_copy(update={"tools": tuple(tools), "models": self.model_names()}),
         )
