@@ -8,6 +8,7 @@ import time
 from contextlib import contextmanager
 
 import uvicorn
+from playwright.sync_api import expect
 
 TOKEN = "page-test-token"
 QUIET_CHROMIUM = [
@@ -86,3 +87,55 @@ def send(page, text, mode=None):
         page.get_by_role("menuitem", name=re.compile(f"^{mode} ")).click()
     page.get_by_label("Message", exact=True).fill(text)
     page.get_by_role("button", name="Send", exact=True).click()
+
+
+def step(id_, *needs, task=None, **more):
+    return {"id": id_, "task": task or f"Do the {id_} part", "dependencies": needs, **more}
+
+
+def button(within, name):
+    return within.get_by_role("button", name=name, exact=True)
+
+
+def region(within, name):
+    return within.get_by_role("region", name=name, exact=True)
+
+
+def node(within, step_id):
+    return within.locator(f'.node[data-step="{step_id}"]')
+
+
+def details_of(page, step_id):
+    node(page, step_id).click()
+    return page.get_by_role("dialog")
+
+
+def show(page, view):
+    page.get_by_role("tab", name=view).click()
+    return page.get_by_role("tabpanel", name=view)
+
+
+def expect_status(page, text):
+    """Also waits until the page has caught up with the run's log."""
+    expect(page.locator("article:last-of-type[aria-busy=false] [role=status]")).to_have_text(text)
+
+
+def expect_states(within, **states):
+    for step_id, state in states.items():
+        expect(node(within, step_id)).to_have_attribute("data-state", state)
+
+
+def downloaded(page, control):
+    """The name and text of the file that a click saves."""
+    with page.expect_download() as saving:
+        control.click()
+    return saving.value.suggested_filename, saving.value.path().read_text(encoding="utf-8")
+
+
+def asked(model, purpose, step_id=None):
+    """The text of each such request that the model got."""
+    return [
+        "\n".join(message.content for message in request.messages)
+        for request in model.requests
+        if request.purpose == purpose and step_id in (None, request.step_id)
+    ]
