@@ -19,6 +19,7 @@ def _note(text):
 def send(to: str) -> str:
     """Send a letter."""
     _note(to)
+    time.sleep(0.02)  # so that a kill can fall between the effect and its result
     while Path(__file__).with_name("stall").exists():
         time.sleep(0.01)
     return "Sent to " + to

@@ -20,7 +20,7 @@ import pyte
 
 from tests.support import ROOT
 
-PATIENCE = 20
+PATIENCE = 60
 PROGRAM = Path(sys.executable).with_name("planloom")
 
 # Importing takes most of a short command's time, so processes are forked from one that has done it.

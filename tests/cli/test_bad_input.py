@@ -19,6 +19,7 @@ SLIPS = {
     "run x --max-seconds nan": "--max-seconds must be a number above 0",
     "run x --max-tokens 10k": "--max-tokens takes a whole number",
     "run x --max-cost 1": "The price of scripted is unknown",
+    "run x --mode react --approve": "makes no plan to approve",
     "run x --model": "--model needs a value",
     "run x --tools broken.py": "broken.py does not import (line 2). ModuleNotFoundError",
     "run x --tools absent.py": "absent.py does not exist",

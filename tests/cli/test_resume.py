@@ -109,7 +109,7 @@ def test_kill_9_at_seeded_moments_repeats_no_side_effect(planloom, server):
             process.signal(signal.SIGKILL)
             if process.wait().status != -signal.SIGKILL:
                 break
-            kills += 1
+            kills += '"type":"done"' not in process.out
             process = planloom.start("resume", "last", "--in-doubt", "done", "--json")
         assert (process.wait().status, process.lines[-1]["answer"]) == (0, "All five were sent."), process.err
         log = planloom("runs", "last", "--json").lines
@@ -117,8 +117,7 @@ def test_kill_9_at_seeded_moments_repeats_no_side_effect(planloom, server):
         doubted = {event["arguments"]["to"] for event in log if event.get("kind") == "in_doubt"}
         assert set(letters) - doubted <= set(sent())
         assert len(sent()) == len(set(sent()))
-        turns_logged = [event for event in log if event.get("purpose") == "turn" and event["reply"]]
-        assert len(turns_logged) == len({event["key"] for event in turns_logged})
+        assert sum(event.get("purpose") == "turn" and bool(event["reply"]) for event in log) == len(turns)
 
 
 def test_many_processes_share_a_new_home(planloom, server):

@@ -22,6 +22,11 @@ def test_with_no_terminal_a_plan_waits_and_can_be_sent_back_and_edited(planloom,
     assert planloom("approve", "last").status == 2
 
 
+def test_the_router_cannot_lead_past_an_approval(planloom, server):
+    server.model = ScriptedModel(route="react")
+    assert (planloom("run", "Goal", "--approve").status, asked(server, "turn")) == (4, [])
+
+
 def test_yes_grants_plans_and_calls(planloom, server):
     server.model = ScriptedModel([direct("a", "pay", to="ada")])
     assert (planloom(*RUN, "--approve", "-y").status, sent()) == (0, ["ada"])

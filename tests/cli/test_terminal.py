@@ -123,8 +123,21 @@ def test_a_question_left_with_ctrl_d_is_asked_again_on_resuming(planloom):
     assert planloom.terminal("resume", "last").see("y approve").type("y").wait().status == 0
 
 
-def test_ctrl_c_at_a_question_cancels(planloom):
-    assert planloom.terminal(*RUN, "--approve").see("Ctrl-D leaves it").press(CTRL_C).wait().status == 130
+@pytest.mark.parametrize("keys", [CTRL_C, "n\r"])
+def test_a_plan_that_was_cancelled_is_asked_about_again_on_resuming(planloom, server, keys):
+    server.model = ScriptedModel([direct("a", "send", to="ada")])
+    assert planloom.terminal(*RUN, "--approve").see("Ctrl-D leaves it").press(keys).wait().status == 130
+    resumed = planloom.terminal("resume", "last").see("Ctrl-D leaves it")
+    assert sent() == []
+    assert (resumed.type("y").wait().status, sent()) == (0, ["ada"])
+
+
+def test_a_follow_up_during_the_answer_withdraws_it(planloom, server):
+    server.model = HalfAnswer(ScriptedModel(), "In English", ".")
+    terminal = planloom.terminal(*RUN).see("In English")
+    server.model = ScriptedModel(answer="En français.")
+    shown = terminal.type("French, please").wait().text
+    assert "En français." in shown and "In English" not in shown
 
 
 def test_a_question_answered_elsewhere_goes_away(planloom):
@@ -181,7 +194,7 @@ def test_team_mode_shows_who_does_what_and_their_messages(planloom, server):
     server.model = ScriptedModel(tasks, steps={"a": [call("broadcast", content="Use tabs."), "Drafted."]})
     terminal = planloom.terminal(*RUN, "--mode", "team").see("after a").type("y").wait()
     assert terminal.status == 0 and "teammate-1 → all: Use tabs." in terminal.text
-    assert re.search(r"✓ b +Check +teammate-\d", terminal.text)
+    assert re.search(r"✓ b +Check ← a +teammate-\d", terminal.text)
 
 
 def test_chat_takes_follow_ups_under_the_graph_and_remembers(planloom, server):

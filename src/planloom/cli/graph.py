@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 from rich.cells import cell_len
 from rich.text import Text
@@ -67,7 +67,10 @@ def graph(
         return []
     lanes = _lanes(steps) if shown is steps and len(steps) <= MOST_ROWS_WITH_LANES else None
     edges = lanes or [("  " if step.parent else "") + NODE for step in shown]
-    ids, doings = [one_line(step.id, 24) for step in shown], [one_line(_doing(step), 24) for step in shown]
+    ids, doings = (
+        [one_line(step.id, 24) for step in shown],
+        [one_line(_doing(step, states[step]), 24) for step in shown],
+    )
     spans = [report.span(step, now) for step in shown]
     first = min((span[0] for span in spans if span), default=0)
     last = max((span[1] for span in spans if span), default=0)
@@ -75,21 +78,26 @@ def graph(
     edge_width, id_width = max(map(len, edges)), min(max(map(cell_len, ids)), width // 5)
     bar_width = min(width // 6, 24) if width >= 70 else 0
     doing_width = min(max(10, *map(cell_len, doings)), width // 4)
-    task_width = max(
-        min(width, 140) - edge_width - id_width - doing_width - bar_width - (14 if bar_width else 12), 5
-    )
+    room = min(width, 140) - edge_width - id_width - doing_width - bar_width - (14 if bar_width else 12)
+    tasks = [one_line(step.spec.item or step.task) for step in shown]
+    # Lanes alone do not tell a chain from unrelated neighbours, so dependencies are named too.
+    afters = [_after(step, room // 2) if room >= 30 or not lanes else "" for step in shown]
+    task_width = max(min(room, max(cell_len(a + b) for a, b in zip(tasks, afters, strict=True))), 5)
 
     lines = []
-    for step, edge, id_, doing, span in zip(shown, edges, ids, doings, spans, strict=True):
+    for step, edge, id_, task, needs, doing, span in zip(
+        shown, edges, ids, tasks, afters, doings, spans, strict=True
+    ):
         mark, colour = LOOKS[states[step]]
         before, after = edge.ljust(edge_width).split(NODE)
         quiet = states[step] in ("pending", "skipped")
-        task = one_line(step.spec.item or step.task)
-        if not lanes and step.needs and not step.parent:
-            task = f"← {one_line(', '.join(need.id for need in step.needs[:10]), 20)}: {task}"
         line = Text.assemble((before, "bright_black"), (mark or spinner(), colour), (after, "bright_black"))
         line += _cell(id_, id_width, "dim" if quiet else "bold", gap=1)
-        line += _cell(task, task_width, "dim" if quiet else "")
+        taken = min(cell_len(task), max(task_width - cell_len(needs), 1))
+        line += _cell(task, taken, "dim" if quiet else "")
+        line += (
+            _cell(needs, task_width - taken, "bright_black", gap=0) if needs else " " * (task_width - taken)
+        )
         line += _cell(doing, doing_width, "dim" if step.finished or quiet else colour)
         if span:
             line.append(f"{duration(span[1] - span[0]):>7}  ", "dim")
@@ -117,29 +125,41 @@ def _fold(states: dict[StepState, str], rows: int) -> list[StepState]:
 
 
 def _lanes(steps: list[StepState]) -> list[str] | None:
-    def edges(step: StepState) -> Iterator[StepState]:
-        near = [need for need in step.needs if need.round == step.round and need.parent is step.parent]
-        implied = {further for need in near for further in need.needs}
-        yield from (need for need in near if need not in implied)
-        if step.parent and not near:
-            yield step.parent
+    def edges(step: StepState) -> list[StepState]:
+        near = [need for need in _direct_needs(step) if need.round == step.round]
+        return near or ([step.parent] if step.parent else [])
 
-    return draw_lanes({step: list(edges(step)) for step in steps})
+    return draw_lanes({step: edges(step) for step in steps})
 
 
-def _doing(step: StepState) -> str:
-    if step.pause and step.pause.waits_for in WAITS_FOR:
+def _direct_needs(step: StepState) -> list[StepState]:
+    """Without those that it has through another, or through the step that it is part of."""
+    own = [need for need in step.needs if need.parent is step.parent]
+    implied = {further for need in own for further in need.needs}
+    return [need for need in own if need not in implied]
+
+
+def _after(step: StepState, limit: int) -> str:
+    needs = _direct_needs(step)
+    names = one_line(", ".join(need.id for need in needs[:10]))
+    if len(needs) > 1 and (len(needs) > 10 or cell_len(names) + 3 > limit):
+        names = f"{len(needs):,} steps"
+    return names and f" ← {one_line(names, max(limit - 3, 8))}"
+
+
+def _doing(step: StepState, state: str) -> str:
+    if state == "paused" and step.pause and step.pause.waits_for in WAITS_FOR:
         return WAITS_FOR[step.pause.waits_for]
     if step.children:
         return f"{sum(child.finished for child in step.children):,} of {len(step.children):,}"
     tools = [entry.tool or "" for entry in step.journal if isinstance(entry, StepProgress)]
     answered = sum(isinstance(entry, ToolResult) for entry in step.journal)
-    if step.status == "running":
+    if state == "running":
         doing = tools[-1] if len(tools) > answered else "thinking"
     elif tools:
         doing = ", ".join(tool if n == 1 else f"{tool} ×{n}" for tool, n in Counter(tools).items())
     else:
-        doing = "" if step.finished else step.spec.tool_hint or ""
+        doing = "" if step.started else step.spec.tool_hint or ""
     return f"{step.agent}: {doing}".removesuffix(": ") if step.agent else doing
 
 

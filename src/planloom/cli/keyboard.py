@@ -79,7 +79,8 @@ class Keyboard:
         lines = self.frame() if self.frame else []
         if asked := self._put_question():
             question = "Approve your edit?" if asked.approval_id in self._edits else questions.question(asked)
-            lines += [Text(question, "bold yellow"), Text(CHOICES[asked.kind], "dim")]
+            for text in Text(question, "bold yellow"), Text(CHOICES[asked.kind], "dim"):
+                lines += text.wrap(self.screen.console, self.screen.console.width - 1)
         return Text("\n").join([*lines, Text("› " if self._present else "", "yellow" if asked else "cyan")])
 
     def _hint(self) -> str:

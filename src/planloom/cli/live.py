@@ -9,7 +9,7 @@ from rich.text import Text
 from planloom.cli import narration
 from planloom.cli.graph import errors, graph, heading, spinner
 from planloom.cli.markdown import markdown
-from planloom.cli.screen import FRAME_SECONDS, Screen
+from planloom.cli.screen import Screen
 from planloom.cli.text import count, duration, money, one_line
 from planloom.cli.views import View
 from planloom.core.events import Event, ModelCall
@@ -29,7 +29,7 @@ class LiveView(View):
             None  # of the latest model call, since a wait to try again looks like a hang
         )
         self._answer: list[Text] = []
-        self._answer_source, self._answer_due = ("", 0), 0.0
+        self._answer_source = ("", 0)
 
     def show(self, event: Event) -> None:
         self._print_rounds(len(self.state.rounds) - 1)
@@ -79,12 +79,9 @@ class LiveView(View):
             self._rounds_printed = round_.number
 
     def _answer_lines(self, width: int, height: int) -> list[Text]:
-        """Drawing shares a thread with the run, so the slower it is, the less often it is done."""
-        began, source, console = time.monotonic(), (self.state.answer, width), self.screen.console
-        if source != self._answer_source and began >= self._answer_due:
-            self._answer = markdown(source[0], console, width, height)[-height:]
+        if (source := (self.state.answer, width)) != self._answer_source:
+            self._answer = markdown(source[0], self.screen.console, width, height)[-height:]
             self._answer_source = source
-            self._answer_due = began + max((time.monotonic() - began) * 5, FRAME_SECONDS / 2)
         return self._answer
 
     def _status(self, now: float) -> Text:

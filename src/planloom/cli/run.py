@@ -11,7 +11,6 @@ from planloom.cli.options import ALL_TOOLS, DEFAULTS, NO_BUDGET, BudgetOptions, 
 from planloom.cli.streams import reserved_stdout
 from planloom.cli.watch import Watcher
 from planloom.core.options import Mode
-from planloom.core.plan import REFERENCE
 from planloom.errors import UsageError
 from planloom.plan_file import load_plan
 
@@ -31,6 +30,10 @@ class RunOptions:
     """Show each plan for approval before it runs."""
     yes: Yes = False
     """Grant every approval. It never covers a call in doubt."""
+
+    def __post_init__(self) -> None:
+        if self.approve and self.mode in ("react", "direct"):
+            raise UsageError(f"--mode {self.mode} makes no plan to approve. Use --mode dag or --mode plan.")
 
     def arguments(self) -> dict[str, Any]:
         """For `Engine.start`."""
@@ -73,21 +76,20 @@ async def run(
     """
     parameters, saved = _parameters(param), load_plan(plan) if plan else None
     if goal is None and saved:
-        values = saved.parameters | parameters
-        goal = REFERENCE.sub(lambda found: values.get(found[1], found[0]), saved.goal or PLAN_GOAL)
+        goal = saved.goal or PLAN_GOAL
     if not goal or not goal.strip():
         raise UsageError(
             'The goal is empty. Say what you want, as in: planloom run "What is in this folder?"'
         )
     if param and not plan:
         raise UsageError("--param fills in a saved plan, so it needs --plan FILE.")
-    arguments = how.arguments() | limits.arguments() | budget.arguments() | {"parameters": parameters}
+    arguments = how.arguments() | limits.arguments() | budget.arguments()
     with reserved_stdout() as out:
         watcher = Watcher(out, json)
         async with options.engine() as engine:
             arguments["launch"] = launch.record(options, engine)
             with watcher.starting():
-                started = await engine.start(goal, plan=saved, **arguments)
+                started = await engine.start(goal, plan=saved, parameters=parameters, **arguments)
             status = await watcher.watch(started)
         watcher.mention_unsent()
         return status

@@ -1,8 +1,10 @@
 """The foot of the terminal: a part that is redrawn, above an input line. Finished text scrolls above both."""
 
+import asyncio
 import io
 import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_stdout
@@ -18,6 +20,7 @@ from planloom.cli.streams import can_ask
 from planloom.cli.text import plain
 
 FRAME_SECONDS = 0.1
+SLOWEST_FRAME_SECONDS = 1.0
 
 
 class Interrupted(Exception):
@@ -37,11 +40,14 @@ class Screen:
             input=self._keyboard.__enter__(),
             output=output,
             erase_when_done=True,
-            refresh_interval=FRAME_SECONDS,
             interrupt_exception=Interrupted,
             enable_suspend=True,
         )
-        self._session.app.before_render += lambda _: self.flush()
+        self._session.app.before_render += lambda _: self._draw()
+        self._session.app.after_render += lambda _: self._draw_again()
+        self._above: Callable[[], Text] = Text
+        self._frame, self._began = ANSI(""), 0.0
+        self._next: asyncio.TimerHandle | None = None
 
     @property
     def typed(self) -> str:
@@ -56,15 +62,10 @@ class Screen:
 
     async def read(self, above: Callable[[], Text], hint: Callable[[], str], typed: str = "") -> str:
         """Redraws `above`, whose last line is the prompt, until Enter. Raises Interrupted or EOFError."""
-
-        def frame() -> ANSI:
-            with self.console.capture() as drawn:
-                self.console.print(above(), end="", soft_wrap=True)
-            return ANSI(drawn.get())
-
+        self._above = above
         try:
             line = await self._session.prompt_async(
-                frame,
+                lambda: self._frame,  # asked for many times in each redraw
                 default=typed,
                 placeholder=lambda: [("ansibrightblack", hint())],
                 handle_sigint=False,
@@ -90,6 +91,21 @@ class Screen:
                 self._session.app.renderer.erase()
             while self._pending:
                 self.console.print(self._pending.popleft())
+
+    def _draw(self) -> None:
+        self._began = time.monotonic()
+        above = self._above()
+        self.flush()
+        with self.console.capture() as drawn:
+            self.console.print(above, end="", soft_wrap=True)
+        self._frame = ANSI(drawn.get())
+
+    def _draw_again(self) -> None:
+        """Drawing shares a thread with the run, so the slower it is, the less often it is done."""
+        if self._next:
+            self._next.cancel()
+        pause = min(max((time.monotonic() - self._began) * 5, FRAME_SECONDS), SLOWEST_FRAME_SECONDS)
+        self._next = asyncio.get_running_loop().call_later(pause, self._session.app.invalidate)
 
     @contextmanager
     def catching_prints(self) -> Iterator[None]:

@@ -3,7 +3,7 @@
 import asyncio
 import signal
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Coroutine, Iterator, Sequence
 from contextlib import aclosing, contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -129,10 +129,14 @@ class _Vigil:
         with suppress(RunConflict):  # it has just ended
             await self.run.cancel()
 
-    def _start(self, work: Any) -> asyncio.Task[None]:
+    def _start(self, work: Coroutine[Any, Any, Exit | None]) -> asyncio.Task[Exit | None]:
         task = asyncio.create_task(work)
-        task.add_done_callback(lambda _: task.cancelled() or self._end(task.exception() or task.result()))
+        task.add_done_callback(self._finished)
         return task
+
+    def _finished(self, task: asyncio.Task[Exit | None]) -> None:
+        if not task.cancelled():
+            self._end(task.exception() or task.result())
 
     def _end(self, outcome: Exit | BaseException | None) -> None:
         if outcome is None or self._status.done():
