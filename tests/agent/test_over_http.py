@@ -3,7 +3,10 @@
 import asyncio
 import itertools
 import json
+import os
 import re
+import sys
+from asyncio.subprocess import PIPE
 from contextlib import AsyncExitStack
 from dataclasses import replace
 
@@ -127,6 +130,22 @@ async def test_a_whole_run_in_every_wire_format(peer):
     assert (result.usage.calls, result.usage.cached_tokens) == (CALLS, CALLS * 60)
     second_turn = next(seen.text for seen in peer.seen if "value of Roe" in seen.text)
     assert SIGNATURE in second_turn or "I should look." in second_turn
+
+
+@pytest.mark.parametrize("peer", ["bedrock"], indirect=True)  # whose SDK waits in threads
+async def test_a_provider_that_never_answers_does_not_hold_up_the_process(peer):
+    peer.will(lambda body: asyncio.Event().wait())
+    program = "import planloom; print(planloom.Engine([]).run_sync('Go.', mode='direct').error)"
+    settings = peer.settings | {"LLM_STALL_TIMEOUT": "3", "LLM_MAX_RETRIES": "0"}
+    process = await asyncio.create_subprocess_exec(
+        sys.executable, "-c", program, env=os.environ | settings, stdout=PIPE, stderr=PIPE
+    )
+    try:
+        said, complained = await asyncio.wait_for(process.communicate(), 90)
+    finally:
+        if process.returncode is None:
+            process.kill()
+    assert b"silent" in said and (process.returncode, complained) == (0, b"")
 
 
 async def test_roles_mix_providers(chat):

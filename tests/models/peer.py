@@ -111,6 +111,7 @@ class Peer:
     def use(self, **settings):
         """A fresh set of roles. The explicit address and key keep every SDK away from anything else."""
         base = {"LLM_MODEL": self.model, "LLM_BASE_URL": f"{self.url}/v1", "LLM_API_KEY": KEY}
+        base["LLM_CONNECT_TIMEOUT"] = "60"  # on a busy machine, importing an SDK can hold up the loop
         if self.dialect in ("gemini", "bedrock"):
             base |= {"LLM_BASE_URL": self.url, "AWS_REGION": "us-east-1"}
             base |= {"AWS_ACCESS_KEY_ID": "AKIADUMMY", "AWS_SECRET_ACCESS_KEY": "dummy-secret-0123456789"}

@@ -398,7 +398,7 @@ async def test_overflow_is_raised_at_once_and_teaches_the_window(chat, message, 
 
 
 async def test_an_output_allowance_that_passes_the_window_is_lowered(chat):
-    too_much = Fail(400, "This model's maximum context length is 8192 tokens. You requested 16390 tokens.")
+    too_much = Fail(400, "The maximum context length is 8192 tokens. You requested 16384 in the completion.")
     chat.will(lambda body: too_much if body["max_tokens"] > 8000 else "ok")
     assert (await chat.ask()).text == "ok"
     assert [seen.body["max_tokens"] for seen in chat.seen] == [16_384, 2048]

@@ -5,9 +5,9 @@ import warnings
 import pytest
 
 from benchmarks.modelsim import ModelSim
+from planloom import proxies
 from planloom.core.messages import Reply, Usage
 from planloom.errors import BudgetSpent
-from planloom.models import proxies
 from planloom.models.protocol import Listener, ModelError, Request
 from planloom.models.retries import complete
 from planloom.models.roles import Roles

@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import re
 from dataclasses import replace
 from typing import Protocol
 from urllib.parse import parse_qsl, urlsplit
@@ -16,6 +17,7 @@ from planloom.models.tokens import request_tokens
 FIRST_WAIT, LONGEST_BACKOFF = 0.5, 30.0
 LONGEST_WAIT = 120.0  # a server that asks for more gets no retry
 MOST_ADJUSTMENTS = 8
+ABOUT_OUTPUT = re.compile(r"completion|max_tokens|output")
 RETRIES_AFTER_STALL = 2  # each waits twice as long as the last
 
 
@@ -37,17 +39,16 @@ async def complete(role: Role, request: Request, listener: Listener, meter: Mete
         try:
             return await _once(role, request, listener, meter, patience)
         except ModelError as error:
+            mended = isinstance(error, Adjusted)
             if isinstance(error, Overflow) and error.window:
                 role.observed_window = error.window
-            # vLLM counts the output allowance against the window, so the prompt itself may well fit.
-            asked_too_much = role.max_output_tokens < allowance and request_tokens(request) <= role.budget
+                # vLLM counts the output allowance against the window, so the prompt itself may well fit.
+                lowered = role.max_output_tokens < allowance and ABOUT_OUTPUT.search(str(error))
+                mended = bool(lowered) and request_tokens(request) <= role.budget
             lacks_tools = error.kind == "unsupported" and bool(request.tools) and native_tools
             if lacks_tools:
                 role.refused.add("tools")
-            mended = (
-                lacks_tools or isinstance(error, Adjusted) or (error.kind == "overflow" and asked_too_much)
-            )
-            if mended and adjustments < MOST_ADJUSTMENTS:
+            if (mended or lacks_tools) and adjustments < MOST_ADJUSTMENTS:
                 adjustments += 1
                 continue
             wait = _wait(role, error, retries)

@@ -19,15 +19,16 @@ from planloom.settings import Settings
 os.environ.setdefault("PYDANTIC_AI_NO_VERSION_CHECK", "1")
 
 try:
+    import httpx2
     from pydantic_ai import exceptions as errors
     from pydantic_ai.direct import model_request_stream
 
     from planloom.models import sdk_clients, sdk_format
+    from planloom.models.boto_transport import sending_over
 except ImportError as missing:
     raise MissingExtra("A model of OpenAI, Anthropic, Google or Bedrock", "providers") from missing
 
 if TYPE_CHECKING:
-    import httpx2
     from pydantic_ai.models import Model as WireModel
     from pydantic_ai.models import ModelRequestParameters
     from pydantic_ai.settings import ModelSettings
@@ -63,7 +64,7 @@ class SdkModel:
         await self._clients.aclose()
 
     async def complete(self, request: Request, on_text: Callable[[str], None]) -> Reply:
-        model, _ = self._clients.get()
+        model, http = self._clients.get()
         if not model.profile.get("supports_json_schema_output"):
             self._refused.add("json_schema")
         structured = request.schema is not None
@@ -72,13 +73,16 @@ class SdkModel:
         options = self._options(request, parameters)
         reasoning = sdk_format.state_keys(request.messages) - self._refused
         try:
-            async with model_request_stream(
-                model,
-                messages,
-                model_settings=cast("ModelSettings", options),
-                model_request_parameters=parameters,
-                instrument=False,
-            ) as stream:
+            async with (
+                sending_over(http),
+                model_request_stream(
+                    model,
+                    messages,
+                    model_settings=cast("ModelSettings", options),
+                    model_request_parameters=parameters,
+                    instrument=False,
+                ) as stream,
+            ):
                 async for event in stream:
                     on_text(sdk_format.piece_of(event, structured))
                 response = stream.get()
@@ -139,9 +143,9 @@ def _translated(error: Exception) -> ModelError:
     match error:
         case errors.ModelHTTPError():
             return failure(error.status_code if error.status_code >= 300 else None, error.body, error.headers)
-        case errors.ModelConnectionError(phase="connect"):
+        case errors.ModelConnectionError(phase="connect") | httpx2.ConnectError() | httpx2.ConnectTimeout():
             return ModelError("unreachable", f"Cannot connect to the server ({error}).")
-        case errors.ModelConnectionError():
+        case errors.ModelConnectionError() | httpx2.TransportError():
             return ModelError("transient", f"The connection was lost ({error}).")
         case errors.ModelFeatureUnsupportedError() | errors.ModelSchemaTooComplexError():
             return Rejected(str(error), str(error).lower())

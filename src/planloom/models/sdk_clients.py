@@ -6,6 +6,7 @@ import httpx2
 from pydantic_ai.models import Model as WireModel
 
 from planloom.errors import UsageError
+from planloom.models import boto_transport
 from planloom.models.config import ModelConfig
 from planloom.proxies import proxy_for
 from planloom.settings import Settings
@@ -14,13 +15,14 @@ if TYPE_CHECKING:
     from pydantic_ai.profiles.openai import OpenAIModelProfile
 
 NO_KEY = "none"  # given no key at all, an SDK would send the environment's to whatever host this is
+AWS = "https://bedrock-runtime.amazonaws.com"  # stands for the region's address when a proxy is chosen
 READ_SECONDS = 3600  # stalls are timed in `attempt.py`
 
 
 def http_client(config: ModelConfig) -> httpx2.AsyncClient:
     limits = httpx2.Limits(max_connections=None)
     return httpx2.AsyncClient(
-        transport=httpx2.AsyncHTTPTransport(proxy=proxy_for(config.base_url or ""), limits=limits),
+        transport=httpx2.AsyncHTTPTransport(proxy=proxy_for(config.base_url or AWS), limits=limits),
         timeout=httpx2.Timeout(READ_SECONDS, connect=config.options.connect_timeout),
     )
 
@@ -96,15 +98,11 @@ def _bedrock(config: ModelConfig, settings: Settings) -> WireModel:
         client = session.client(
             "bedrock-runtime",
             endpoint_url=config.base_url,
-            config=Config(
-                retries={"total_max_attempts": 1},
-                connect_timeout=config.options.connect_timeout,
-                read_timeout=READ_SECONDS,
-                **options,
-            ),
+            config=Config(retries={"total_max_attempts": 1}, **options),
         )
     except BotoCoreError as error:
         raise UsageError(
             f"Bedrock is not set up ({error}). Set AWS_REGION and your AWS credentials."
         ) from None
+    client.meta.events.register_last("before-send", boto_transport.send)
     return BedrockConverseModel(config.model, provider=BedrockProvider(bedrock_client=client))
