@@ -17,7 +17,7 @@ PLAIN_VALUES = {
     "null": r"~|null|Null|NULL|",
     "bool": r"true|True|TRUE|false|False|FALSE",
     "int": r"-?(?:0|[1-9][0-9]{0,30})",
-    "float": r"-?(?:0|[1-9][0-9]*)\.[0-9]+",
+    "float": r"-?(?:0|[1-9][0-9]*)\.[0-9]+(?:e[-+][0-9]+)?",
     "merge": r"<<",
 }
 
@@ -56,6 +56,16 @@ for _name, _pattern in PLAIN_VALUES.items():
 Loader.add_constructor(TAG + "float", lambda _, node: WrittenNumber(node.value))
 
 
+class Dumper(yaml.SafeDumper):
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        """Lines stay lines. Unicode's other line breaks survive only when they are escaped."""
+        style = '"' if not text.replace("\n", "").isprintable() else "|" if "\n" in text else None
+        return self.represent_scalar(TAG + "str", text, style)
+
+
+Dumper.add_representer(str, Dumper.represent_text)
+
+
 def read_values(text: str) -> Any:
     text, json_error = text.removeprefix("\ufeff"), None
     with suppress(ValueError, RecursionError):
@@ -75,7 +85,7 @@ def read_values(text: str) -> Any:
 
 
 def write_yaml(values: object) -> str:
-    return yaml.safe_dump(values, allow_unicode=True, sort_keys=False, width=100)
+    return yaml.dump(values, Dumper=Dumper, allow_unicode=True, sort_keys=False, width=100)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -41,8 +41,8 @@ async def test_the_edit_is_what_runs_in_order_and_is_ticked_as_it_goes(make_engi
     model = ScriptedModel(steps={"plan": DRAFT, "1": look, "3": look, "4": look})
     engine = make_engine(model)
     path = file_of(waiting := await engine.run("Tidy up", mode="plan"))
-    edit = "## Steps\r\n* Count twice\r\n  - with care\r\n- [x] Mine\r\n\r\nAnd then:\r\n3. Sort\r\n4) Report\r\n"
-    result = await answer(engine, waiting, plan=edit)
+    edit = "## Steps\n* Count twice\n  - with care\n- [x] Mine\n\nAnd then:\n3. Sort\n4) Report\n"
+    result = await answer(engine, waiting, plan=edit.replace("\n", "\r\n"))
     assert result.status == "achieved"
     assert [step.task for step in result.steps[1:]] == ["Count twice\n- with care", "Sort", "Report"]
     assert seen == [1, 2, 3]

@@ -23,7 +23,8 @@ HEADING = re.compile(r"(?P<level>#{1,6})\s+(?P<title>.*)|\*\*(?P<bold>[^*]+)\*\*
 RULE = re.compile(r"([-*_])(?:\s*\1){2,}")
 FENCE = re.compile(r"`{3,}(?=[^`]*$)|~{3,}")
 STEPS_HEADING = re.compile(
-    r"(?i)[\W\d]*(?:(?:\w+ )?(?:steps|tasks|to-?dos?|checklist|task list)|\w{0,4}(?:手順|タスク|步骤|任务))\W*"
+    r"(?i)[\W\d]*(?:(?:\w+ )?(?:steps|tasks|to-?dos?|checklist|task list)"
+    r"|\w{0,4}(?:手順|タスク|步骤|任务))\W*"
 )
 FENCED = re.compile(r"\A(`{3,})(?:markdown|md)?\n(.*)\n\1\Z", re.DOTALL)
 

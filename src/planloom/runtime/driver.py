@@ -40,6 +40,7 @@ class Driver:
     async def drive(self) -> Done | RunWaiting | None:
         """None if `leave` was called. That, or cancelling this, leaves the run interrupted."""
         self.journal.open(self._obey)
+        self._documents.write_changed()
         limit, loop = self.state.budget.max_seconds, asyncio.get_running_loop()
         clock = loop.call_later(limit - self.state.elapsed, self._out_of_time) if limit else None
         try:
