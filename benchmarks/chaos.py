@@ -1,6 +1,6 @@
 """Two servers and three workers keep 100 runs in flight on the simulated model, while each part is broken.
 
-    python -m benchmarks.chaos [--runs 100]
+    python -m benchmarks.chaos [--runs 100] [--pace 6]
 
 Each user starts a run on one server, listens on the other, and starts the next when that one ends or waits.
 At the end, calls in doubt are answered as a user would: by looking whether the message went.
@@ -62,8 +62,8 @@ class Findings:
 
 
 class Scenario:
-    def __init__(self, cluster: Cluster, http: aiohttp.ClientSession, users: int) -> None:
-        self.cluster, self.http, self.users = cluster, http, users
+    def __init__(self, cluster: Cluster, http: aiohttp.ClientSession, users: int, pace: float) -> None:
+        self.cluster, self.http, self.users, self.pace = cluster, http, users, pace
         self.findings = Findings()
         self.servers: list[Planloom] = []
         self._stopped = 0  # runs that have ended or wait
@@ -125,7 +125,7 @@ class Scenario:
         self.findings.moved[how] = len(held), time.monotonic() - began
 
     async def _keep_a_run_going(self, user: int) -> None:
-        await asyncio.sleep(user / 10)
+        await asyncio.sleep(JOB.floor() * self.pace * user / self.users)  # so that runs are in every phase
         while self._breaking:
             user += 1
             try:
@@ -187,7 +187,9 @@ class Scenario:
         return Counter(tuple(line.split()) for line in lines)
 
 
-def chaos(postgres: PostgresServer, temporal: TemporalServer, users: int, **settings: str) -> Findings:
+def chaos(
+    postgres: PostgresServer, temporal: TemporalServer, users: int, pace: float, **settings: str
+) -> Findings:
     async def play(cluster: Cluster) -> Findings:
         async with aiohttp.ClientSession(
             headers={"Authorization": f"Bearer {cluster.settings['PLANLOOM_TOKEN']}"},
@@ -195,18 +197,19 @@ def chaos(postgres: PostgresServer, temporal: TemporalServer, users: int, **sett
             timeout=aiohttp.ClientTimeout(),
             raise_for_status=True,
         ) as http:
-            return await Scenario(cluster, http, users).play()
+            return await Scenario(cluster, http, users, pace).play()
 
-    with ModelSim([JOB], pace=2) as sim, Cluster(postgres, temporal, sim.env | settings) as cluster:
+    with ModelSim([JOB], pace=pace) as sim, Cluster(postgres, temporal, sim.env | settings) as cluster:
         return asyncio.run(play(cluster))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--runs", type=int, default=100, help="runs in flight")
-    users = parser.parse_args().runs
+    parser.add_argument("--pace", type=float, default=6, help="slows the model, so that two cores keep up")
+    arguments = parser.parse_args()
     with PostgresServer() as postgres, TemporalServer() as temporal:
-        found = chaos(postgres, temporal, users)
+        found = chaos(postgres, temporal, arguments.runs, arguments.pace)
     for fault, runs in found.in_flight.items():
         print(f"In flight at {fault}: {runs}")
     for how, (jobs, seconds) in found.moved.items():

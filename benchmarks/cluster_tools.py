@@ -21,8 +21,8 @@ async def wait(seconds: float) -> str:
 
 async def send(key: str, context: ToolContext) -> str:
     """Sends a message, which must never go twice."""
-    await asyncio.sleep(0.25)
+    await asyncio.sleep(1)
     with (context.workspace / "sent.txt").open("a") as sent:
         sent.write(f"{context.run_id} {key}\n")
-    await asyncio.sleep(0.25)
+    await asyncio.sleep(1)
     return f"Sent {key}."

@@ -166,11 +166,11 @@ async def test_temporal_needs_postgres(rig):
 
 def test_one_process_imports_nothing_of_the_cluster():
     program = """
-import sys, planloom.cli.serve, planloom.server.app
+import re, sys, planloom.cli.serve, planloom.server.app
 from planloom import Engine
 from planloom.testing import ScriptedModel
 print(Engine([], model=ScriptedModel()).run_sync("Think.").status)
-print([name for name in sys.modules if any(part in name for part in ("temporal", "psycopg", "postgres", ".cluster"))])
+print([name for name in sys.modules if re.search("temporal|psycopg|postgres|[.]cluster", name)])
 """
     ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert ended.stdout == "achieved\n[]\n", ended.stderr

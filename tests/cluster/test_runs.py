@@ -155,16 +155,18 @@ async def test_a_run_that_failed_on_its_key_can_be_resumed(rig, engine):
 
 
 async def test_the_budget_of_model_calls_holds_across_workers(rig, engine):
-    """No reply comes until a step has been refused, so only reservations can have stopped it."""
-    refused = []
+    """No reply comes until every step is at work, so only reservations can hold the fifth call back."""
+    all_at_work = []
 
     async def think(request):
-        await until(lambda: refused)
+        await until(lambda: all_at_work)
         return "Thought."
 
     rig.script(steps=dict.fromkeys((f"Do {id_}." for id_ in "abcde"), think))
     run = await engine.start("Think.", plan={"steps": steps(*"abcde")}, max_calls=4)
-    refused.append(await first(run, type="halt"))
+    await until(lambda: rig.asked("turn") >= 4 and len(rig.cluster.query("SELECT 1 FROM claims")) == 6)
+    await asyncio.sleep(0.5)
+    all_at_work.append(True)
     result = await run.result()
     assert (result.status, "max_calls" in result.error) == ("not_achieved", True)
     assert len(rig.models.requests) == result.usage.calls == 4

@@ -18,6 +18,9 @@ from planloom.store.writer import Writer
 # The least time from one group to the next: when someone waits for it, and when nobody does.
 URGENT_SECONDS = 0.002
 RELAXED_SECONDS = 0.02
+# A process with many runs looks for others' events less often, so that looking stays cheap.
+POLLED_RUNS_A_SECOND = 2500
+LONGEST_POLL_SECONDS = 0.25
 
 Sender = Writer | asyncio.Future[None]  # a post is known by the future that its caller awaits
 
@@ -156,7 +159,9 @@ class Hub:
 
     def _plan_poll(self) -> None:
         if self._poll is None and (self.writers or self.followers):
-            self._poll = asyncio.get_running_loop().call_later(self._lane.db.poll_seconds, self._begin_poll)
+            runs = max(len(self.writers), len(self.followers))
+            pause = min(max(self._lane.db.poll_seconds, runs / POLLED_RUNS_A_SECOND), LONGEST_POLL_SECONDS)
+            self._poll = asyncio.get_running_loop().call_later(pause, self._begin_poll)
 
     def _begin_poll(self) -> None:
         """Looks for what other processes did, with one query for all runs.

@@ -26,7 +26,7 @@ from planloom.settings import Settings
 from planloom.store import Log
 
 MAX_ATTEMPTS = 10  # then the run fails, so that one which kills its workers cannot go on doing so
-HEARTBEATS_A_TIMEOUT = 3
+HEARTBEATS_A_TIMEOUT = 2  # each is a write to Temporal's database
 logger = logging.getLogger("planloom.worker")
 
 

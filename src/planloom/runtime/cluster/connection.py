@@ -1,8 +1,10 @@
 """Reaching Temporal, and asking it for work to be done."""
 
 import asyncio
+import logging
 import re
 from datetime import timedelta
+from functools import cache
 from typing import Literal
 
 from pydantic import Field, FilePath, field_validator
@@ -11,6 +13,7 @@ from temporalio.api.taskqueue.v1 import TaskQueue
 from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.client import Client
 from temporalio.common import WorkflowIDConflictPolicy
+from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig, TelemetryFilter
 from temporalio.service import GrpcCompression, RPCError, RPCStatusCode, TLSConfig
 
 from planloom.errors import PlanloomError, UsageError
@@ -42,7 +45,7 @@ class TemporalSettings(Section):
     tls_cert_file: FilePath | None = None
     tls_key_file: FilePath | None = None
     tls_server_name: str | None = None
-    heartbeat_seconds: float = Field(6, ge=3, le=3600)
+    heartbeat_seconds: float = Field(10, ge=3, le=3600)
 
     @field_validator("address")
     @classmethod
@@ -105,10 +108,11 @@ class Temporal:
                     Job(run_id, step, self.settings.heartbeat_seconds),
                     id=f"{run_id}/{step}" if step else run_id,
                     task_queue=self.step_queue if step else self.run_queue,
-                    task_timeout=timedelta(seconds=3),
+                    # Not shorter: on a busy server, tasks that time out and come again make it busier.
+                    task_timeout=timedelta(seconds=min(self.settings.heartbeat_seconds, 120)),
                     id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
                     start_signal="wake" if signal else None,
-                    rpc_timeout=timedelta(seconds=5),
+                    rpc_timeout=timedelta(seconds=20),
                 )
                 return
             except RPCError as error:
@@ -123,6 +127,7 @@ class Temporal:
                 namespace=self.settings.namespace,
                 api_key=self.settings.api_key,
                 tls=self.settings.tls_config(),
+                runtime=_runtime(),
                 connect_timeout=timedelta(seconds=10),
                 grpc_compression=GrpcCompression.NONE,  # messages are a few ids long
             )
@@ -154,3 +159,12 @@ class Temporal:
             f"Temporal at {self.settings.address} cannot be used ({cause[-1]}). "
             + (fix or "Check PLANLOOM_TEMPORAL_ADDRESS, the TLS settings, and that the server is up.")
         )
+
+
+@cache
+def _runtime() -> Runtime:
+    """Sends the SDK's warnings through `logging`; by default they go to the terminal, in colour."""
+    forwarded = LogForwardingConfig(logging.getLogger("temporalio"))
+    return Runtime(
+        telemetry=TelemetryConfig(logging=LoggingConfig(TelemetryFilter("WARN", "ERROR"), forwarded))
+    )

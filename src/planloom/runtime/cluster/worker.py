@@ -75,7 +75,6 @@ class Worker:
             max_cached_workflows=0,  # so that no workflow is tied to a dead worker; a history is short
             max_concurrent_workflow_tasks=8,
             max_concurrent_activities=capacity,
-            disable_eager_activity_execution=True,
             workflow_task_poller_behavior=few,
             activity_task_poller_behavior=few,
             max_heartbeat_throttle_interval=timedelta(seconds=0.5),

@@ -13,7 +13,7 @@ ACTIVITY = "work"
 class Job:
     run_id: str
     step: str = ""  # a step's place in its run; empty for the run itself
-    heartbeat_seconds: float = 6
+    heartbeat_seconds: float = 10
 
 
 @workflow.defn(name="planloom")
