@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.console import Console
 
+from planloom.cli.bars import Bars
 from planloom.cli.lanes import NODE, draw_lanes
 from planloom.cli.markdown import markdown
 from planloom.cli.text import CONTROLS, duration, money
@@ -73,6 +74,18 @@ def test_the_edges_can_be_read_back_from_the_lanes(wishes):
         above = {lane: held for lane, held in above.items() if lanes[lane] in "│├┼┤"}
         if any(node in wanted for wanted in needs.values()):
             above[row.index(NODE) // 2] = node
+
+
+@pytest.mark.parametrize(("terminal", "lines"), [(False, 11), (True, 1)])
+def test_a_progress_bar_does_not_flood_the_output(monkeypatch, terminal, lines):
+    stream = io.StringIO()
+    stream.isatty = lambda: terminal
+    monkeypatch.setattr("sys.stderr", stream)
+    bars = Bars()
+    for done in range(1001):
+        bars("Downloading [model]", done, 1000)
+    assert stream.getvalue().count("\n") == lines
+    assert "Downloading [model]" in stream.getvalue() and "100%" in stream.getvalue()
 
 
 def test_figures():

@@ -67,8 +67,9 @@ class LiveView(View):
         mark, colour = STATUS_LOOKS.get(self.status, ("■", "yellow"))
         status, _, figures = narration.totals(state, self.status).partition(" ·")
         say(Text.assemble((f"{mark} {status}", f"bold {colour}"), (f" ·{figures} · {state.run_id}", "dim")))
-        for line in self.advice():  # unwrapped, so that a command can be copied
-            self.screen.console.print(Text(line), soft_wrap=True)
+        for line in self.advice():  # a command is not wrapped, so that it can be copied
+            style = "red" if line.startswith("Error: ") else ""
+            self.screen.console.print(Text(line, style), soft_wrap="planloom " in line)
 
     def _print_rounds(self, last: int) -> None:
         """Lets rounds that are over scroll away."""
