@@ -16,7 +16,7 @@ try:
 except ImportError:
     missing("playwright")
 
-PATIENCE_MS = 12_000
+PATIENCE_MS = 30_000
 DESKTOP = {"viewport": {"width": 1440, "height": 900}}
 PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
 

@@ -58,7 +58,7 @@ def after(seconds, reply):
 
 
 class Paced:
-    """Writes a scripted model's replies out piece by piece, awaiting `pause(request, text so far)` between."""
+    """Writes a model's replies out piece by piece, awaiting `pause(request, text so far)` between."""
 
     def __init__(self, model, pause, name="scripted"):
         self.model, self.pause, self.name = model, pause, name

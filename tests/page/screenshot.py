@@ -1,4 +1,4 @@
-"""Makes docs/images/page.png: `python -m tests.page.screenshot`.
+"""Makes the pictures in docs/images: `python -m tests.page.screenshot`.
 
 The carriers and their figures are made up, and the model is scripted. The engine, tools and page are real.
 """
@@ -13,7 +13,7 @@ from playwright.sync_api import sync_playwright
 from planloom import Engine
 from planloom.server import create_app
 from planloom.testing import ScriptedModel, call
-from tests.page.rig import QUIET_CHROMIUM, TOKEN, Paced, after, send, serving
+from tests.page.rig import QUIET_CHROMIUM, TOKEN, Paced, after, send, serving, show
 from tests.support import ROOT
 
 GOAL = "Which of our three freight carriers should we renew? Use last quarter's records, and write a memo."
@@ -120,6 +120,7 @@ def engine_in(folder):
         return asyncio.sleep(0.012)
 
     settings = {"PLANLOOM_HOME": folder / "home", "LLM_INPUT_PRICE": 2, "LLM_OUTPUT_PRICE": 8}
+    settings |= {"FAST_LLM_INPUT_PRICE": 0.4, "FAST_LLM_OUTPUT_PRICE": 1.6}
     for goal in EARLIER_GOALS:
         Engine([], model=ScriptedModel(), settings=settings).run_sync(goal, mode="direct")
     models = {"general": Paced(SCRIPT, pause), "fast": Paced(SCRIPT, pause, "scripted-fast")}
@@ -141,6 +142,10 @@ def main():
         page.get_by_text("Goal met").wait_for()
         page.wait_for_timeout(1000)
         page.screenshot(path=ROOT / "docs/images/page.png")
+        page.emulate_media(color_scheme="dark")
+        show(page, "Timeline")
+        page.wait_for_timeout(1000)
+        page.screenshot(path=ROOT / "docs/images/timeline.png")
 
 
 if __name__ == "__main__":

@@ -59,7 +59,7 @@ def test_the_theme_follows_the_system_until_one_is_picked(page, visit):
 def test_axe_finds_no_fault(page, visit, scheme, look):
     page.emulate_media(color_scheme=scheme)
     visit(reporter(), publish)
-    page.get_by_role("switch", name="Approve the plan").click()
+    page.get_by_role("switch", name="Approve plan").click()
     send(page, "Report on the year")
     button(page, "Edit").click()
     look("editing")
@@ -77,7 +77,7 @@ def test_axe_finds_no_fault(page, visit, scheme, look):
 @pytest.mark.parametrize("page", ["phone"], indirect=True)
 def test_a_whole_run_on_a_phone(page, visit, look):
     visit(reporter(), publish)
-    page.get_by_role("switch", name="Approve the plan").tap()
+    page.get_by_role("switch", name="Approve plan").tap()
     look("welcome")
     send(page, "Report on the year")
     button(page, "Edit").tap()

@@ -72,7 +72,7 @@ def test_a_click_shows_task_inputs_calls_and_result(page, visit, look):
     expect(region(details, "Task")).to_contain_text("Do the compare part")
     expect(region(details, "Result").locator("strong")).to_have_text("larger")
     calls = region(details, "Tool calls")
-    expect(calls.get_by_role("img").first).to_have_accessible_name("Failed")
+    expect(calls.locator(".state-icon").first).to_have_accessible_name("Failed")
     calls.get_by_role("button", name="Lion").click()
     calls.get_by_role("button", name="Lyon").click()
     expect(calls).to_contain_text(re.compile("There is no record of Lion.*522250", re.DOTALL))

@@ -86,7 +86,7 @@ def test_a_spec_has_three_reviews_and_a_verdict_on_each_criterion(page, visit, l
 
     rows = show(page, "Criteria").locator("tbody tr")
     expect(rows).to_contain_text(["write_file made export.py.", "No tool wrote a header."])
-    expect(rows.first.get_by_role("button")).to_have_text(["1", "2"])
+    expect(rows.first.get_by_role("button")).to_contain_text(["Write the exporter", "Add the header"])
     expect(rows.last.get_by_role("img")).to_have_accessible_name("Not achieved")
     look("criteria")
     shown = show(page, "Documents")

@@ -39,6 +39,22 @@ def test_a_follow_up_steers_the_run(page, visit, look):
     assert "In French, please" in asked(model, "plan")[-1]
 
 
+def test_a_follow_up_that_comes_too_late_starts_the_next_run(page, visit):
+    last = Hold()
+    visit(ScriptedModel(steps={"step": last.then("Written.")}))
+    send(page, "Write the guide")
+    expect_states(page, step="running")
+    page.route("**/api/conversations/*", lambda route: route.abort())  # the composer's news stays old
+    expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
+    last.set()
+    expect_status(page, "Achieved")
+    with page.expect_response("**/messages") as follow_up:
+        send(page, "In French, please")
+    assert follow_up.value.status == 409
+    page.unroute_all()
+    expect(page.get_by_role("article", name="In French, please")).to_contain_text("Achieved")
+
+
 def test_cancel_keeps_finished_work_for_resume(page, visit, look):
     second = Hold()
     model = ScriptedModel(CHAIN, steps={"second": second.then("Two.")})
@@ -90,6 +106,7 @@ def test_tool_calls_wait_one_by_one_while_other_steps_go_on(page, visit, look):
     expect(gate).to_contain_text("all@example.com")
     expect_states(page, remind="paused", file="completed")
     expect_status(page, "Waiting for you")
+    expect(page).to_have_title("Waiting for you · Chase the invoice · planloom")
     look("asking")
 
     gate.get_by_label("Reason for denying").fill("Only accounts")
@@ -98,8 +115,8 @@ def test_tool_calls_wait_one_by_one_while_other_steps_go_on(page, visit, look):
     assert sent == []
     button(gate, "Allow").click()
     expect_status(page, "Achieved")
-    expect(page.locator(".aside-line")).to_have_text(
-        ["Denied: send_mail · “Only accounts”", "Approved: send_mail"]
+    expect(page.locator(".aside-line")).to_contain_text(
+        ['Denied: send_mail · “Only accounts”"all@example.com"', 'Approved: send_mail"accounts@example.com"']
     )
     assert sent == ["accounts@example.com"]
     assert "Only accounts" in asked(model, "turn", "remind")[-1]
@@ -132,7 +149,7 @@ def test_a_call_in_doubt_runs_again_only_on_the_users_word(page, visit, look):
 def test_the_edited_plan_is_what_runs(page, visit, look):
     model = ScriptedModel(CHAIN)
     visit(model)
-    page.get_by_role("switch", name="Approve the plan").click()
+    page.get_by_role("switch", name="Approve plan").click()
     send(page, "Write the guide")
     gate = region(page, "Review the plan")
     expect(gate.get_by_role("listitem")).to_have_count(3)
@@ -172,7 +189,7 @@ def test_a_plan_can_be_sent_back_or_overtaken_by_a_follow_up(page, visit, look):
     plans = iter([CHAIN, [step("shorter")], [step("shortest")]])
     model = ScriptedModel(lambda request: {"steps": next(plans)})
     visit(model)
-    page.get_by_role("switch", name="Approve the plan").click()
+    page.get_by_role("switch", name="Approve plan").click()
     send(page, "Write the guide")
     gate = region(page, "Review the plan")
     gate.get_by_label("Comment").fill("One step will do")
@@ -182,7 +199,9 @@ def test_a_plan_can_be_sent_back_or_overtaken_by_a_follow_up(page, visit, look):
 
     send(page, "Make it one page")
     expect(gate.get_by_role("listitem")).to_contain_text(["shortest"])
-    expect(gate).to_have_count(1)
+    expect(page.locator(".aside-line")).to_have_text(
+        ["Sent back: the plan · “One step will do”", "Set aside for a follow-up: the plan"]
+    )
     look("third")
     button(gate, "Approve").click()
     expect_status(page, "Achieved")
@@ -191,7 +210,7 @@ def test_a_plan_can_be_sent_back_or_overtaken_by_a_follow_up(page, visit, look):
 
 def test_a_question_comes_back_when_a_cancelled_run_resumes(page, visit):
     visit(ScriptedModel(CHAIN))
-    page.get_by_role("switch", name="Approve the plan").click()
+    page.get_by_role("switch", name="Approve plan").click()
     send(page, "Write the guide")
     expect_status(page, "Waiting for you")
     button(page, "Cancel the run").click()

@@ -80,5 +80,6 @@ export function useRunsAt(place: Place) {
     },
     refetchInterval: ({ state }) =>
       state.data?.some((run) => isLive(run.status)) ? BUSY_POLL_MS : IDLE_POLL_MS,
+    refetchIntervalInBackground: true, // a hidden tab's title says when its run waits
   });
 }

@@ -3,6 +3,7 @@ import { Text } from "@mantine/core";
 import { IconArrowBackUp, IconCheck, IconHandStop, IconX } from "@tabler/icons-react";
 import { post, route } from "../api/client";
 import { useAction } from "../api/queries";
+import { gistOf } from "../parts/Arguments";
 import { fileName } from "../parts/format";
 import { Problem } from "../parts/Problem";
 import type { Approval } from "../run/events";
@@ -20,15 +21,17 @@ const KINDS: Record<Approval["kind"], { title: (asked: Approval) => string; Body
   in_doubt: { title: ({ tool }) => `Did ${tool} take effect?`, Body: DoubtGate },
 };
 
+type AnsweredGate = { asked: Approval; answer: Approval; overtaken?: boolean };
+
 const SETTLED = { rerun: "Chose to run again", done: "Marked as done", fail: "Marked as failed" };
 
 /** A question to the user, or a line that says how it was answered. */
-export function Gate({ gate: { asked, answer } }: { gate: GateView }) {
+export function Gate({ gate: { asked, answer, overtaken } }: { gate: GateView }) {
   const { id, run } = useOpenRun();
   const action = useAction((decision: Decision) =>
     post(route("runs", id, "approvals", asked.approval_id), decision),
   );
-  if (answer) return <Answered asked={asked} answer={answer} />;
+  if (answer) return <Answered asked={asked} answer={answer} overtaken={overtaken} />;
 
   const step = asked.step_id ? run.steps.get(stepKey(asked.round, asked.step_id)) : undefined;
   if (run.done) return null;
@@ -55,20 +58,28 @@ export function Gate({ gate: { asked, answer } }: { gate: GateView }) {
   );
 }
 
-function Answered({ asked, answer }: { asked: Approval; answer: Approval }) {
+function outcomeOf({ asked, answer, overtaken }: AnsweredGate) {
   const granted = answer.status === "granted";
-  const sentBack = !granted && answer.comment && !asked.tool;
-  const edited = answer.plan || answer.document;
-  const Icon = granted ? IconCheck : sentBack ? IconArrowBackUp : IconX;
-  const verb = granted ? (edited ? "Edited and approved" : "Approved") : sentBack ? "Sent back" : "Denied";
+  if (answer.in_doubt) return { Icon: granted ? IconCheck : IconX, verb: SETTLED[answer.in_doubt] };
+  if (granted)
+    return { Icon: IconCheck, verb: answer.plan || answer.document ? "Edited and approved" : "Approved" };
+  if (overtaken) return { Icon: IconArrowBackUp, verb: "Set aside for a follow-up" };
+  return answer.comment && !asked.tool
+    ? { Icon: IconArrowBackUp, verb: "Sent back" }
+    : { Icon: IconX, verb: "Denied" };
+}
+
+function Answered(gate: AnsweredGate) {
+  const { asked, answer, overtaken } = gate;
+  const { Icon, verb } = outcomeOf(gate);
   return (
-    <Text className="aside-line" size="sm" c="dimmed">
+    <Text component="div" className="aside-line" size="sm" c="dimmed">
       <Icon size={16} />
-      <span>
-        {answer.in_doubt ? SETTLED[answer.in_doubt] : verb}:{" "}
-        {asked.tool ?? (asked.kind === "plan" ? "the plan" : fileName(asked.subject))}
-        {answer.comment && <> · “{answer.comment}”</>}
-      </span>
+      <div>
+        {verb}: {asked.tool ?? (asked.kind === "plan" ? "the plan" : fileName(asked.subject))}
+        {answer.comment && !overtaken && <> · “{answer.comment}”</>}
+        {asked.tool && <div className="figures one-line">{gistOf(asked.arguments)}</div>}
+      </div>
     </Text>
   );
 }

@@ -1,5 +1,6 @@
 import { Button, Text } from "@mantine/core";
 import { IconPlus } from "@tabler/icons-react";
+import { Verbatim } from "../parts/Arguments";
 import { useKept } from "../parts/useKept";
 import type { PlanStep } from "../run/events";
 import { topSteps } from "../run/steps";
@@ -90,7 +91,7 @@ function StepPreview({ step }: { step: PlanStep }) {
         {step.task}
       </Text>
       <div className="figures">{facts.filter(Boolean).join(" · ")}</div>
-      {step.tool_arguments && <pre className="verbatim">{step.tool_arguments}</pre>}
+      {step.tool_arguments && <Verbatim text={step.tool_arguments} />}
     </>
   );
 }

@@ -10,6 +10,18 @@ const asText = (value: unknown) =>
     (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`,
   );
 
+export const Verbatim = ({ text }: { text: string }) => (
+  <pre className="verbatim" tabIndex={0}>
+    {text}
+  </pre>
+);
+
+/** A tool call's arguments, for one line. */
+export const gistOf = (values?: Values | null) =>
+  Object.values(values ?? {})
+    .map((value) => JSON.stringify(value).slice(0, 120))
+    .join(", ");
+
 /** A tool call's arguments, whole, with code and file contents on their own lines. */
 export function Arguments({ values }: { values?: Values | null }) {
   return (
@@ -17,7 +29,7 @@ export function Arguments({ values }: { values?: Values | null }) {
       {Object.entries(values ?? {}).map(([name, value]) => (
         <div key={name}>
           <div className="caption">{name}</div>
-          <pre className="verbatim">{asText(value)}</pre>
+          <Verbatim text={asText(value)} />
         </div>
       ))}
     </Stack>

@@ -1,14 +1,17 @@
 import "./markdown.css";
+import { useThrottledValue } from "@mantine/hooks";
 import { IconPhotoOff } from "@tabler/icons-react";
-import { Component, type ComponentProps, memo, type ReactNode, useDeferredValue, useRef } from "react";
+import { type ComponentProps, memo, type ReactNode, useDeferredValue, useRef } from "react";
 import ReactMarkdown, { type Components } from "react-markdown";
 import rehypeHighlight from "rehype-highlight";
 import remarkCjkFriendly from "remark-cjk-friendly/parseOnly";
 import remarkGfm from "remark-gfm";
 import { Copy } from "./Copy";
+import { Fallback } from "./Fallback";
 import { FileLink } from "./Files";
 
 const MAX_MARKDOWN_CHARS = 200_000;
+const CHARS_PER_MS = 100;
 
 /** Opens only web and mail addresses, in a new tab. */
 export function Link({ href, children }: { href?: string; children?: ReactNode }) {
@@ -25,7 +28,9 @@ function CodeBlock({ children }: ComponentProps<"pre">) {
   const block = useRef<HTMLPreElement>(null);
   return (
     <div className="code-block">
-      <pre ref={block}>{children}</pre>
+      <pre ref={block} tabIndex={0}>
+        {children}
+      </pre>
       <Copy label="Copy the code" text={() => block.current?.textContent ?? ""} />
     </div>
   );
@@ -41,25 +46,19 @@ const components: Components = {
     </Link>
   ),
   table: ({ children }) => (
-    <div className="table-frame">
+    <div className="table-frame" tabIndex={0}>
       <table>{children}</table>
     </div>
   ),
   input: ({ checked }) => <span className="tick" role="img" aria-label={checked ? "Done" : "To do"} />,
 };
 
-/** Shows the text as it is if it nests too deeply to render. */
-class OrPlain extends Component<{ plain: ReactNode; children: ReactNode }> {
-  state = { failed: false };
-  static getDerivedStateFromError = () => ({ failed: true });
-  render = () => (this.state.failed ? this.props.plain : this.props.children);
-}
-
 const Rendered = memo(({ text }: { text: string }) => {
   const plain = <div className="as-typed">{text}</div>;
   if (text.length > MAX_MARKDOWN_CHARS) return plain;
   return (
-    <OrPlain plain={plain}>
+    // Text may nest too deeply to render.
+    <Fallback to={plain}>
       <ReactMarkdown
         remarkPlugins={[[remarkGfm, { singleTilde: false }], remarkCjkFriendly]}
         rehypePlugins={[rehypeHighlight]}
@@ -67,15 +66,17 @@ const Rendered = memo(({ text }: { text: string }) => {
       >
         {text}
       </ReactMarkdown>
-    </OrPlain>
+    </Fallback>
   );
 });
 
 /** Text from a model or a tool. HTML in it is shown as text. */
 export function Markdown({ text, small }: { text: string; small?: boolean }) {
+  // Each piece of a streamed answer means parsing all of it again, so a long one is redrawn less often.
+  const settled = useThrottledValue(text, text.length / CHARS_PER_MS);
   return (
     <div className="markdown" data-small={small} dir="auto">
-      <Rendered text={useDeferredValue(text)} />
+      <Rendered text={useDeferredValue(settled)} />
     </div>
   );
 }

@@ -32,7 +32,7 @@ export function StateIcon({ state, size = 16 }: { state: StepState | RunStatus; 
   const { label, icon: Icon } = STATES[state] ?? STATES.pending;
   return (
     <span className="state-icon" data-state={state} role="img" aria-label={label}>
-      <Icon size={size} />
+      <Icon size={size} aria-hidden />
     </span>
   );
 }

@@ -91,6 +91,8 @@ function apply(run: RunView, event: RunEvent) {
       run.messages.push(event);
       break;
     case "follow_up":
+      for (const gate of run.exchanges)
+        if (gate.kind === "gate" && !gate.answer && !gate.asked.tool) gate.overtaken = true;
       run.exchanges.push({ kind: "follow_up", text: event.content });
       break;
     case "notice":

@@ -74,6 +74,7 @@ export interface Gate {
   kind: "gate";
   asked: Approval;
   answer?: Approval;
+  overtaken?: boolean; // by a follow-up, so that the engine answers it
 }
 
 /** What passed between the user and the run, in order. */

@@ -154,7 +154,8 @@ export function Composer({ place, liveRun, onSent }: { place: Place; liveRun?: s
               {(optionalGate || alwaysGated) && (
                 <Switch
                   size="xs"
-                  label="Approve the plan"
+                  label="Approve plan"
+                  styles={{ label: { paddingInlineStart: 6, whiteSpace: "nowrap" } }}
                   checked={approve || alwaysGated}
                   disabled={alwaysGated}
                   onChange={(event) => setApprove(event.currentTarget.checked)}

@@ -25,7 +25,8 @@ export function Conversation({ place }: { place: Place }) {
   const live = runs.findLast((run) => isLive(run.status));
   const followed = live ?? runs.findLast((run) => run.status === "interrupted"); // the server may take it up again
   const fresh = !place.conversation && !place.run;
-  useDocumentTitle(runs[0] ? `${runs[0].goal.slice(0, 60)} · planloom` : "planloom");
+  const title = [live?.status === "waiting" && "Waiting for you", runs[0]?.goal.slice(0, 60), "planloom"];
+  useDocumentTitle(title.filter(Boolean).join(" · "));
 
   function showLatest() {
     setPicked(undefined);

@@ -33,6 +33,7 @@ export function ModeMenu({ mode, onChange }: { mode: Mode; onChange: (mode: Mode
           variant="default"
           size="xs"
           px={9}
+          flex="none"
           aria-label={`Mode: ${chosen.label}`}
           leftSection={<chosen.icon size={15} />}
           rightSection={<IconChevronDown size={13} />}

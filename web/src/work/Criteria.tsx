@@ -3,6 +3,7 @@ import { StateIcon } from "../parts/State";
 import { topSteps } from "../run/steps";
 import { useOpenRun } from "../run/useRun";
 import type { RunView } from "../run/view";
+import { labelOf } from "./StepList";
 
 /** The latest verdict on a spec's acceptance criteria. */
 export const judgedCriteria = (run: RunView) =>
@@ -46,9 +47,11 @@ export function Criteria() {
                         component="button"
                         inherit
                         display="block"
+                        ta="start"
+                        c="var(--accent)"
                         onClick={() => showStep(step.key)}
                       >
-                        {step.id}
+                        {labelOf(step)}
                       </Anchor>
                     ))}
                 </td>

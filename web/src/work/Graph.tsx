@@ -12,6 +12,7 @@ import {
   useReactFlow,
 } from "@xyflow/react";
 import { useEffect, useMemo } from "react";
+import { Fallback } from "../parts/Fallback";
 import { shownState } from "../parts/State";
 import { keptBy } from "../run/steps";
 import { useOpenRun } from "../run/useRun";
@@ -55,9 +56,11 @@ export function Graph({ steps }: { steps: Step[] }) {
       {steps.length > MAX_DRAWN_STEPS || edges > MAX_DRAWN_EDGES ? (
         <StepList steps={steps} />
       ) : (
-        <ReactFlowProvider>
-          {width > 0 && <Canvas steps={steps} room={Math.floor(width)} />}
-        </ReactFlowProvider>
+        <Fallback to={<StepList steps={steps} />}>
+          <ReactFlowProvider>
+            {width > 0 && <Canvas steps={steps} room={Math.floor(width)} />}
+          </ReactFlowProvider>
+        </Fallback>
       )}
     </div>
   );

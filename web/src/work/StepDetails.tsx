@@ -1,7 +1,7 @@
 import { Accordion, Group, Stack, Text } from "@mantine/core";
 import { IconMessageDots } from "@tabler/icons-react";
 import type { ReactNode } from "react";
-import { Arguments } from "../parts/Arguments";
+import { Arguments, gistOf, Verbatim } from "../parts/Arguments";
 import { usageLine } from "../parts/format";
 import { Markdown } from "../parts/Markdown";
 import { Problem } from "../parts/Problem";
@@ -54,7 +54,7 @@ export function StepDetails({ step }: { step: Step }) {
       <Problem text={step.doubts} color="yellow" />
       {planned.item && (
         <Part title="Item">
-          <pre className="verbatim">{planned.item}</pre>
+          <Verbatim text={planned.item} />
         </Part>
       )}
       {inputs.length > 0 && (
@@ -87,7 +87,7 @@ export function StepDetails({ step }: { step: Step }) {
       {result && !wholeGoal && (
         <Part title={step.state === "completed" ? "Result" : "Found so far"}>
           {planned.tool_arguments && step.usage.calls === 0 ? (
-            <pre className="verbatim">{result}</pre>
+            <Verbatim text={result} />
           ) : (
             <Markdown small text={result} />
           )}
@@ -104,13 +104,12 @@ function callState(call: Call, step: Step): StepState {
 }
 
 function CallEntry({ call, step }: { call: Call; step: Step }) {
-  const gist = Object.values(call.arguments ?? {}).map((value) => JSON.stringify(value).slice(0, 120));
   return (
     <>
       <Accordion.Control icon={<StateIcon state={callState(call, step)} size={15} />}>
         <Group gap={8} wrap="nowrap" component="span">
           <strong>{call.tool}</strong>
-          <span className="figures one-line">{gist.join(", ")}</span>
+          <span className="figures one-line">{gistOf(call.arguments)}</span>
         </Group>
       </Accordion.Control>
       <Accordion.Panel>
