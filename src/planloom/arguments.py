@@ -10,8 +10,9 @@ from pydantic import BaseModel, ValidationError
 from planloom.core.events import InDoubt
 from planloom.core.messages import Message
 from planloom.core.options import Approvals, Budget, Mode
+from planloom.core.plan import Plan
 from planloom.errors import UsageError
-from planloom.plan_file import PlanLike
+from planloom.plan_file import PlanLike, load_plan, parse_plan
 
 MAX_TEXT_CHARS = 1_000_000
 MAX_ID_CHARS = 200
@@ -69,6 +70,22 @@ def checked_text(text: object, what: str) -> str:
     if len(text) > MAX_TEXT_CHARS:
         raise UsageError(f"The {what} has over {MAX_TEXT_CHARS:,} characters. Put long material in a file.")
     return text.strip().encode(errors="replace").decode()
+
+
+def read_mode(arguments: RunArguments) -> Mode:
+    mode, saved = arguments.get("mode") or "auto", arguments.get("plan") is not None
+    if saved and mode not in ("auto", "dag"):
+        raise UsageError(f"A saved plan runs in dag mode, not {mode}. Leave the mode out.")
+    if arguments.get("approve") and mode in ("react", "direct"):
+        raise UsageError(f"{mode} mode makes no plan to approve. Use dag or plan mode.")
+    # The router might choose a mode with no plan, which would then run unapproved.
+    return "dag" if mode == "auto" and (saved or arguments.get("approve")) else mode
+
+
+def read_saved_plan(given: PlanLike | str | PathLike[str] | None) -> Plan | None:
+    if isinstance(given, str | PathLike):
+        return load_plan(given)
+    return None if given is None else parse_plan(given)
 
 
 def read_budget(given: Mapping[str, Any], before: Budget | None = None) -> Budget:

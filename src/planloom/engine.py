@@ -23,7 +23,7 @@ from planloom.errors import MissingExtra, PlanloomError, UsageError
 from planloom.lifetime import PerLoop
 from planloom.models.protocol import Model, Progress
 from planloom.models.roles import Roles
-from planloom.plan_file import as_parameter, check_runnable, load_plan, parse_plan
+from planloom.plan_file import as_parameter, check_runnable
 from planloom.result import RunResult
 from planloom.run import Run
 from planloom.runtime.host import Host, LocalHost
@@ -101,7 +101,7 @@ class Engine:
         """Starts a run that goes on by itself, and returns a handle to watch and steer it."""
         check.check_arguments(arguments, RunArguments.__annotations__)
         goal = self.settings.redact(check.checked_text(goal, "goal"))
-        options = await self._options(arguments)
+        mode, options = check.read_mode(arguments), await self._options(arguments)
         notices = await self.roles.prepare()
         self.check_prices(options.budget)
         profile = profile_for(self.roles["smart"])
@@ -111,9 +111,6 @@ class Engine:
         if plan := options.plan:
             check_runnable(plan, options.parameters, tools)
             goal = fill(goal, options.parameters)
-        mode = arguments.get("mode") or "auto"
-        if plan or (mode == "auto" and options.approve):  # the router might choose a mode with no plan
-            mode = "dag"
         started = RunStarted(
             run_id=secrets.token_hex(6),
             time=time.time(),
@@ -226,16 +223,7 @@ class Engine:
         bound.discard(run)
 
     async def _options(self, arguments: RunArguments) -> Options:
-        given, mode = arguments.get("plan"), arguments.get("mode")
-        if given is not None and mode not in (None, "auto", "dag"):
-            raise UsageError(f"A saved plan runs in dag mode, not {mode}. Leave the mode out.")
-        plan = (
-            None
-            if given is None
-            else load_plan(given)
-            if isinstance(given, str | PathLike)
-            else parse_plan(given)
-        )
+        plan = check.read_saved_plan(arguments.get("plan"))
         parameters = {
             name: self.settings.redact(as_parameter(value))
             for name, value in (arguments.get("parameters") or {}).items()

@@ -49,9 +49,8 @@ class Run:
             async for event in events:
                 waiting = isinstance(event, RunWaiting) or (waiting and _is_users_word(event))
                 if waiting and self._kit and _is_users_word(event) and await self._is_last(event):
-                    await self._wake(
-                        self._kit
-                    )  # the user answered from a process that could not go on with it
+                    # The user answered from a process that could not go on with it.
+                    await self._wake(self._kit)
                 yield event
 
     async def result(self) -> RunResult:

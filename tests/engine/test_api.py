@@ -120,6 +120,7 @@ def test_leaving_the_stream_as_the_program_ends_cancels_the_run():
         ("  ", {}, "The goal is empty"),
         ("x" * 1_000_001, {}, "1,000,000 characters"),
         ("Go.", {"mode": "fast"}, "Choose one of: auto, dag"),
+        ("Go.", {"mode": "react", "approve": True}, "makes no plan to approve"),
         ("Go.", {"max_calls": 0}, "max_calls=0 is not valid"),
         ("Go.", {"history": [{"role": "system", "content": "Hi"}]}, "goes in `instructions`"),
         ("Go.", {"output_type": int}, "pydantic model"),

@@ -31,10 +31,6 @@ class RunOptions:
     yes: Yes = False
     """Grant every approval. It never covers a call in doubt."""
 
-    def __post_init__(self) -> None:
-        if self.approve and self.mode in ("react", "direct"):
-            raise UsageError(f"--mode {self.mode} makes no plan to approve. Use --mode dag or --mode plan.")
-
     def arguments(self) -> dict[str, Any]:
         """For `Engine.start`."""
         return {
