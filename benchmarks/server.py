@@ -32,7 +32,7 @@ CROWD_JOB = JOBS["diamond"]
 SHORT_JOB = one_round("short", Step("a", calls=(0.0,)), Step("b", ("a",)))
 AT_ONCE = 20  # short runs in flight
 MOST_OVER_FLOOR = 1.5
-MOST_GROWTH = 1.05  # of memory, over the second half of the short runs
+MOST_GROWTH = 1.02  # of memory, over the second half of the short runs
 
 
 @dataclass(frozen=True)
@@ -129,6 +129,7 @@ async def endurance(session: aiohttp.ClientSession, server: Server, size: int) -
         memory.append(server.memory_mb())
     print(f"{size} short runs, {AT_ONCE} at a time")
     print(f"  memory after each quarter: {', '.join(f'{mb:.1f}' for mb in memory)} MB")
+    print(f"  at the end, over halfway: {memory[-1] / memory[1]:.3f}")
     print(f"  server: {(server.cpu_seconds() - cpu) / size * 1000:.0f} CPU ms a run", flush=True)
     return memory[-1] <= memory[1] * MOST_GROWTH
 

@@ -1,11 +1,16 @@
 """Rejoining, keep-alives, slow listeners and hanging up."""
 
 import asyncio
+import gc
 import socket
 
 import pytest
 
+from planloom.core.events import RunStarted
+from planloom.core.state import RunState
 from planloom.models.protocol import ModelError
+from planloom.run import Run
+from planloom.server.streams import Stream
 from planloom.testing import ScriptedModel, call
 from tests.server.rig import CHAIN, LONG_ANSWER, TOKEN, Api, Stalling, answer_in, read_until, until
 
@@ -115,6 +120,20 @@ async def test_a_listener_that_does_not_read_holds_up_nothing(serve, hold):
     assert len(late) > 8_000_000
     ids = [int(line[4:]) for line in late.split(b"\n") if line.startswith(b"id: ")]
     assert ids == [event["seq"] for event in events]
+
+
+async def test_nothing_of_an_ended_run_stays_in_memory(serve, hold):
+    def alive():
+        gc.collect()
+        return sum(type(each) in (RunState, RunStarted, Run, Stream) for each in gc.get_objects())
+
+    before = alive()
+    api = await serve(ScriptedModel(steps={"react": hold.then("Found.")}))
+    await api.done(await api.start())
+    async with api.streaming("POST", "/api/react", json={"q": "Look."}):
+        await hold.reached()
+        assert alive() > before
+    await until(lambda: alive() <= before)
 
 
 async def test_a_run_outlives_its_listeners(serve, hold):

@@ -20,8 +20,9 @@ BACKLOG = 2048
 CLOSING_SECONDS = 5  # for requests in flight
 IDLE_SECONDS = 75  # longer than clients and proxies keep a connection, so that they never reuse a closed one
 MAX_HEAD_BYTES = 64 * 1024
-OBJECTS_BETWEEN_COLLECTIONS = 20_000  # Python's 700 has it walk every live run again and again
 WANTED_OPEN_FILES = 10_240  # a run holds several sockets, and the usual allowance is 256 or 1,024
+# Python's own thresholds walk every live run again and again; higher ones let ended runs pile up.
+GC_THRESHOLDS = (10_000, 3, 3)
 
 
 class _Http(HttpToolsProtocol):
@@ -90,7 +91,7 @@ async def run_server(app: FastAPI, listener: socket.socket) -> None:
         signal.signal(number, lambda *_: setattr(server, "should_exit", True))
     _allow_more_open_files()
     gc.freeze()
-    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    gc.set_threshold(*GC_THRESHOLDS)
     await server.serve([listener])
 
 
