@@ -1,5 +1,8 @@
 import asyncio
+import shutil
+import subprocess
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -8,6 +11,7 @@ from planloom.settings import Settings
 from planloom.tools.base import ToolContext
 from planloom.tools.builtin import builtin_tools
 from planloom.tools.call import call_tool
+from tests.support import missing
 
 
 class Toolbox:
@@ -40,6 +44,18 @@ class Toolbox:
     def asks(self, name, /, **arguments):
         tool = self.by_name[name]
         return tool.needs_approval(tool.validate(arguments), self.context)
+
+
+@cache
+def bubblewrap_works():
+    command = ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"]
+    return shutil.which("bwrap") and subprocess.run(command, capture_output=True).returncode == 0
+
+
+def sandbox(name, workspace, **settings):
+    if name == "bubblewrap" and not bubblewrap_works():
+        missing("bubblewrap with user namespaces (apt install bubblewrap)")
+    return Toolbox(workspace, PLANLOOM_PYTHON_SANDBOX=name, **settings)
 
 
 def write(folder, files):

@@ -145,7 +145,8 @@ def test_slides_give_their_text_groups_charts_and_notes(tmp_path):
 
 
 async def test_html_is_read_as_text_unless_its_source_is_wanted(tools, workspace):
-    page = '<meta charset="shift_jis"><script>x()</script><h1>今月の価格表です</h1><table><tr><td>机</td></tr></table>'
+    page = '<meta charset="shift_jis"><script>x()</script><h1>今月の価格表です</h1>'
+    page += "<table><tr><td>机</td></tr></table>"
     write(workspace, {"a.html": page.encode("cp932"), "export.xls": page.encode("cp932")})
     for name in ("a.html", "export.xls"):
         assert await tools.text("read_file", path=name) == "# 今月の価格表です\n\n| 机 |\n| --- |"

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from planloom.core.messages import Source
 from planloom.errors import ToolError
 from planloom.settings import Settings
-from planloom.tools import reading
+from planloom.tools import chunks
 from planloom.tools.documents import Part
 from planloom.tools.workspace import Workspace
 from tests.tools.support import Toolbox, write
@@ -96,12 +96,12 @@ async def test_a_long_file_comes_in_chunks_that_add_up(tools, workspace):
 @SHARED_FOLDER
 @given(st.lists(st.text("ab\n", max_size=60), min_size=1, max_size=5))
 def test_chunks_lose_nothing_and_keep_to_their_size(monkeypatch, texts):
-    monkeypatch.setattr(reading, "CHUNK_CHARS", 10)
-    chunks = reading.split_into_chunks([Part(str(number), text) for number, text in enumerate(texts)])
-    assert all(sum(len(part.text) for part in chunk.parts) <= 10 for chunk in chunks)
+    monkeypatch.setattr(chunks, "CHUNK_CHARS", 10)
+    pieces = chunks.split_into_chunks([Part(str(number), text) for number, text in enumerate(texts)])
+    assert all(sum(len(part.text) for part in chunk.parts) <= 10 for chunk in pieces)
     for number, text in enumerate(texts):
         assert (
-            "".join(part.text for chunk in chunks for part in chunk.parts if part.label == str(number))
+            "".join(part.text for chunk in pieces for part in chunk.parts if part.label == str(number))
             == text
         )
 
@@ -181,8 +181,8 @@ async def test_listing_takes_a_folder_or_a_pattern_and_says_when_it_is_cut(tools
     assert await tools.text("list_files") == "b.PDF\ndocs/a.pdf\ndocs/[old]/c.txt"
     assert await tools.text("list_files", path="docs/[old]") == "docs/[old]/c.txt"
     assert await tools.text("list_files", path="**/*.pdf") == "b.PDF\ndocs/a.pdf"
-    write(workspace, {f"many/{number}": "" for number in range(301)})
-    assert "Only the first 300" in await tools.text("list_files")
+    write(workspace, {f"many/{number}": "" for number in range(1001)})
+    assert "Only the first 1000" in await tools.text("list_files")
 
 
 async def test_search_ignores_case_and_width_and_says_what_it_missed(tools, workspace):

@@ -1,26 +1,11 @@
-import shutil
 import socket
-import subprocess
-from functools import cache
 from importlib.util import find_spec
 
 import pytest
 
 from planloom.errors import UsageError
 from tests.support import missing
-from tests.tools.support import Toolbox, assert_cancel_ends_its_process, write
-
-
-@cache
-def bubblewrap_works():
-    command = ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"]
-    return shutil.which("bwrap") and subprocess.run(command, capture_output=True).returncode == 0
-
-
-def sandbox(name, workspace, **settings):
-    if name == "bubblewrap" and not bubblewrap_works():
-        missing("bubblewrap with user namespaces (apt install bubblewrap)")
-    return Toolbox(workspace, PLANLOOM_PYTHON_SANDBOX=name, **settings)
+from tests.tools.support import Toolbox, assert_cancel_ends_its_process, sandbox, write
 
 
 @pytest.fixture(params=["monty", "bubblewrap"])

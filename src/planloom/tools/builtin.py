@@ -6,6 +6,8 @@ from planloom.settings import Settings
 from planloom.tools.base import Tool
 from planloom.tools.bubblewrap import bubblewrap_tool
 from planloom.tools.call import OutputLimit
+from planloom.tools.finding import Finder
+from planloom.tools.function import tool
 from planloom.tools.knowledge import knowledge_tools
 from planloom.tools.python import PythonSettings, monty_tool
 from planloom.tools.reading import Reader
@@ -21,7 +23,8 @@ def builtin_tools(settings: Settings, workspace: Path) -> list[Tool]:
     folder = Workspace(workspace, settings)
     reader = Reader(folder)
     return [
-        *reader.tools(),
+        tool(reader.read_file, read_only=True),
+        *Finder(reader).tools(),
         *writing_tools(folder),
         monty_tool(reader, limits) if limits.python_sandbox == "monty" else bubblewrap_tool(folder, limits),
         *knowledge_tools(settings),

@@ -16,8 +16,9 @@ from planloom.errors import PlanloomError, ToolError
 from planloom.settings import Section
 from planloom.threads import in_thread
 from planloom.tools.base import Tool, ToolContext, ToolOutput
+from planloom.tools.chunks import labelled
 from planloom.tools.function import tool
-from planloom.tools.reading import Reader, labelled
+from planloom.tools.reading import Reader
 
 MOST_PRINTED = 100_000
 MOST_FILE_CALLS = 50_000

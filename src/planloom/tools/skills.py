@@ -12,8 +12,9 @@ from planloom.settings import Settings
 from planloom.threads import in_thread
 from planloom.tools.base import Tool, ToolOutput
 from planloom.tools.documents import read_document
+from planloom.tools.finding import MOST_LISTED
 from planloom.tools.function import tool
-from planloom.tools.reading import MOST_LISTED, Reader
+from planloom.tools.reading import Reader
 from planloom.tools.workspace import Workspace, fold
 
 FOLDER = ".agents/skills"

@@ -13,8 +13,8 @@ from planloom.errors import ToolError, UsageError
 from planloom.settings import Section, Settings
 from planloom.threads import in_thread
 from planloom.tools.base import Tool, ToolOutput
+from planloom.tools.chunks import Chunk, split_into_chunks
 from planloom.tools.function import tool
-from planloom.tools.reading import Chunk, split_into_chunks
 from planloom.tools.web.addresses import AddressPolicy
 from planloom.tools.web.services import SearchSettings, search
 
