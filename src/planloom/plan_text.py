@@ -2,7 +2,6 @@
 
 import json
 import re
-from contextlib import suppress
 from functools import cache
 from typing import Any, ClassVar, Self
 
@@ -11,6 +10,10 @@ import yaml
 from planloom.errors import InvalidPlan
 
 MAX_VALUES = 2_000_000  # once YAML's aliases are expanded
+FENCED = re.compile(r"\A\s*```\w*(\r?\n.*\n)```\s*\Z", re.DOTALL)  # as pasted from a chat
+COMMENT = re.compile(r"(?m)^[ \t]*//.*")
+LOOKS_LIKE_JSON = re.compile(r"\s*(?://.*\n\s*)*[{\[]")
+TOO_DEEP = "It is nested too deeply to be a plan."
 TAG = "tag:yaml.org,2002:"
 # YAML 1.1 would also read `no` as false, `01234` as 668 and `12:30` as 750.
 PLAIN_VALUES = {
@@ -52,7 +55,7 @@ class Loader(yaml.SafeLoader):
 
 
 for _name, _pattern in PLAIN_VALUES.items():
-    Loader.add_implicit_resolver(TAG + _name, re.compile(rf"(?:{_pattern})\Z"), None)  # type: ignore[no-untyped-call]
+    Loader.add_implicit_resolver(TAG + _name, re.compile(rf"(?:{_pattern})\Z"), None)
 Loader.add_constructor(TAG + "float", lambda _, node: WrittenNumber(node.value))
 
 
@@ -67,19 +70,21 @@ Dumper.add_representer(str, Dumper.represent_text)
 
 
 def read_values(text: str) -> Any:
-    text, json_error = text.removeprefix("\ufeff"), None
-    with suppress(ValueError, RecursionError):
-        try:
-            return json.loads(text, parse_float=WrittenNumber, object_pairs_hook=_without_repeats)
-        except json.JSONDecodeError as error:
-            json_error = error
-    is_json = text.lstrip().startswith(("{", "["))
+    text = FENCED.sub(r"\1", text.removeprefix("\ufeff"))
+    if is_json := LOOKS_LIKE_JSON.match(text):
+        text = COMMENT.sub("", text)
+    try:
+        return json.loads(text, parse_float=WrittenNumber, object_pairs_hook=_without_repeats)
+    except RecursionError:
+        raise InvalidPlan(TOO_DEEP) from None
+    except ValueError as error:
+        json_error = error
     try:
         return _yaml(text.replace("\t", " ") if is_json else text)  # which also forgives a comma too many
     except InvalidPlan:
         raise
     except (yaml.YAMLError, ValueError, KeyError, AttributeError, RecursionError) as error:
-        if is_json and json_error:
+        if is_json and isinstance(json_error, json.JSONDecodeError):
             raise InvalidPlan(f"Line {json_error.lineno} is not valid JSON: {json_error.msg}.") from None
         raise InvalidPlan(_explained(error, text)) from None
 
@@ -105,17 +110,20 @@ def _yaml(text: str) -> Any:
         return None
     if size(root) > MAX_VALUES:
         raise InvalidPlan(f"It has more than {MAX_VALUES:,} values, the limit for a plan.")
-    return loader.construct_document(root)  # type: ignore[no-untyped-call]
+    return loader.construct_document(root)
 
 
 def _explained(error: Exception, text: str) -> str:
     if isinstance(error, RecursionError):
-        return "It is nested too deeply to be a plan."
+        return TOO_DEEP
     if isinstance(error, yaml.reader.ReaderError):
         line = text.count("\n", 0, error.position) + 1
         return f"Line {line} has a control character. Remove it."
     if not (isinstance(error, yaml.MarkedYAMLError) and error.problem_mark):
         return f"It is not valid JSON or YAML: {error}"
+    if (at := text.find(":\xa0")) >= 0:
+        line = text.count("\n", 0, at) + 1
+        return f"Line {line} has a no-break space after its colon. Type a plain space there."
     problem, mark = error.problem or "", error.problem_mark
     if "end of stream" in problem or "':'" in problem:  # noticed far from where it began
         mark = error.context_mark or mark

@@ -100,6 +100,7 @@ def test_any_text_gives_a_plan_or_a_reason(text):
         "# 見積\nSteps:\n\n- ID: 1\n  Task: 見積書を読んで合計する\n- id: 2\n  task: B\n  Depends-On: 1\n",
         '{\n\t"steps": [\n\t\t{"id": 1, "task": "見積書を読んで合計する"},\n'
         '\t\t{"id": 2, "task": "B", "needs": [1],},\n\t]\n}',
+        '```json\n// x\n[{"task": "見積書を読んで合計する"},\n  // then\n{"task": "B", "needs": 1}]\n```\n',
         "- {task: 見積書を読んで合計する, blocks: 2}\n- task: B\n",
     ],
 )
@@ -129,6 +130,7 @@ def test_a_bare_value_is_what_was_typed(value):
         ('{"steps": [\n{"id": "a", "task": "b"}\n{"id": "c", "task": "d"}]}', "Line 3 is not valid JSON"),
         ("steps:\n- id: a\n  task: b\n  dependancies: [c]", "Step 'a' .* Did you mean `dependencies`"),
         ("paramters: {}\nsteps:\n- task: b", "Did you mean `parameters`"),
+        ("goal:\xa0g\nsteps:\n- task: b", "Line 1 has a no-break space"),
         ("steps:\n- id: a", "Step 'a' has no valid `task`"),
         ("steps:\n- just words", "Step 1 is not an object"),
         ("steps:\n- {id: a, task: b, blocks: c}", "Step 'a' blocks 'c'"),
@@ -145,7 +147,7 @@ def test_a_bare_value_is_what_was_typed(value):
     ids=lambda value: value[:30],
 )
 def test_an_error_names_the_file_and_the_line_or_the_step(text, message):
-    Path("plan.yaml").write_text(text)
+    Path("plan.yaml").write_text(text, "utf-8")
     with pytest.raises(InvalidPlan, match=f"^plan.yaml: .*{message}"):
         load_plan("plan.yaml")
 

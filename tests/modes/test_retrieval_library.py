@@ -21,7 +21,7 @@ BLOCKED_BY = {
 CODE = {
     "embedding": "def embed(text):\n    return set(text.lower().split())\n",
     "reranker": "def rerank(query, hits):\n    return sorted(hits, key=lambda hit: query not in hit)\n",
-    "loaders": "import glob\ndef load(folder):\n    return [open(f).read() for f in glob.glob(folder + '/*')]\n",
+    "loaders": "import glob\ndef load(at):\n    return [open(f).read() for f in glob.glob(at + '/*')]\n",
     "chunking": "def chunks(text):\n    return text.split(';')\n",  # wrong, and mended by a second teammate
     "store": (
         "from chunking import chunks\nfrom embedding import embed\n"

@@ -81,6 +81,17 @@ async def test_a_plan_built_by_hand_can_be_reviewed_first(make_engine):
     assert "Begun." in asked(model, step_id="b")[0]
 
 
+def test_a_misspelt_field_in_a_step_built_by_hand_is_an_error():
+    with pytest.raises(InvalidPlan, match="no field `dependancies`"):
+        Step(id="b", task="B", dependancies=["a"])
+
+
+async def test_dollars_in_code_survive_an_export(make_engine):
+    engine = make_engine(ScriptedModel([direct("python", code="cost = 3\nf'${cost}'")]))
+    first = await engine.run("Price it", mode="dag")
+    assert results(await engine.run("Price it", plan=await engine.handle(first.run_id).plan())) == ["$3"]
+
+
 async def test_a_saved_plan_never_replans_on_its_own(make_engine):
     model = ScriptedModel(verdict={"achieved": False, "confidence": 0.1, "retry_could_help": True})
     result = await make_engine(model).run("Go", plan=[{"id": "a", "task": "Try"}])

@@ -25,7 +25,7 @@ def plan_of(state: RunState) -> Plan:
     literal = {
         name: f"${{{name}}}"  # such as a shell's `${HOME}` in a task
         for step in steps
-        for name in parameters.references(step.task) + parameters.references(step.tool_arguments)
+        for name in parameters.references(step.task)
         if name not in parameters.inputs(step)
     }
     return Plan(steps=steps, goal=saved.goal if is_own_goal else state.request(), parameters=literal | values)

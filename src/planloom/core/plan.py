@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
@@ -47,6 +47,13 @@ class Step(Frozen):
     model_hint: str | None = None
     tool_arguments: str | None = None  # a JSON object in a string; a dict is accepted too
     for_each: str | None = None  # a dependency: the step runs once for each item of its result
+
+    def __new__(cls, **fields: Any) -> Self:
+        """Only a step built by hand has its fields here. A misspelt one would silently lose its meaning."""
+        for name in fields:
+            if not any(plain_key(name) in names for names in SYNONYMS.values()):
+                raise InvalidPlan(f"A step has no field `{name}`. The fields are: {', '.join(SYNONYMS)}.")
+        return super().__new__(cls)
 
     @model_validator(mode="before")
     @classmethod
