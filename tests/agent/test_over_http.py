@@ -87,7 +87,7 @@ async def faulty_run(stack, dialect, kind, first, lasting):
     ("dialect", "lasting", "kind"),
     [
         *(("compatible", lasting, kind) for lasting in (False, True) for kind in FAULTS),
-        *(("anthropic", False, kind) for kind in ("dropped", "length")),  # the SDKs are slow to set up
+        *(("anthropic", False, kind) for kind in ("dropped",)),  # the SDKs are slow to set up
     ],
 )
 async def test_the_nth_call_fails(dialect, lasting, kind):

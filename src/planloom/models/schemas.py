@@ -1,7 +1,10 @@
 """JSON Schemas in the forms that providers accept."""
 
-from typing import Any
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar
 
+T = TypeVar("T")
 JsonSchema = dict[str, Any]
 
 LISTS_OF_SCHEMAS = ("anyOf", "oneOf", "allOf", "prefixItems")
@@ -12,12 +15,29 @@ BOUNDS = (
     *("minLength", "maxLength", "pattern", "format", "minItems", "maxItems", "uniqueItems", "default"),
 )
 MOST_INLINED = 200  # shared definitions can multiply when written out
+MOST_REMEMBERED = 1000
 
 
 class _NotStrict(Exception):
     pass
 
 
+def _remembered(convert: Callable[[JsonSchema], T]) -> Callable[[JsonSchema], T]:
+    """The same schema objects go out with every request, so neither they nor the results may be changed."""
+    known: dict[int, tuple[JsonSchema, T]] = {}  # holding a schema keeps its id from being reused
+
+    @wraps(convert)
+    def once(schema: JsonSchema) -> T:
+        if not (entry := known.get(id(schema))):
+            if len(known) >= MOST_REMEMBERED:
+                known.clear()
+            entry = known[id(schema)] = schema, convert(schema)
+        return entry[1]
+
+    return once
+
+
+@_remembered
 def inlined(schema: JsonSchema) -> JsonSchema:
     """Without titles, and with references written out, except for those that refer to themselves."""
     home = "definitions" if "definitions" in schema else "$defs"
@@ -57,6 +77,7 @@ def inlined(schema: JsonSchema) -> JsonSchema:
     return root
 
 
+@_remembered
 def strict(schema: JsonSchema) -> JsonSchema | None:
     """The form that OpenAI and Anthropic enforce. None if it has none, as with a free-form dict."""
     try:

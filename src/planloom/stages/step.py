@@ -33,10 +33,13 @@ async def run_step(session: Session, work: Work) -> None:
     step, limit = state.step(work.round, work.step_id), state.rules.dag_step_timeout
     task = asyncio.current_task()
     assert task
-    # Recording the failure is what cancels the task, so a tool that ignores that holds nothing up.
-    clock = asyncio.get_running_loop().call_later(
-        limit - step.worked, lambda: task.cancelling() or session.record(_timed_out(state, step))
-    )
+
+    def time_out() -> None:
+        """Recording the failure is what cancels the task, so a tool that ignores that holds nothing up."""
+        if not task.cancelling():
+            session.record(_timed_out(state, step))
+
+    clock = asyncio.get_running_loop().call_later(limit - step.worked, time_out)
     try:
         ending = await _carry_out(session, step)
     except Paused as pause:
