@@ -1,6 +1,7 @@
 """The graph, a step's details, rounds and the timeline."""
 
 import re
+from itertools import pairwise
 
 from playwright.sync_api import expect
 
@@ -214,6 +215,17 @@ def test_a_long_graph_with_crossing_edges_stays_readable(page, visit, look):
     look("long")
     expect(page.locator(".react-flow__edge")).to_have_count(10)
     assert node(page, "docs").bounding_box()["width"] > 130
+
+
+def test_a_graph_that_cannot_fit_scrolls_to_the_focused_step(page, visit, look):
+    lanes = [[step(f"a{n}"), *(step(f"{b}{n}", f"{a}{n}") for a, b in pairwise("abcdef"))] for n in range(8)]
+    visit(ScriptedModel([each for lane in lanes for each in lane]))
+    send(page, "Run eight pipelines")
+    expect_status(page, "Achieved")
+    expect(node(page, "f0")).not_to_be_in_viewport()
+    look("start")
+    node(page, "f0").focus()
+    expect(node(page, "f0")).to_be_in_viewport(ratio=0.9)
 
 
 def test_a_graph_too_large_to_draw_is_a_list(page, visit, look):

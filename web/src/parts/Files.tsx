@@ -1,4 +1,4 @@
-import { Anchor, Button, Group } from "@mantine/core";
+import { Anchor, Button, Group, Stack } from "@mantine/core";
 import { IconDownload } from "@tabler/icons-react";
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
@@ -44,7 +44,7 @@ export function Files({ paths }: { paths: string[] }) {
   const save = useSave();
   const shown = all ? paths : paths.slice(0, SHOWN_AT_FIRST);
   return (
-    <>
+    <Stack gap={8}>
       <Group gap={6}>
         {shown.map((path) => (
           <Button
@@ -66,6 +66,6 @@ export function Files({ paths }: { paths: string[] }) {
         )}
       </Group>
       <Problem text={save.error?.message} />
-    </>
+    </Stack>
   );
 }

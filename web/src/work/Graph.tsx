@@ -3,7 +3,6 @@ import { useElementSize } from "@mantine/hooks";
 import {
   Background,
   BaseEdge,
-  Controls,
   type Edge,
   type EdgeProps,
   Position,
@@ -23,7 +22,7 @@ import { StepNode, type StepNodeType } from "./StepNode";
 
 const MAX_DRAWN_STEPS = 80;
 const MAX_DRAWN_EDGES = 300;
-const LEAST_FITTED_ZOOM = 0.6;
+const LEAST_FITTED_ZOOM = 0.7;
 
 type RoutedEdge = Edge<{ path: string }, "routed">;
 
@@ -78,7 +77,6 @@ function Canvas({ steps, room }: { steps: Step[]; room: number }) {
   const shape = JSON.stringify([...drawn.values()].map((step) => [step.key, needsOf(step)]) satisfies Shape);
   const layout = useMemo(() => layOut(JSON.parse(shape), room), [shape, room]);
   const zoom = Math.min(1, Math.max(LEAST_FITTED_ZOOM, room / layout.width));
-  const overflows = layout.width * zoom > room + 1;
   const x = Math.max(0, (room - layout.width * zoom) / 2);
   useEffect(() => void setViewport({ x, y: 0, zoom }), [setViewport, x, zoom]);
 
@@ -109,32 +107,31 @@ function Canvas({ steps, room }: { steps: Step[]; room: number }) {
   );
 
   return (
-    <div className="canvas" data-overflows={overflows} style={{ height: layout.height * zoom }}>
-      <ReactFlow
-        nodes={nodes}
-        edges={edges}
-        nodeTypes={NODE_TYPES}
-        edgeTypes={EDGE_TYPES}
-        defaultViewport={{ x, y: 0, zoom }}
-        minZoom={0.1}
-        maxZoom={1.5}
-        onNodeClick={(_, node) => node.type === "step" && showStep(node.id)}
-        nodesDraggable={false}
-        nodesConnectable={false}
-        nodesFocusable={false}
-        edgesFocusable={false}
-        elementsSelectable={false}
-        panOnDrag={overflows}
-        zoomOnPinch={overflows}
-        zoomOnScroll={false}
-        zoomOnDoubleClick={false}
-        preventScrolling={false}
-        panActivationKeyCode={null}
-        deleteKeyCode={null}
-      >
-        <Background gap={18} color="var(--line-strong)" />
-        {overflows && <Controls showInteractive={false} />}
-      </ReactFlow>
+    <div className="canvas">
+      <div style={{ minWidth: Math.floor(layout.width * zoom), height: layout.height * zoom }}>
+        <ReactFlow
+          nodes={nodes}
+          edges={edges}
+          nodeTypes={NODE_TYPES}
+          edgeTypes={EDGE_TYPES}
+          defaultViewport={{ x, y: 0, zoom }}
+          onNodeClick={(_, node) => node.type === "step" && showStep(node.id)}
+          nodesDraggable={false}
+          nodesConnectable={false}
+          nodesFocusable={false}
+          edgesFocusable={false}
+          elementsSelectable={false}
+          panOnDrag={false}
+          zoomOnPinch={false}
+          zoomOnScroll={false}
+          zoomOnDoubleClick={false}
+          preventScrolling={false}
+          panActivationKeyCode={null}
+          deleteKeyCode={null}
+        >
+          <Background gap={18} color="var(--line-strong)" />
+        </ReactFlow>
+      </div>
     </div>
   );
 }
