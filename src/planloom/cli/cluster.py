@@ -34,8 +34,13 @@ async def worker(*, options: EngineOptions = DEFAULTS, limits: ToolLimits = ALL_
             print(plain(notice), flush=True)
         await working.connect()
         loop = asyncio.get_running_loop()
+
+        def stop(*_: object) -> None:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)  # one more Ctrl-C does not wait
+            loop.call_soon_threadsafe(working.stop)
+
         for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: loop.call_soon_threadsafe(working.stop))
+            signal.signal(number, stop)
         print(f"The worker {working.name} is ready.", flush=True)
         await working.run()
     print("It has handed its work on.")

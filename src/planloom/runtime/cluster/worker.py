@@ -59,8 +59,12 @@ class Worker:
         finally:
             reminding.cancel()
             stopped.cancel()
-            await asyncio.gather(*(poller.shutdown() for poller in pollers))
-        for failure in await asyncio.gather(*tasks, return_exceptions=True):
+            # Not awaited: it never returns for a poller that failed to start.
+            shutdowns = [asyncio.create_task(poller.shutdown()) for poller in pollers]
+            outcomes = await asyncio.gather(*tasks, return_exceptions=True)
+            for shutdown in shutdowns:
+                shutdown.cancel()
+        for failure in outcomes:
             if isinstance(failure, Exception):
                 raise temporal.explain(failure.__cause__ or failure)
 
@@ -75,6 +79,7 @@ class Worker:
             max_cached_workflows=0,  # so that no workflow is tied to a dead worker; a history is short
             max_concurrent_workflow_tasks=8,
             max_concurrent_activities=capacity,
+            disable_eager_activity_execution=True,  # else only retries would meet a frozen worker's requests
             workflow_task_poller_behavior=few,
             activity_task_poller_behavior=few,
             max_heartbeat_throttle_interval=timedelta(seconds=0.5),
