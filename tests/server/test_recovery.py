@@ -63,6 +63,19 @@ async def test_runs_are_taken_up_later_too_and_within_the_limit(serve, interrupt
     assert spans == sorted(spans)
 
 
+async def test_an_answer_that_was_recorded_just_before_a_crash_is_acted_on(serve):
+    async with Engine([], model=ScriptedModel()) as engine:
+        unanswered, answered = [
+            await (await engine.start("Do it.", approve=True, launch={"outlives_server": True})).result()
+            for _ in range(2)
+        ]
+        before = await engine.log.summary(unanswered.run_id)
+        await engine.log.post(answered.run_id, answered.approvals[0].model_copy(update={"status": "granted"}))
+    api = await serve()
+    assert (await api.done(answered.run_id))["status"] == "achieved"
+    assert (await api.reaches(unanswered.run_id, "waiting"))["last_seq"] == before.last_seq
+
+
 async def test_a_run_does_not_go_on_with_a_tool_that_the_server_denies(interrupt, send, caplog):
     run_id = await interrupt(tools=[send])
     host = Host(Engine([send], model=ScriptedModel()), TOKEN, deny_tools=["send"])

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import logging
 import os
 import signal
 import socket
@@ -85,6 +86,7 @@ async def run_server(app: FastAPI, listener: socket.socket) -> None:
         timeout_keep_alive=IDLE_SECONDS,
         timeout_graceful_shutdown=CLOSING_SECONDS,
     )
+    logging.getLogger("uvicorn.error").addFilter(_is_news)
     server = uvicorn.Server(config)
     # uvicorn raises the signal again once it has stopped, which would cut our own clean-up short.
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -93,6 +95,11 @@ async def run_server(app: FastAPI, listener: socket.socket) -> None:
     gc.freeze()
     gc.set_threshold(*GC_THRESHOLDS)
     await server.serve([listener])
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """uvicorn says how many requests it cut off at a stop, and then prints a traceback for each."""
+    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
 
 
 def _allow_more_open_files() -> None:

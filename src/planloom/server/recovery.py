@@ -43,13 +43,18 @@ class Recovery:
             await asyncio.sleep(SWEEP_SECONDS)
 
     async def _sweep(self) -> None:
-        interrupted = {run.run_id: run.last_seq for run in await self._host.every_run(status="interrupted")}
-        self._left_alone = dict(self._left_alone.items() & interrupted.items())
-        for run_id in [run_id for run_id in interrupted if run_id not in self._left_alone]:
+        # Waiting runs too: the process that recorded the user's answer may have died before going on.
+        stopped = {
+            run.run_id: run.last_seq
+            for status in ("interrupted", "waiting")
+            for run in await self._host.every_run(status=status)
+        }
+        self._left_alone = dict(self._left_alone.items() & stopped.items())
+        for run_id in [run_id for run_id in stopped if run_id not in self._left_alone]:
             self._host.check_room()
             try:
                 if not await self._take_up(run_id):
-                    self._left_alone[run_id] = interrupted[run_id]
+                    self._left_alone[run_id] = stopped[run_id]
             except (RunConflict, UnknownRun):
                 pass  # someone else was quicker
             except PlanloomError as error:  # an MCP server or a model may be back by the next sweep
@@ -60,7 +65,7 @@ class Recovery:
         started = events[0]
         if not isinstance(started, RunStarted) or not started.options.launch.get("outlives_server"):
             return False
-        if started.options.workspace != str(self._engine.workspace):
+        if started.options.workspace != str(self._engine.workspace) or events[-1].type == "run_waiting":
             return False
         if _fruitless_resumes(events) >= MAX_FRUITLESS_RESUMES:
             self._complain(f"Run {run_id} is left interrupted: it keeps stopping with no progress.")
