@@ -64,6 +64,12 @@ def test_another_file_is_left_as_it_is(text, message):
     assert FILE.read_text() == text
 
 
+def test_a_run_that_gave_up_is_wrong_whatever_its_findings_hold():
+    findings = trial("a", "[1] Fort Green\nIt has a moat.", status="not_achieved")
+    [row] = score({"a": Question("Moor or Fort Green?", ("Fort Green",))}, ["dag"], {("a", "dag"): findings})
+    assert row.correct == {"dag": False}
+
+
 def test_the_figures_and_the_page():
     markup = "<script>alert(1)</script>"
     questions = by_key([Question(markup, ("1",))] * 3)

@@ -72,8 +72,9 @@ def score(
     rows = []
     for key, question in questions.items():
         tried = {mode: trials[key, mode] for mode in modes}
+        # A run that missed its goal returns its raw findings, which may hold the answer by chance.
         correct = {
-            mode: trial.status != "failed" and is_correct(question, trial.reply, tolerance)
+            mode: trial.status == "achieved" and is_correct(question, trial.reply, tolerance)
             for mode, trial in tried.items()
         }
         rows.append(Row(question, tried, correct))
