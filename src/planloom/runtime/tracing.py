@@ -116,7 +116,7 @@ class Spans:
         attributes = self._shared | {"gen_ai.operation.name": operation, name_attribute: name} | facts
         return self._tracer.start_span(
             f"{operation} {name}",
-            context=parent and self._trace.set_span_in_context(parent),
+            context=self._trace.set_span_in_context(parent) if parent else None,
             kind=self._trace.SpanKind.CLIENT if operation == "chat" else self._trace.SpanKind.INTERNAL,
             attributes={key: value for key, value in attributes.items() if value is not None},
             start_time=_nanoseconds(moment),
