@@ -108,7 +108,7 @@ def read_history(turns: Iterable[Turn]) -> list[Message]:
                 messages.append(Message(role=role, content=content))
             case _:
                 raise UsageError(
-                    f'Turn {number} of the history is not {{"role": "user" or "assistant", "content": text}}. '
+                    f'History turn {number} is not {{"role": "user" or "assistant", "content": text}}. '
                     "A system prompt goes in `instructions`."
                 )
     return messages

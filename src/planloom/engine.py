@@ -51,7 +51,7 @@ class Services:
 
 
 class Engine:
-    """Turns goals into answers. It needs no running loop to be made, and serves any number of runs at once."""
+    """Turns goals into answers. It is made with no running loop, and serves any number of runs at once."""
 
     def __init__(
         self,
