@@ -45,6 +45,8 @@ async def answer(session: Session, work: Work) -> None:
     round_ = state.rounds[work.round - 1]
     occasion = Occasion(session, round_, await history_text(session))
     flaw = None
+    if not profile_for(session.kit.roles["smart"]).answers_early:  # its answer builds on the verdict
+        await session.journal.until(lambda: "answering" in round_.phases)
     if state.options.output_schema:
         text = await _as_output(occasion, work, state.options.output_schema)
     elif state.mode == "direct":

@@ -110,7 +110,7 @@ class Llama:
             self._server.handle_chat_completions(body, on_chunk)
 
     def _recall(self, opening: dict[str, Any], stop: threading.Event) -> None:
-        """Loads the model's state after these messages. Reading them takes a CPU seconds, so it is on disk."""
+        """Loads the state after these messages. Reading them takes a CPU seconds, so it is on disk."""
         name = hashlib.sha256(json.dumps([self._identity, opening["messages"]]).encode()).hexdigest()[:32]
         if name == self._prefix:
             return

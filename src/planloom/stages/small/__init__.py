@@ -1,4 +1,4 @@
-"""The profile for small models: the same pipeline, with examples for prompts and schemas that allow little."""
+"""The profile for small models: the same pipeline, with worked examples and schemas that allow little."""
 
 from planloom.stages.small.profile import SmallProfile
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from planloom.models.embedded.grammars import object_of
 from planloom.models.protocol import Request, Schema
 from planloom.stages.small.examples import after_examples
-from planloom.stages.small.facts import Facts
+from planloom.stages.small.facts import MOST_LINES, Facts
 from planloom.stages.small.words import names, numbers, terms, without_files
 
 JUDGED = Schema(
@@ -34,21 +34,31 @@ class Computed:
         turns = self._notes(), ACHIEVED, " ".join([ASK, *wishes])
         return after_examples("conclusion", *turns, purpose="answer", pattern=self._pattern())
 
-    def _notes(self) -> str:
-        origins = [
-            f"{each.source}:\n{line}\n\n"
+    def origins(self) -> list[tuple[str, str]]:
+        """The sources and lines that the result was picked from."""
+        return [
+            (each.source, line)
             for each in self.picked_from
             for line in (*each.lines, *each.rows)
             if self.result.removeprefix("-") in map(tidy, numbers(line))
-        ]
-        return f"{''.join(origins[:3])}Question: {self.goal}\nResult: {self.result}"
+        ][:MOST_LINES]
+
+    def plainly(self) -> str:
+        """The answer without a model. Asked to name what was picked, a small one often names the other."""
+        many = len(self.picked_from) > 1
+        return "\n\n".join(f"{source}: " * many + line for source, line in self.origins()) or self.result
+
+    def _notes(self) -> str:
+        origins = "".join(f"{source}:\n{line}\n\n" for source, line in self.origins())
+        return f"{origins}Question: {self.goal}\nResult: {self.result}"
 
     def _pattern(self) -> str | None:
         """One sentence that holds the result, and no number that the model made up."""
         if not re.fullmatch(r"-?\d+(\.\d+)?", self.result):
             return None
         given = set(re.findall(r"\d+(?:[.,]\d+)*", self._notes())) - {self.result}
-        word = r"([^0-9\n.]|\.[a-z])"
+        percent = "" if re.search(r"(?i)%|per ?cent", self.goal) else "%"
+        word = rf"([^0-9¼-¾⅐-⅞\n.{percent}]|\.[a-z])"
         known = "|".join(map(re.escape, sorted(given)))
         before = f"{word}{{0,160}}" + (f"(({known}){word}{{1,80}}){{0,6}}" if known else "")
         whole, point, decimals = self.result.partition(".")

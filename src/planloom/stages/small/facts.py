@@ -10,15 +10,21 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+from unicodedata import normalize
 
 from planloom.stages.small.tables import BLANK, TOTAL, Row, Table, amount, split_table, subtotals, table_of
-from planloom.stages.small.words import names, numbers, terms, without_files
+from planloom.stages.small.words import ARITHMETIC, names, numbers, terms, without_files
 
 MOST_LINES, FEW_LINES, LINE_CHARS = 12, 8, 300
 SENTENCE_END = re.compile(r"(?<=[a-z\d)]{2}[.!?])(?<!Mrs\.) (?=[A-Z])")
 BULLET = re.compile(r"\s*([-*•]|\d+[.)])\s+")
 ISO_MONTH = re.compile(r"\b\d{4}-(0[1-9]|1[0-2])\b")
 ADDS_UP = re.compile(r"(?i)^(which|what|who)\b.*\b(most|least|fewest|\w+est (total|overall|combined))\b")
+SIZE = re.compile(
+    r"(?i)\b(how many|number of|count the|more|fewer) (lines|words)\b"
+    r"(?! (that |which )?(contain|mention|start|with))"
+)
+COUNTS_ROWS = re.compile(r"(?i)\bhow many\b(?!.*(\bdid\b|\d|(were|was) \w+ed\b|sold))")
 NEGATION = re.compile(r"(?i)\b(not|except|excluding|without|other than|apart from|before|after|since)\b")
 
 
@@ -39,8 +45,8 @@ def gather(goal: str, results: Sequence[tuple[str, str]]) -> list[Facts]:
     """`results` are pairs of a source and its text."""
     question = without_files(goal)
     # With one source and no number in the goal, a calculation may need lines that the goal does not name.
-    narrow = len(results) > 1 or bool(numbers(question))
-    return [_facts(source, text.strip(), question, narrow) for source, text in results]
+    narrow = len(results) > 1 or bool(numbers(question)) or not ARITHMETIC.search(question)
+    return [_facts(source, normalize("NFKC", text).strip(), question, narrow) for source, text in results]
 
 
 def _facts(source: str, text: str, question: str, narrow: bool) -> Facts:
@@ -60,9 +66,12 @@ def _facts(source: str, text: str, question: str, narrow: bool) -> Facts:
             lines = [BULLET.sub("", line, 1) if BULLET.match(line) else line for line in lines]
             lines = [part for line in lines for part in SENTENCE_END.split(line.replace("**", ""))]
     sizes = {"lines": len(text.splitlines()), "words": len(text.split())}
-    facts.counts = {name: n for name, n in sizes.items() if terms(name) & terms(question)} or facts.counts
+    if measured := SIZE.search(question):
+        unit = measured[2].lower()
+        return Facts(source, counts={unit: sizes[unit]})
     facts.lines[:0] = _relevant(lines, terms(question), narrow)
-    _add_ledger(facts, lines, terms(question))
+    if ARITHMETIC.search(question):
+        _add_ledger(facts, lines, terms(question))
     return facts
 
 
@@ -108,7 +117,9 @@ def _add_table(facts: Facts, table: Table, question: str, title: str) -> None:
     strangers = {name for name in names(question) if not name.isdigit()} - terms(facts.source)
     if strangers and not groups and not strangers & terms(" ".join([*table.labels, *table.numeric, title])):
         facts.doubt = f"No row of {facts.source} has the name that the goal asks about."
-    asked = [name for name in table.numeric if terms(name) & wanted] or table.numeric
+    asked = [name for name in table.numeric if terms(name) & wanted]
+    if not asked and not (COUNTS_ROWS.search(question) and not ARITHMETIC.search(question)):
+        asked = table.numeric
     labels = [name for n, name in enumerate(table.labels) if not n or terms(name) & wanted or len(rows) < 6]
 
     def line(row: Row) -> str:
@@ -119,6 +130,7 @@ def _add_table(facts: Facts, table: Table, question: str, title: str) -> None:
     if not groups and ADDS_UP.search(question) and (by := [name for name in labels if terms(name) & wanted]):
         rows, labels = subtotals(table, by[0]), by[:1]
     if groups and len(rows) == len(groups):
+        asked = asked or table.numeric
         facts.lines += map(line, rows[:MOST_LINES])
         return
     facts.rows += map(line, rows)
@@ -145,9 +157,11 @@ def _named_rows(table: Table, question: str) -> tuple[list[Row], dict[str, list[
         if named:
             rows = [row for row in rows if row.get(column) in named]
             if len(best) >= len(groups):
-                groups = {}
+                groups, spelling = {}, dict[str, str]()
                 for row in rows:
-                    groups.setdefault(row[column].lower() if whole else named[row[column]], []).append(row)
+                    groups.setdefault(
+                        spelling.setdefault(named[row[column]], row[column].lower()), []
+                    ).append(row)
     kept = set(map(id, rows))
     return rows, {name: [row for row in members if id(row) in kept] for name, members in groups.items()}
 

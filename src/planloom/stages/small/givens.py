@@ -46,6 +46,7 @@ class Givens:
         }
         self._plausible = {"1", *(form for forms in _forms(f"{question} {told}").values() for form in forms)}
         self._plausible |= self.stated | ({"100"} if "%" in question + told else set())
+        self._plausible |= labels | {str(count) for each in facts for count in each.counts.values()}
         for words, meanings in SPELT.items():
             if found := re.search(rf"\b({words})\b", latest):
                 self._plausible.update(meanings.split())

@@ -12,18 +12,14 @@ from planloom.models.protocol import Request, Schema
 from planloom.models.schemas import JsonSchema
 from planloom.stages.small.examples import after_examples
 from planloom.stages.small.offer import likely_files, likely_tools, named_files
-from planloom.stages.small.words import numbers, without_files
+from planloom.stages.small.words import ARITHMETIC, numbers, without_files
 from planloom.tools.base import Tool
 from planloom.tools.workspace import Workspace
 
 WORK_OUT, NO_TOOL = "Work out: ", "Answer without tools: "
 MOST_CALLS, DESCRIPTION_CHARS = 6, 160
 SEARCHES = ("kb_search",)  # the goal is a better query than any that a small model writes
-# A plan for such a goal must end with `python`: left to itself, the model would often guess the figure.
-ARITHMETIC = re.compile(
-    r"(?i)\d ?%|\b(total|sum|add|plus|minus|subtract|multipl\w+|times|divided?|average|mean|difference"
-    r"|percent\w*|combined|together|double|half|than|count|(high|low|larg|small|bigg)(er|est)|most|least)\b"
-)
+FIGURES = re.compile(r"(?i)\d|\b(how many|two|three|four|five|six|seven|eight|nine|ten|twelve)\b")
 
 
 def request(
@@ -33,10 +29,11 @@ def request(
     files = named or (likely_files(goal, workspace) if "read_file" in tools else [])
     others = [tool for tool in likely_tools(goal, tools.values()) if not (named and tool.name in SEARCHES)]
     python = [_bare("python")] if "python" in tools else []
-    is_sum = bool(python) and (calculate or bool(ARITHMETIC.search(without_files(goal))))
-    if files and not others and (named or not files[1:]):  # every one of them is needed
+    is_sum = bool(python) and bool(ARITHMETIC.search(without_files(goal)))
+    if named and not others:  # every one of them is needed
         reads = [object_of(tool={"const": "read_file"}, path={"const": file}) for file in files]
-        plans = [reads + python] + ([reads] if python and not is_sum else [])
+        may_calculate = python and (is_sum or files[1:] or FIGURES.search(without_files(goal)))
+        plans = [reads + python] if calculate else [reads, reads + python] if may_calculate else [reads]
         steps: JsonSchema = {"anyOf": [_exactly(plan) for plan in plans]}
     else:
         calls = [form for tool in others for form in _forms(tool)] + python
@@ -44,7 +41,7 @@ def request(
         has_figures = python and len(numbers(goal)) + is_sum > 1
         if files:
             calls.append(object_of(tool={"const": "read_file"}, path={"enum": files}))
-        elif acts or not (has_figures or (others and "?" in goal)):
+        if not named and (acts or not (has_figures or (others and "?" in goal))):
             calls.append(_bare("none"))
         most = len(files) + (MOST_CALLS if acts else 1)
         steps = {"type": "array", "items": {"anyOf": calls}, "minItems": 1, "maxItems": most}
@@ -105,8 +102,8 @@ def as_call(name: str, arguments: Mapping[str, Any]) -> str:
     return f"{name}({', '.join(values)})"
 
 
-def read_plan(written: object, goal: str, tools: Mapping[str, Tool]) -> Plan:
+def read_plan(written: object, goal: str, tools: Mapping[str, Tool], *, calculate: bool) -> Plan:
     """Small models repeat themselves, so a call that is listed twice runs once."""
-    calls = written_steps(written)
+    calls = [*written_steps(written), *[{"tool": "python"}] * calculate]
     once = [call for position, call in enumerate(calls) if call not in calls[:position]]
     return Plan(steps=tuple(read_step(call, n, goal, tools) for n, call in enumerate(once, 1)))

@@ -19,7 +19,7 @@ from planloom.stages.small.calculation import Calculation
 from planloom.stages.small.conclusion import Computed
 from planloom.stages.small.examples import after_examples
 from planloom.stages.small.results import QUOTED_CHARS, facts_of, wishes_of
-from planloom.stages.small.words import numbers, without_files
+from planloom.stages.small.words import without_files
 from planloom.tools.base import Tool
 from planloom.tools.workspace import Workspace
 
@@ -38,7 +38,7 @@ class SmallProfile(Profile):
             return super().plan(occasion, room)
         kit, round_ = occasion.session.kit, occasion.round
         workspace = Workspace(kit.workspace, kit.settings)
-        again = round_.own and round_.number > 1  # only ever for want of a calculation
+        again = judging.is_retry(round_)  # only ever for want of a calculation
         return planning.request(_goal(occasion), kit.tools, workspace, occasion.notes, calculate=again)
 
     def read_step(self, occasion: Occasion, written: object, position: int) -> Step:
@@ -49,7 +49,8 @@ class SmallProfile(Profile):
     def read_plan(self, occasion: Occasion, written: object) -> Plan:
         if not _is_own(occasion):
             return super().read_plan(occasion, written)
-        return planning.read_plan(written, _goal(occasion), occasion.session.kit.tools)
+        again = judging.is_retry(occasion.round)
+        return planning.read_plan(written, _goal(occasion), occasion.session.kit.tools, calculate=again)
 
     async def single_call(
         self, session: Session, step: StepState, tool: Tool, name: str
@@ -57,7 +58,7 @@ class SmallProfile(Profile):
         role, task = session.kit.roles[step.role], step.task.removeprefix(planning.WORK_OUT)
         facts = facts_of(session, task, step.needs)
         failed = [result.content[-QUOTED_CHARS:] for result in step.tool_results() if not result.ok]
-        is_sum = (facts or numbers(without_files(task))) and not ASKS_FOR_CODE.search(task)
+        is_sum = (facts or planning.FIGURES.search(without_files(task))) and not ASKS_FOR_CODE.search(task)
 
         async def ask(request: Request) -> str:
             reply = await session.text(role, step.work, f"{name}-{request.max_tokens}", as_it_is(request))
@@ -78,7 +79,7 @@ class SmallProfile(Profile):
         return agents.adapted(session, step, brief)
 
     def evident_verdict(self, occasion: Occasion) -> Verdict | None:
-        return judging.evident(occasion) if _is_own(occasion) else None
+        return judging.evident(occasion) if _is_own(occasion) or occasion.round.given else None
 
     def verdict(self, occasion: Occasion, room: int) -> Request:
         if not _is_own(occasion):
@@ -92,17 +93,19 @@ class SmallProfile(Profile):
         )
 
     def answer(self, occasion: Occasion, room: int) -> Request | str:
-        verdict = occasion.round.verdict
-        if not _is_own(occasion) or not verdict or not verdict.final_answer:
-            return super().answer(occasion, room)
-        if schema := occasion.session.state.options.output_schema:
+        session, verdict = occasion.session, occasion.round.verdict
+        if not verdict:  # the output of a `react` run
+            found = next((step.result for step in reversed(occasion.round.steps) if step.result), "")
+        else:
+            found = verdict.final_answer or ""
+        if schema := session.state.options.output_schema:
             fields = ", ".join(schema.get("properties", ()))
-            notes = f"Question: {_goal(occasion)}\nAnswer: {verdict.final_answer}\nFields: {fields}"
+            notes = f"Question: {_goal(occasion)}\nAnswer: {found}\nFields: {fields}"
             return replace(after_examples("output", notes), purpose="answer")
-        found = judging.conclusion(occasion)
-        return (
-            found.answer(wishes_of(occasion.session)) if isinstance(found, Computed) else verdict.final_answer
-        )
+        if _is_own(occasion) and isinstance(computed := judging.conclusion(occasion), Computed):
+            wishes = wishes_of(session)
+            return computed.plainly() if computed.origins() and not wishes else computed.answer(wishes)
+        return found or super().answer(occasion, room)
 
 
 def _is_own(occasion: Occasion) -> bool:

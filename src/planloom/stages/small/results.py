@@ -24,8 +24,12 @@ def code_of(step: StepState) -> str:
     return str((call.arguments or {}).get("code", "")) if call else ""
 
 
+def found_by(step: StepState) -> str:
+    return "" if step.result == "(no output)" else step.result or ""
+
+
 def facts_of(session: Session, goal: str, steps: Sequence[StepState]) -> list[Facts]:
-    facts = gather(goal, [(_source(step), tidy(step.result)) for step in steps if step.result])
+    facts = gather(goal, [(_source(step), tidy(found_by(step))) for step in steps if found_by(step)])
     last_turn = session.state.options.history[-2:]
     # Unless the goal needs it, the last turn would only offer wrong numbers.
     if last_turn and not facts and REFERS_BACK.search(goal) and len(numbers(goal)) < 2:

@@ -33,6 +33,8 @@ class Table:
 def amount(cell: str, decimal_comma: bool = False) -> str | None:
     """The number in a cell, as Python writes it."""
     cell = " ".join(cell.split())
+    if re.fullmatch(r"-?\d(\.\d+)?[eE][-+]\d\d?", cell, re.ASCII):
+        return f"{Decimal(cell).normalize():f}"
     if CODE.fullmatch(cell) or not (found := AMOUNT.fullmatch(cell)):
         return None
     digits = found["digits"].translate(str.maketrans(",.", ".,")) if decimal_comma else found["digits"]

@@ -1,6 +1,7 @@
 """The words and numbers in a text, for matching a goal with files, lines and tools."""
 
 import re
+from unicodedata import normalize
 
 from planloom.tools.workspace import fold
 
@@ -11,16 +12,22 @@ COMMON = re.compile(
     r"|this|that|there|what|which|who|how|many|much|me|my|i|we|you|s|if|than|then|per|all|each|file|files"
     r"|read|tell|using|according|when|where"
 )
+ARITHMETIC = re.compile(
+    r"(?i)\d ?%|\b(total|sum|add|plus|minus|subtract|multipl\w+|times|divided?|average|mean|median|difference"
+    r"|percent\w*|combined|(al)?together|in all|double|half|than|count|most|least|max(imum)?|min(imum)?"
+    r"|more|less|left|remain\w*|apart|(in|de)crease|grow|profit|twice"
+    r"|(cold|hot|hott|warm|heavi|tall|fast|slow|great|high|low|larg|small|bigg|cheap|old|young|long|short|few|earli)(er|est))\b"
+)
 STEM_LETTERS = 5
 
 
 def terms(text: str) -> set[str]:
     """The words that carry meaning, cut so that `Returns` matches `returned`."""
-    words = re.findall(r"[^\W\d_]+|\d+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)))
+    words = re.findall(r"[^\W\d_]+|\d+", normalize("NFKC", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)))
     return {
-        word if word.isdigit() else word.removesuffix("s")[:STEM_LETTERS]
+        word if word.isdigit() else fold(word).removesuffix("s")[:STEM_LETTERS]
         for word in words
-        if not COMMON.fullmatch(word)
+        if not COMMON.fullmatch(fold(word)) or (word[1:] and word.isupper())  # IT is a department
     }
 
 

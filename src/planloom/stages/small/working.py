@@ -40,7 +40,7 @@ def expression(working: str, given: Collection[str], names: Collection[str] = ()
 
 def _spelt_for_python(text: str) -> str:
     text = NUMBER.sub(lambda found: numbers(found[0])[0], re.sub(r"[$€£¥`]", "", text))
-    text = re.sub(r"(?<=[a-z]) ?/ ?(?=[a-z]+\b(?!\())", "_per_", text)  # km/h is no division
+    text = re.sub(r"(?<=\d) [a-z]+ ?/ ?[a-z]+\b", "", text)  # km/h is no division
     return re.sub(r"(?<=\d)%(?=\s*[-+*/)]|\s*=)", " / 100", text)
 
 
