@@ -85,19 +85,10 @@ class Attempt:
                 raise
 
     async def _watched(self, request: Request) -> Reply:
-        loop = asyncio.get_running_loop()
-        timer: asyncio.TimerHandle
-
-        def check() -> None:  # cheaper than moving a deadline for every chunk
-            nonlocal timer
-            if (left := self._last_sign + self._patience - time.monotonic()) > 0:
-                timer = loop.call_later(left, check)
-            else:
-                deadline.reschedule(loop.time())
-
-        timer = loop.call_later(self._patience, check)
+        deadline = asyncio.timeout(None)
+        self._timer = asyncio.get_running_loop().call_later(self._patience, self._watch, deadline)
         try:
-            async with asyncio.timeout(None) as deadline:
+            async with deadline:
                 return await self._role.model.complete(request, self._hear)
         except Exception as error:
             if self._listener_error:  # not the model's failure, whatever the adapter made of it
@@ -109,7 +100,15 @@ class Attempt:
             kind: Failure = "transient" if isinstance(error, OSError) else "invalid"
             raise ModelError(kind, f"The model raised {type(error).__name__}: {error}") from error
         finally:
-            timer.cancel()
+            self._timer.cancel()
+
+    def _watch(self, deadline: asyncio.Timeout) -> None:
+        """Looks again when patience may have run out: cheaper than a new deadline for every chunk."""
+        loop = asyncio.get_running_loop()
+        if (left := self._last_sign + self._patience - time.monotonic()) > 0:
+            self._timer = loop.call_later(left, self._watch, deadline)
+        else:
+            deadline.reschedule(loop.time())
 
     def _warn_if_truncated(self, request: Request, counted: int) -> None:
         """Ollama drops the start of a prompt that passes its window, and says nothing."""

@@ -9,6 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from planloom.lifetime import PerLoop
+from planloom.models.pacing import Pacer
 
 if TYPE_CHECKING:
     import aiohttp
@@ -30,6 +31,7 @@ class Endpoint:
             keep: PerLoop(partial(_new_session, keep), lambda session: session.close())
             for keep in (True, False)
         }
+        self.pacer = Pacer()
         self.answered = False  # once it has, a refused connection is taken for a restart
         self.refused: defaultdict[str, set[str]] = defaultdict(set)  # by model; see `refusals.py`
         self._quiet_until = 0.0

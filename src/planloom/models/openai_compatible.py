@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -16,6 +16,7 @@ from planloom.models.config import ModelConfig
 from planloom.models.endpoint import Endpoint
 from planloom.models.failures import failure
 from planloom.models.json_text import compact, is_json
+from planloom.models.pacing import Pacer
 from planloom.models.protocol import Adjusted, ModelError, Request
 from planloom.models.refusals import adjusted
 from planloom.proxies import proxy_for
@@ -26,7 +27,7 @@ END_OF_BODY_SECONDS = 0.02
 class OpenAICompatible:
     def __init__(self, config: ModelConfig, endpoint: Endpoint) -> None:
         self.name = config.model
-        self._config, self._sessions = config, endpoint.sessions
+        self._config, self._sessions, self._pacer = config, endpoint.sessions, endpoint.pacer
         self._refused = endpoint.refused[config.model]
         base = urlsplit(config.base_url or "")
         path = base.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
@@ -54,7 +55,7 @@ class OpenAICompatible:
             body["reasoning_effort"] = options.reasoning_effort
         try:
             async with await self._post(body | options.extra_body) as response:
-                return await _read(response, ChatStream(request, self.name, on_text))
+                return await _read(response, ChatStream(request, self.name, on_text), self._pacer)
         except ModelError as error:
             raise adjusted(error, request, _features(body), self._refused) from None
         except (aiohttp.ClientError, OSError) as error:
@@ -89,7 +90,7 @@ class OpenAICompatible:
             raise
 
 
-async def _read(response: aiohttp.ClientResponse, stream: ChatStream) -> Reply:
+async def _read(response: aiohttp.ClientResponse, stream: ChatStream, pacer: Pacer) -> Reply:
     if response.status != 200:
         text = (await response.read()).decode(errors="replace")
         raise failure(
@@ -101,21 +102,28 @@ async def _read(response: aiohttp.ClientResponse, stream: ChatStream) -> Reply:
     if response.content_type == "text/html":
         raise ModelError("transient", "The server sent a web page, not a model's reply.")
     pending = b""
-    while not stream.overran:
-        data = await response.content.readany()
-        *lines, pending = (pending + (data or b"\n")).split(b"\n")
-        for line in lines:
-            if line.startswith(b"data:"):
-                if (payload := line[5:].strip()) == b"[DONE]":
-                    await _let_finish(response)
-                    return stream.reply()
-                if payload:
-                    _feed(stream, payload)
-            elif line.startswith(b"error:"):
-                raise failure(None, line[6:].decode(errors="replace"))
-        if not data:
-            break
+    async with aclosing(pacer.reads(response.content)) as reads:
+        async for data in reads:
+            *lines, pending = (pending + (data or b"\n")).split(b"\n")
+            if _feed_lines(stream, lines):
+                await _let_finish(response)
+                return stream.reply()
+            if stream.overran:
+                break
     return stream.reply(done=False)
+
+
+def _feed_lines(stream: ChatStream, lines: list[bytes]) -> bool:
+    """Whether the stream has said that it is done."""
+    for line in lines:
+        if line.startswith(b"data:"):
+            if (payload := line[5:].strip()) == b"[DONE]":
+                return True
+            if payload:
+                _feed(stream, payload)
+        elif line.startswith(b"error:"):
+            raise failure(None, line[6:].decode(errors="replace"))
+    return False
 
 
 async def _let_finish(response: aiohttp.ClientResponse) -> None:

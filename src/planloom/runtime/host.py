@@ -8,6 +8,7 @@ from planloom.agent.session import Kit
 from planloom.core.events import Event, RunResumed, RunStarted
 from planloom.core.state import RunState
 from planloom.errors import RunConflict, StoreError
+from planloom.runtime.collector import counted_run
 from planloom.runtime.driver import Driver
 from planloom.store import Log, Writer
 
@@ -82,7 +83,8 @@ class LocalHost:
 
         async def drive() -> None:
             try:
-                await driver.drive()
+                with counted_run():
+                    await driver.drive()
             except StoreError:
                 pass  # the run's listeners get it from the log
             finally:

@@ -1,0 +1,38 @@
+import asyncio
+from contextlib import AsyncExitStack, aclosing
+from unittest.mock import Mock
+
+from aiohttp import StreamReader
+
+from planloom.models import pacing
+
+
+async def begun(stack, pacer):
+    """A stream whose first reads have been made."""
+    body = StreamReader(Mock(), 2**16, loop=asyncio.get_running_loop())
+    reads = await stack.enter_async_context(aclosing(pacer.reads(body)))
+    for _ in range(pacing.PROMPT_READS):
+        body.feed_data(b"first")
+        assert await anext(reads) == b"first"
+    return body, reads
+
+
+async def test_a_lone_stream_is_read_at_once():
+    async with AsyncExitStack() as stack:
+        body, reads = await begun(stack, pacing.Pacer())
+        body.feed_data(b"a")
+        asyncio.get_running_loop().call_soon(body.feed_data, b"b")
+        assert await anext(reads) == b"a"
+
+
+async def test_in_a_crowd_chunks_are_gathered_and_the_end_is_not_held_up(monkeypatch):
+    monkeypatch.setattr(pacing, "LONGEST_PAUSE", 3600)
+    monkeypatch.setattr(pacing, "READS_A_SECOND", 0.001)
+    async with AsyncExitStack() as stack:
+        body, reads = await begun(stack, pacing.Pacer())
+        reading = asyncio.ensure_future(anext(reads))
+        for piece in (b"a", b"b"):
+            body.feed_data(piece)
+            await asyncio.sleep(0.01)
+        body.feed_eof()
+        assert (await reading, await anext(reads)) == (b"ab", b"")
