@@ -24,6 +24,7 @@ async def main(model: str, folder: Path) -> None:
     workspace = folder / "workspace"
     workspace.mkdir()
     for name, text in FILES.items():
+        (workspace / name).parent.mkdir(exist_ok=True)
         (workspace / name).write_text(text, encoding="utf-8")
     os.environ["PLANLOOM_HOME"] = str(folder / "home")
     right = misreported = 0

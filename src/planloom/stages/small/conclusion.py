@@ -56,15 +56,19 @@ class Computed:
         """One sentence that holds the result, and no number that the model made up."""
         if not re.fullmatch(r"-?\d+(\.\d+)?", self.result):
             return None
-        given = set(re.findall(r"\d+(?:[.,]\d+)*", self._notes())) - {self.result}
-        percent = "" if re.search(r"(?i)%|per ?cent", self.goal) else "%"
-        word = rf"([^0-9¼-¾⅐-⅞\n.{percent}]|\.[a-z])"
+        given = set(re.findall(r"\d+(?:[.,]\d+)*", without_files(self._notes()))) - {self.result}
         known = "|".join(map(re.escape, sorted(given)))
-        before = f"{word}{{0,160}}" + (f"(({known}){word}{{1,80}}){{0,6}}" if known else "")
+        percent = "%?" if re.search(r"(?i)%|per ?cent", self.goal) else ""
+        # No file names: given two, the model often swaps them.
+        lead = r"[\p{L} ,:'$€£()+*/×=-]"
+        before = rf"\p{{L}}{lead}{{1,120}}"
+        if known:
+            figure = f"({known}){percent}{lead}{{1,60}}"
+            before = f"({before}|{figure})({figure}){{0,6}}"
         whole, point, decimals = self.result.partition(".")
         result = re.sub(r"(?<=\d)(?=(\d{3})+$)", ",?", whole) + re.escape(point + decimals)
-        after = f"({word}{{1,80}}({known})){{0,3}}" if known else ""
-        return rf"{before}{result}{after}{word}{{0,80}}\."
+        word = r",? [\p{L}'][\p{L}'/-]{0,20}" + (f"( ({known}){percent})?" if known else "")
+        return rf"{before}{result}{percent}({word}){{0,8}}\."
 
 
 @dataclass(frozen=True)

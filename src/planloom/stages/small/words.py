@@ -15,7 +15,7 @@ COMMON = re.compile(
 ARITHMETIC = re.compile(
     r"(?i)\d ?%|\b(total|sum|add|plus|minus|subtract|multipl\w+|times|divided?|average|mean|median|difference"
     r"|percent\w*|combined|(al)?together|in all|double|half|than|count|most|least|max(imum)?|min(imum)?"
-    r"|more|less|left|remain\w*|apart|(in|de)crease|grow|profit|twice"
+    r"|more|less|left|remain\w*|apart|(in|de)crease|grow|profit|twice|work out|calculate|compute"
     r"|(cold|hot|hott|warm|heavi|tall|fast|slow|great|high|low|larg|small|bigg|cheap|old|young|long|short|few|earli)(er|est))\b"
 )
 STEM_LETTERS = 5
