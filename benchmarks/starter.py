@@ -16,8 +16,10 @@ from planloom.models.embedded.library import STARTER
 def is_right(answer: str, expected: float | str) -> bool:
     if isinstance(expected, str):
         return expected.lower() in answer.lower()
-    figures = re.findall(r"\d+(?:\.\d+)?", answer.replace(",", ""))
-    return any(abs(float(figure) - expected) < 0.005 for figure in figures)
+    figures = re.findall(r"-?\d+(?:\.\d+)?", answer.replace(",", ""))
+    return -expected not in map(float, figures) and any(
+        abs(float(figure) - expected) < 0.005 for figure in figures
+    )
 
 
 async def main(model: str, folder: Path) -> None:

@@ -73,6 +73,12 @@ async def test_a_guessed_figure_leads_to_a_plan_that_calculates():
     assert allowed["prefixItems"][-1]["properties"] == {"tool": {"const": "python"}}
 
 
+async def test_a_gap_is_never_negative():
+    model = in_turn(plan(READ_A, READ_B, PYTHON), "answer = a_apples - b_apples", YES, "It has 18 more.")
+    result = await run("How many more apples has b.txt than a.txt?", model)
+    assert (result.status, result.steps[-1].result) == ("achieved", "18")
+
+
 async def test_a_repeated_call_takes_effect_once():
     rung = []
 

@@ -136,7 +136,7 @@ def _hub() -> Any:
 
 def _bar(report: Callable[[int], None]) -> type:
     """The hub's client reports progress only to a tqdm class."""
-    from tqdm import tqdm
+    from tqdm import tqdm  # type: ignore[import-untyped]
 
     class Bar(tqdm):  # type: ignore[misc]
         def __init__(self, **options: Any) -> None:
@@ -169,4 +169,5 @@ def _reason(error: Exception) -> str:
     if status:
         return f"the hub answered {status}" + " (check the name)" * (status == 404)
     said = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
-    return said if isinstance(error, OSError | ValueError) else f"the connection to the hub failed ({said})"
+    is_clear = isinstance(error, OSError | ValueError)
+    return said if is_clear else f"the connection to the hub failed ({said})"

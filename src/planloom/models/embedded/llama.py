@@ -31,7 +31,7 @@ def runtime() -> Any:
     """The xllamacpp module."""
     os.environ.setdefault("GOMP_SPINCOUNT", SPIN_COUNT)
     try:
-        import xllamacpp
+        import xllamacpp  # type: ignore[import-untyped]
     except ImportError as error:
         if "libgomp" in str(error):
             problem = "needs the system's libgomp. Install it (`apt install libgomp1`, `dnf install libgomp`)"

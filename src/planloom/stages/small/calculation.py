@@ -16,6 +16,8 @@ LITERAL = r"-?(0|[1-9][0-9]{0,17})(\.[0-9]{1,12})?"
 OPERATOR = r" ?([-+*/%^]|\*\*|//) ?"
 COMPARISON = r" ([<>]=?) "
 MODULES = {"sqrt": "math", "factorial": "math", "gcd": "math", "mean": "statistics", "median": "statistics"}
+# These ask for a distance, and the model often subtracts the wrong way round.
+GAP = re.compile(r"(?i)\bdifference\b.*\bbetween\b|\bapart\b|\bhow (much|many)\b.*\bthan\b")
 PICKS = re.compile(r"(?i)(^|[.,:] | and |tell me )(which|who|(in|on) which)\b")
 
 
@@ -25,6 +27,7 @@ class Calculation:
         self._variables = variables = Variables(goal, facts)
         self._lists, self._scalars = variables.lists, variables.scalars
         self._prompt = "\n\n".join([*variables.blocks, goal])
+        self._is_gap = bool(GAP.search(goal))
         self._is_sum = bool(ARITHMETIC.search(goal))
         self._picks = bool(facts and self._is_sum and PICKS.search(goal))
 
@@ -41,7 +44,12 @@ class Calculation:
         if not found[0] or any(self._faults(found[0])):
             found.insert(0, self._read(await ask(after_examples("working", self._prompt, max_tokens=160))))
         sums = [each for each in found if each]
-        return self._program(min(sums, key=self._faults)) if sums else NOTHING
+        if not sums:
+            return NOTHING
+        best = min(sums, key=self._faults)
+        return self._program(
+            f"abs({best})" if self._is_gap and re.fullmatch(r"[\w.]+ - [\w.]+", best) else best
+        )
 
     def _read(self, reply: str) -> str | None:
         if alone := re.fullmatch(rf"{OPENING}({LITERAL}|\w+)", reply.strip()):

@@ -56,7 +56,7 @@ class Computed:
         """One sentence that holds the result, and no number that the model made up."""
         if not re.fullmatch(r"-?\d+(\.\d+)?", self.result):
             return None
-        given = set(re.findall(r"\d+(?:[.,]\d+)*", without_files(self._notes()))) - {self.result}
+        given = set(re.findall(r"\d+(?:[.,]\d+)*", without_files(self._notes()))) - {self.result.lstrip("-")}
         known = "|".join(map(re.escape, sorted(given)))
         percent = "%?" if re.search(r"(?i)%|per ?cent", self.goal) else ""
         # No file names: given two, the model often swaps them.

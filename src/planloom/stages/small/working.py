@@ -35,7 +35,7 @@ def expression(working: str, given: Collection[str], names: Collection[str] = ()
             return None
         if sides:
             results |= dict.fromkeys(numbers(claim)[:1], last)
-    return last and ast.unparse(ast.parse(" ".join(last), mode="eval"))
+    return ast.unparse(ast.parse(" ".join(last), mode="eval")) if last else None
 
 
 def _spelt_for_python(text: str) -> str:
