@@ -162,7 +162,7 @@ async def test_the_budget_of_model_calls_holds_across_workers(rig, engine):
         await until(lambda: all_at_work)
         return "Thought."
 
-    rig.script(steps=dict.fromkeys((f"Do {id_}." for id_ in "abcde"), think))
+    rig.script(replies={"turn": think})
     run = await engine.start("Think.", plan={"steps": steps(*"abcde")}, max_calls=4)
     await until(lambda: rig.asked("turn") >= 4 and len(rig.cluster.query("SELECT 1 FROM claims")) == 6)
     await asyncio.sleep(0.5)
