@@ -167,7 +167,7 @@ def _reason(error: Exception) -> str:
     if status in (401, 403):
         return f"the hub refused it with {status} (check the name; a gated model needs HF_TOKEN)"
     if status:
-        return f"the hub answered {status}" + " (check the name)" * (status == 404)
+        return f"the hub answered {status}" + (" (check the name)" if status == 404 else "")
     said = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
     is_clear = isinstance(error, OSError | ValueError)
     return said if is_clear else f"the connection to the hub failed ({said})"
