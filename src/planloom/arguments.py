@@ -124,6 +124,11 @@ def output_schema(output_type: OutputType | None) -> dict[str, Any] | None:
     raise UsageError("output_type must be a pydantic model. Wrap a list or a plain value in one.")
 
 
+def barred_tools(allow: Iterable[str] | None, deny: Iterable[str], names: Collection[str]) -> set[str]:
+    allowed = names if allow is None else matching_tools(allow, names)
+    return set(names).difference(allowed) | matching_tools(deny, names)
+
+
 def matching_tools(patterns: Iterable[str], names: Collection[str]) -> set[str]:
     """A pattern that matches nothing is an error, since a misspelt denial would leave the tool on."""
     found: set[str] = set()

@@ -6,15 +6,11 @@ import signal
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from planloom.cli.bars import Bars
 from planloom.cli.options import ALL_TOOLS, DEFAULTS, EngineOptions, ToolLimits
 from planloom.cli.text import plain
 from planloom.errors import MissingExtra, UsageError
-
-if TYPE_CHECKING:
-    from planloom.engine import Engine
 
 
 async def worker(*, options: EngineOptions = DEFAULTS, limits: ToolLimits = ALL_TOOLS) -> None:
@@ -22,6 +18,8 @@ async def worker(*, options: EngineOptions = DEFAULTS, limits: ToolLimits = ALL_
 
     It needs PLANLOOM_TEMPORAL_ADDRESS and PLANLOOM_DATABASE_URL, and the same tools as the servers.
     """
+    from planloom.arguments import barred_tools
+
     try:
         from planloom.runtime.cluster.worker import Worker
     except ImportError:
@@ -29,7 +27,10 @@ async def worker(*, options: EngineOptions = DEFAULTS, limits: ToolLimits = ALL_
 
     logging.basicConfig(format="%(asctime)s %(message)s")
     async with options.engine() as engine:
-        working = Worker(engine, await _barred_tools(engine, limits))
+        given = limits.arguments()
+        working = Worker(
+            engine, barred_tools(given["allow_tools"], given["deny_tools"], await engine.toolbox())
+        )
         for notice in await engine.roles.prepare() + engine.tool_notices:
             print(plain(notice), flush=True)
         await working.connect()
@@ -44,14 +45,6 @@ async def worker(*, options: EngineOptions = DEFAULTS, limits: ToolLimits = ALL_
         print(f"The worker {working.name} is ready.", flush=True)
         await working.run()
     print("It has handed its work on.")
-
-
-async def _barred_tools(engine: "Engine", limits: ToolLimits) -> set[str]:
-    from planloom.arguments import matching_tools
-
-    tools, given = await engine.toolbox(), limits.arguments()
-    allowed = tools.keys() if given["allow_tools"] is None else matching_tools(given["allow_tools"], tools)
-    return (tools.keys() - allowed) | matching_tools(given["deny_tools"], tools)
 
 
 def copy(home: Path | None = None, /) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Request
 
-from planloom.arguments import matching_tools
+from planloom.arguments import barred_tools
 from planloom.core.options import Options
 from planloom.engine import Engine
 from planloom.errors import PlanloomError, RunConflict
@@ -65,9 +65,7 @@ class Host:
     async def barred_tools(self) -> set[str]:
         if self.allow_tools is None and not self.deny_tools:
             return set()
-        tools = await self.engine.toolbox()
-        allowed = tools.keys() if self.allow_tools is None else matching_tools(self.allow_tools, tools)
-        return (tools.keys() - allowed) | matching_tools(self.deny_tools, tools)
+        return barred_tools(self.allow_tools, self.deny_tools, await self.engine.toolbox())
 
     def check_room(self) -> None:
         limit = self.settings.planloom_max_runs
