@@ -230,11 +230,14 @@ class Engine:
         }
         if parameters and not plan:
             raise UsageError("Parameters belong to a saved plan. Give one, or leave them out.")
-        history = await self._conversation(arguments.get("conversation_id"))
+        history = check.read_history(arguments.get("history") or ())
+        history += await self._conversation(arguments.get("conversation_id"))
         instructions = "\n\n".join(filter(None, [self._instructions, arguments.get("instructions")]))
         return Options(
             instructions=self.settings.redact(instructions) or None,
-            history=(*check.read_history(arguments.get("history") or ()), *history),
+            history=tuple(
+                Message(role=turn.role, content=self.settings.redact(turn.content)) for turn in history
+            ),
             approve=arguments.get("approve", False),
             approvals=arguments.get("approvals") or "ask",
             budget=check.read_budget(arguments),

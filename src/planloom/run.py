@@ -83,7 +83,8 @@ class Run:
                 raise RunConflict(f"The approval {approval_id} has been answered already.")
             asked = ", ".join(state.open_gates) or "none"
             raise UsageError(f"The run has no approval '{approval_id}'. It is waiting for: {asked}.")
-        comment = check.checked_text(comment, "comment") if comment and comment.strip() else None
+        said = check.checked_text(comment, "comment") if comment and comment.strip() else ""
+        comment = self._engine.settings.redact(said) or None
         await self._tell(self._answer_to(state, gate, granted, comment, plan, in_doubt))
 
     async def cancel(self) -> None:

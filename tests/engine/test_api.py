@@ -84,6 +84,19 @@ async def test_a_key_reaches_neither_a_model_nor_the_log(engine_with):
     assert not any(key.encode() in file.read_bytes() for file in stored_files())
 
 
+async def test_a_key_in_the_history_or_a_comment_is_removed_too(engine_with):
+    key = "sk-0123456789abcdef"
+    model = ScriptedModel(steps={"step": [call("pay", amount=5), "Over."]})
+    engine = engine_with(model, OPENAI_API_KEY=key)
+    run = await engine.start("Go.", history=[("user", f"Use {key}."), ("assistant", "Noted.")])
+    await run.answer((await run.result()).approvals[0].approval_id, False, comment=f"Not with {key}.")
+    await run.result()
+    await engine.aclose()
+    assert "Use [redacted]." in asked(model, "plan")[0]
+    assert "Not with [redacted]." in asked(model, "turn")[1]
+    assert not any(key.encode() in file.read_bytes() for file in stored_files())
+
+
 def stored_files():
     files = [path for path in Path(os.environ["PLANLOOM_HOME"]).rglob("*") if path.is_file()]
     assert files
