@@ -3,10 +3,12 @@
 import pytest
 from pydantic import BaseModel
 
-from planloom.core.messages import Reply
+from planloom import tool
+from planloom.core.messages import Reply, Source
 from planloom.models.protocol import ModelError
 from planloom.testing import ScriptedModel, call
-from tests.engine.stagehands import Dribbling, Hold, asked, events_of, shown, step, until
+from planloom.tools.base import ToolOutput
+from tests.engine.stagehands import Dribbling, Hold, asked, direct, events_of, shown, step, until
 
 LOST = ModelError("transient", "Lost.")
 
@@ -94,3 +96,64 @@ async def test_an_output_type_is_asked_for_again_until_it_fits(engine_with, mode
     model = ScriptedModel(steps={"react": "Found."}, replies={"answer": lambda _: next(replies)})
     result = await engine_with(model).run("Go.", mode=mode, output_type=City)
     assert result.output == City(name="Lyon", people=520_000)
+
+
+async def test_the_verdict_is_asked_for_in_the_order_that_lets_the_answer_start_early(engine_with):
+    model = ScriptedModel()
+    await engine_with(model).run("Go.", mode="dag")
+    [shape] = [request.schema.parameters for request in model.requests if request.purpose == "verdict"]
+    assert list(shape["properties"]) == [
+        "reasoning",
+        "achieved",
+        "confidence",
+        "retry_could_help",
+        "final_answer",
+    ]
+    assert all(
+        rule in asked(model, "verdict")[0] for rule in ("only if the goal is fully met", "not how much")
+    )
+
+
+async def test_the_analyzer_and_the_answer_are_shown_the_sources_and_asked_to_compare_them(engine_with):
+    kinds = ("web", "knowledge", "file")
+
+    def find(kind: str):
+        return ToolOutput("A figure.", (Source(kind=kind, location=f"place-{kind}"),))
+
+    model = ScriptedModel([direct(kind, "find", kind=kind) for kind in kinds])
+    await engine_with(model, [tool(find, read_only=True)]).run("Go.", mode="dag")
+    [judged], [answered] = asked(model, "verdict"), asked(model, "answer")
+    assert all(f"place-{kind} [{kind}]" in prompt for kind in kinds for prompt in (judged, answered))
+    assert "name the conflict and which to trust, and lower your confidence" in judged
+    wishes = (
+        "where they differ, compare them",
+        'no "based on the results"',
+        "the language that the user wrote in",
+    )
+    assert all(wish in answered for wish in wishes)
+
+
+async def test_an_answer_that_is_cut_off_is_withdrawn(engine_with):
+    model = ScriptedModel(verdict={"final_answer": "In short."}, answer=Reply(text="Half", finish="length"))
+    events = await events_of(await engine_with(model).start("Go.", mode="dag"))
+    said = [(event.status, event.content) for event in events if event.type == "answer"]
+    assert said == [("delta", "Half"), ("reset", ""), ("delta", "In short.")]
+
+
+OPTIONAL_NAME = {"type": "object", "properties": {"name": {"type": "string"}}}
+
+
+@pytest.mark.parametrize(
+    ("schema", "replies", "output"),
+    [
+        (OPTIONAL_NAME, ["[1]", "42", {"name": "Lyon"}], {"name": "Lyon"}),
+        (OPTIONAL_NAME, [{"name": None}], {}),
+        ({"type": "object", "required": ["name"]}, [{}, {"name": None}], {"name": None}),
+    ],
+    ids=["no object", "null for a field that is left out", "no properties"],
+)
+async def test_an_answer_is_held_to_a_plain_json_schema(engine_with, schema, replies, output):
+    left = iter(replies)
+    model = ScriptedModel(replies={"answer": lambda _: next(left)})
+    result = await engine_with(model).run("Go.", mode="direct", output_type=schema)
+    assert (result.error, result.output) == (None, output)

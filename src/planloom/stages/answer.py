@@ -113,14 +113,13 @@ async def _as_output(occasion: Occasion, work: Work, schema: dict[str, Any]) -> 
         return replace(request, schema=Schema("output", "", schema))
 
     def parse(written: Any) -> str:
-        text = json.dumps(written, ensure_ascii=False)
         if session.kit.output_type:
+            text = json.dumps(written, ensure_ascii=False)
             session.kit.output_type.model_validate_json(text)
             return text
         try:
-            schema_validator("the answer", schema)(written)
+            return json.dumps(schema_validator("the answer", schema)(written), ensure_ascii=False)
         except ToolError as error:
             raise ValueError(str(error)) from None
-        return text
 
     return await session.value(session.kit.roles["smart"], work, "answer", build, parse)

@@ -82,7 +82,8 @@ def schema_validator(name: str, schema: Schema) -> Validate:
         return Draft202012Validator(schema, registry=Registry())
 
     def validate(arguments: dict[str, Any]) -> dict[str, Any]:
-        arguments = without_idle_nulls(arguments, schema)
+        if isinstance(arguments, dict):  # a typed answer may be any JSON
+            arguments = without_idle_nulls(arguments, schema)
         try:
             errors = list(islice(checker().iter_errors(arguments), MOST_PROBLEMS))
         except Exception as error:  # a faulty schema fails in many ways
@@ -98,7 +99,7 @@ def without_idle_nulls(arguments: dict[str, Any], schema: Schema) -> dict[str, A
     """Models send null for an optional argument that they mean to leave out."""
 
     def is_idle(name: str) -> bool:
-        declared = schema["properties"].get(name)
+        declared = schema.get("properties", {}).get(name)
         if not isinstance(declared, dict) or name in schema.get("required", ()):
             return False
         return not any("null" in option.get("type", "null") for option in declared.get("anyOf", [declared]))
@@ -113,6 +114,6 @@ def invalid_arguments(
         f"{'.'.join(map(str, path))}: {message}"[:300].removeprefix(": ")
         for path, message in islice(problems, MOST_PROBLEMS)
     ]
-    required = schema.get("required", ())
-    takes = ", ".join(each if each in required else f"{each} (optional)" for each in schema["properties"])
+    required, names = schema.get("required", ()), schema.get("properties", ())
+    takes = ", ".join(each if each in required else f"{each} (optional)" for each in names)
     return ToolError(f"Invalid arguments for {name}. {'; '.join(lines)}. It takes: {takes or 'nothing'}.")
