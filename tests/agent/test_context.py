@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from planloom import tool
-from planloom.agent.fitting import cut, shares
+from planloom.agent.fitting import cut, head, shares
 from planloom.models.failures import Overflow
 from planloom.models.protocol import ModelError
 from planloom.models.tokens import estimate_tokens, request_tokens
@@ -232,6 +232,12 @@ async def test_long_history_is_summarised_once_by_the_fast_model_and_the_goal_ne
     assert "turn-0" in summarised and "goal goal" not in summarised
     seen = text_of(played.asked(purpose)[0])
     assert "They spoke of words." in seen and goal in seen and "turn-" not in seen
+
+
+@pytest.mark.parametrize(("tokens", "summaries"), [(15_900, 0), (16_100, 1)])
+async def test_history_is_summarised_above_16_000_tokens(tokens, summaries):
+    turns = [("user", head(prose(100_000), tokens)), ("assistant", "Noted.")]
+    assert len((await play(ScriptedModel(), history=turns)).asked("history")) == summaries
 
 
 async def test_if_the_summary_fails_the_last_20_000_characters_stay():

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from planloom import Engine, tool
@@ -82,7 +84,7 @@ async def test_react_streams_its_answer_but_not_what_leads_up_to_a_call():
     assert played.of("answer")[0].seq < played.of("model_call")[-1].seq
 
 
-async def test_the_planner_is_told_the_domain_and_its_skills(tmp_path):
+async def test_the_planner_is_told_the_domain_and_its_skills():
     model = ScriptedModel(replies={"route": {"mode": "dag", "domain_hint": "financial"}})
     asked = (await play(model, read_skill, mode="auto")).asked("plan")[0].messages[-1].content
     assert "financial work" in asked and '"reasoning"' in asked and "read_skill" in asked
@@ -115,3 +117,32 @@ async def test_a_specialist_always_keeps_its_skills_and_search():
     model = one_step(SEARCH, "Checked.", replies=LEGAL | {"selection": {"tools": ["t1"]}})
     played = await play(model, web_search, read_skill, *others, mode="auto")
     assert offered(played.asked("turn")[0]) == {"t1", "web_search", "read_skill", "request_tools"}
+
+
+async def test_a_step_keeps_the_model_that_it_began_with():
+    fast = one_step(call("look", key="a"), ModelError("transient", "Down."), call("nothing"), "Found.")
+    played = await play(ScriptedModel([step("step", model_hint="fast")]), look, models={"fast": fast})
+    [started] = [event for event in played.of("step_progress") if event.event == "started"]
+    assert (started.role, purposes(fast), played.asked("turn")) == ("fast", ["turn"] * 4, [])
+
+
+@pytest.mark.parametrize(
+    ("purpose", "reply"),
+    [
+        ("route", {"mode": "dag"}),
+        ("plan", {"steps": [step("step")]}),
+        ("selection", {"tools": ["t1"]}),
+        ("citations", {"sound": True}),
+        ("verdict", {"achieved": True}),
+    ],
+)
+async def test_every_structured_reply_has_the_three_levels(purpose, reply):
+    def only_in_prose(request):
+        return "Hmm." if request.schema or request.json_mode else f"Here it is: {json.dumps(reply)}"
+
+    tools = [tool(lambda: "", name=f"t{n}") for n in range(13)]
+    replies = {"selection": {"tools": ["t1"]}, purpose: only_in_prose}
+    played = await play(one_step("See 410 U.S. 113.", replies=replies), *tools, mode="auto")
+    levels = [(bool(request.schema), request.json_mode) for request in played.asked(purpose)]
+    assert levels == [(True, False), (False, True), (False, True), (False, False)]
+    assert (played.result.answer, offered(played.asked("turn")[0]) & {"t1", "t2"}) == ("Done.", {"t1"})

@@ -99,3 +99,32 @@ def test_what_a_dependency_means_when_ids_are_reused(second_plan, round_of_a):
     assert [need.round for need in world.state.step(2, "x").needs] == [round_of_a]
     assert world.state.step(1, "a").result == "a of round 1"
     assert world.begun[world.state.step(1, "a").work] == 1
+
+
+def test_a_dependency_means_the_latest_earlier_step_and_only_listed_steps_run():
+    world = World()
+    for graph in ({"a": [], "lost": []}, {"a": []}):
+        world.plan(graph)
+        for id_ in graph:
+            world.finish(id_, "failed" if id_ == "lost" else "completed")
+        world.judge(False)
+    world.plan({"x": ["a"]})
+    assert ([need.result for need in world.state.step(3, "x").needs], world.running) == (
+        ["a of round 2"],
+        ["x"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("rules", "verdict", "follows"),
+    [
+        ({"dag_max_replan_rounds": 1}, {"achieved": True}, ["answer"]),
+        ({"dag_max_replan_rounds": 1}, {"achieved": False, "retry_could_help": True}, []),
+        ({"dag_replan_stop_confidence": 0.5}, {"achieved": False, "confidence": 0.5}, []),
+        ({"dag_replan_stop_confidence": 1}, {"achieved": False, "confidence": 0.9}, ["plan"]),
+    ],
+)
+def test_the_rules_follow_their_settings_in_order(rules, verdict, follows):
+    world = after_a_round(**rules)
+    world.judge(**verdict)
+    assert world.kinds == follows

@@ -1,7 +1,11 @@
 """Plans as they stream, come back and are made again."""
 
 import json
+from pathlib import Path
 
+import pytest
+
+from planloom import Engine
 from planloom.models.protocol import ModelError
 from planloom.testing import ScriptedModel, call
 from tests.engine.stagehands import Dribbling, Hold, asked, direct, events_of, step, until
@@ -53,12 +57,15 @@ async def test_a_plan_that_drops_keeps_the_steps_that_it_had_begun(engine_with, 
     assert office.looked == ["k"]
 
 
-async def test_a_second_invalid_plan_fails_the_run_with_its_reason(engine_with):
-    model = ScriptedModel(CYCLE)
+@pytest.mark.parametrize(
+    ("plan", "reason"), [(CYCLE, "form a cycle"), ([step("a")] * 2, "the id 'a'"), ([], "has no steps")]
+)
+async def test_an_invalid_plan_goes_back_once_and_then_fails_the_run(engine_with, plan, reason):
+    model = ScriptedModel(plan)
     result = await engine_with(model).run("Go.", mode="dag")
     assert result.status == "failed"
-    assert "cycle" in result.error
-    assert [request.purpose for request in model.requests] == ["plan", "plan"]
+    assert reason in result.error
+    assert [reason in prompt for prompt in asked(model, "plan")] == [False, True]
 
 
 async def test_an_unknown_dependency_is_dropped_with_a_warning(engine_with):
@@ -79,6 +86,7 @@ async def test_the_planner_is_given_the_time_and_the_tools(engine_with):
     assert "look: Looks a record up." in prompt
     assert "send (has side effects)" in prompt
     assert "Now: " in prompt
+    assert all(wish in prompt for wish in ("2 to 6 steps", "in the goal's language", "trivially related"))
 
 
 async def test_a_new_plan_hears_why_and_keeps_finished_work(engine_with, office):
@@ -98,6 +106,7 @@ async def test_a_new_plan_hears_why_and_keeps_finished_work(engine_with, office)
     assert [(each.id, each.round) for each in result.steps] == [("long", 1), ("mail", 1), ("mail", 2)]
     again = asked(model, "plan")[1]
     assert all(part in again for part in ("The sum is missing.", "x" * 500, "taken already", "send"))
+    assert "with new ids" in again
     assert "BEYOND" not in again
     assert "BEYOND" in asked(model, "turn", "mail")[-1]
     assert (len(asked(model, "turn", "long")), office.sent) == (1, ["hi"])
@@ -140,3 +149,14 @@ async def test_events_are_numbered_and_come_in_the_documented_order(engine_with)
     ]
     starts = [event.name for event in events if event.type == "phase" and event.status == "start"]
     assert starts == ["planning", "executing", "analyzing", "answering"]
+
+
+async def test_the_planner_is_given_the_skills():
+    skill = Path(".agents/skills/torts/SKILL.md")
+    skill.parent.mkdir(parents=True)
+    skill.write_text("---\nname: torts\ndescription: How to weigh negligence.\n---\nThe body.")
+    model = ScriptedModel()
+    async with Engine(model=model) as engine:
+        await engine.run("Go.", mode="dag", allow_tools=["read_skill"])
+    [prompt] = asked(model, "plan")
+    assert "torts: How to weigh negligence." in prompt and "The body." not in prompt
