@@ -39,7 +39,7 @@ class Toolbox:
         return list(self._servers.notices) if self._servers else []
 
     async def all(self, workspace: Path | None = None) -> dict[str, Tool]:
-        builtin = self._builtin if workspace in (None, self._workspace) else self._builtins(workspace)
+        builtin = self._builtins(workspace) if workspace and workspace != self._workspace else self._builtin
         served = {each.name: each for each in await self._servers.tools()} if self._servers else {}
         return builtin | served | self._own
 
@@ -70,8 +70,8 @@ class Toolbox:
         if self._servers:
             await self._servers.aclose()
 
-    def _builtins(self, workspace: Path | None) -> dict[str, Tool]:
-        if not self._with_builtins or not workspace:
+    def _builtins(self, workspace: Path) -> dict[str, Tool]:
+        if not self._with_builtins:
             return {}
         from planloom.tools.builtin import builtin_tools
 

@@ -41,9 +41,9 @@ async def test_each_text_level_gets_one_request_to_reformat(chat):
 
 async def test_when_nothing_can_be_read_the_reason_is_given(chat):
     chat.will('{"town": "Oslo"}')
-    with pytest.raises(Unreadable, match="no usable plan: it has no city") as caught:
+    with pytest.raises(Unreadable, match="no usable plan: it has no city"):
         await chat.structured()
-    assert caught.value.text == '{"town": "Oslo"}' and "it has no city" in chat.last.text
+    assert "it has no city" in chat.last.text
 
 
 async def test_the_pattern_fallback(chat):

@@ -8,12 +8,10 @@ from pydantic import ValidationError
 
 from planloom.core.messages import Message, Reply, Usage
 from planloom.errors import InvalidPlan, PlanloomError
-from planloom.models.json_text import compact, json_values, partial_json
+from planloom.models.json_text import compact, json_values
 from planloom.models.protocol import Listener, ModelError, Request
 from planloom.models.roles import Role
 from planloom.models.schemas import inlined
-
-__all__ = ["Ask", "Structured", "Unreadable", "partial_json", "structured"]
 
 T = TypeVar("T")
 Ask = Callable[[Request, Listener], Awaitable[Reply]]
@@ -27,9 +25,7 @@ LONGEST_QUOTED_REPLY = 4000
 
 
 class Unreadable(PlanloomError):
-    def __init__(self, message: str, text: str = "") -> None:
-        super().__init__(message)
-        self.text = text  # the last reply
+    """No level gave a reply of the right shape."""
 
 
 @dataclass
@@ -83,7 +79,7 @@ async def structured(
     for reply in reversed(replies):
         if fallback and (found := _search(reply, fallback)) is not None:
             return Structured(found, "text", usage)
-    raise Unreadable(f"{role.model.name} gave no usable {request.purpose}: {problem}.", replies[-1].text)
+    raise Unreadable(f"{role.model.name} gave no usable {request.purpose}: {problem}.")
 
 
 def _at_level(request: Request, level: Level) -> Request:

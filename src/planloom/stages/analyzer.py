@@ -8,8 +8,9 @@ from planloom.core.events import Verdict
 from planloom.core.spec import criteria_of, held_to
 from planloom.core.work import Work
 from planloom.errors import PlanloomError
+from planloom.models.json_text import partial_json
 from planloom.models.protocol import Listener
-from planloom.models.structured import Unreadable, partial_json
+from planloom.models.structured import Unreadable
 from planloom.stages.history import history_text
 from planloom.stages.profile import Occasion
 from planloom.stages.profiles import profile_for
@@ -24,7 +25,7 @@ async def analyze(session: Session, work: Work) -> None:
     round_ = state.rounds[work.round - 1]
     verdict = Verdict(round=work.round, reasoning=UNREADABLE)
     try:
-        # After a crash between `achieved` and the verdict's end, the answer is under way: it is not asked again.
+        # After a crash between `achieved` and the verdict's end, the answer is under way, so that stands.
         if not round_.verdict or f"{work.key}#verdict" in state.replies:
             verdict = await _ask(Occasion(session, round_, await history_text(session)), work)
         else:

@@ -11,8 +11,9 @@ from planloom.core.rounds import Round
 from planloom.core.wiring import Wiring, wire
 from planloom.core.work import Work
 from planloom.errors import InvalidPlan, PlanloomError
+from planloom.models.json_text import partial_json
 from planloom.models.protocol import Listener
-from planloom.models.structured import Unreadable, partial_json
+from planloom.models.structured import Unreadable
 from planloom.stages.history import history_text
 from planloom.stages.profile import Occasion
 from planloom.stages.profiles import profile_for
