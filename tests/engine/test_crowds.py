@@ -10,7 +10,8 @@ from tests.engine.stagehands import Hold, until
 
 @pytest.mark.parametrize(("own", "in_the_crowd"), [((700, 10, 10), IN_A_CROWD), ((999, 9, 9), (999, 9, 9))])
 async def test_a_crowd_eases_the_collector_and_puts_it_back(engine_with, request, own, in_the_crowd):
-    request.addfinalizer(lambda before=gc.get_threshold(): gc.set_threshold(*before))
+    before = gc.get_threshold()
+    request.addfinalizer(lambda: gc.set_threshold(*before))
     gc.set_threshold(*own)
     hold = Hold("Done.")
     engine = engine_with(ScriptedModel(steps={"step": hold}, answer=lambda r: r.messages[-1].content[:20]))
