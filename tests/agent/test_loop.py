@@ -3,11 +3,11 @@ import itertools
 
 import pytest
 
-from planloom import tool
+from planloom import Engine, tool
 from planloom.core.messages import Reply, ToolCall
 from planloom.models.protocol import ModelError
 from planloom.testing import ScriptedModel, call
-from tests.agent.harness import assert_paired, look, offered, one_step, play, step, text_of, writer
+from tests.agent.harness import assert_paired, in_order, look, offered, one_step, play, step, text_of, writer
 
 THREE_LOOKS = [call("look", key=key) for key in "abc"]
 
@@ -246,3 +246,30 @@ async def test_the_steps_own_model_selects_and_the_agent_can_ask_for_more():
 async def test_if_selection_fails_all_are_offered(reply):
     played = await play(one_step("Done.", replies={"selection": reply}), *many_tools(13), mode="react")
     assert offered(played.asked("turn")[0]) == {f"t{n}" for n in range(13)}
+
+
+# A model that fails for good
+
+
+@pytest.mark.parametrize("kind", ["transient", "invalid"])
+async def test_an_outage_fails_a_react_run_which_then_goes_on_without_repeating_work(kind):
+    write, written = writer()
+    model = one_step(call("write", text="once"), ModelError(kind, "It is down."), "Written.")
+    async with Engine([write], model=model, settings={"LLM_MAX_RETRIES": 0}) as engine:
+        stopped = await engine.run("Write.", mode="react")
+        assert stopped.status == "failed" and "It is down." in stopped.error
+        resumed = await engine.resume(stopped.run_id)
+    assert (resumed.status, resumed.answer, written) == ("achieved", "Written.", ["once"])
+
+
+async def test_an_outage_is_not_taken_for_an_unusable_draft():
+    model = ScriptedModel(steps={"plan": ModelError("transient", "It is down.")})
+    played = await play(model, mode="plan", settings={"LLM_MAX_RETRIES": 0})
+    assert (played.result.status, len(played.asked("turn"))) == ("failed", 1)
+
+
+async def test_an_odd_overflow_leaves_room_for_short_results_beside_long_tool_schemas():
+    wordy = tool(lambda: "", name="wordy", description="word " * 1000)
+    turns = in_order(ModelError("overflow", "Too long."), "Joined.")
+    model = ScriptedModel([step("a"), step("b", "a")], steps={"a": "fact " * 100 + "end", "b": turns})
+    assert "fact end" in text_of((await play(model, wordy)).asked("turn", "b")[1])

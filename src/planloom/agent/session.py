@@ -27,7 +27,7 @@ from planloom.tools.base import Tool
 
 T = TypeVar("T")
 Build = Callable[[int], Request]  # makes a request that fits so many tokens
-LEAST_ROOM = 1000  # tokens; one odd refusal of a short prompt must not starve every later one
+LEAST_ROOM = 1000  # tokens, beside the tools; one odd refusal of a short prompt must not starve later ones
 DEAF = Listener()
 
 
@@ -113,7 +113,8 @@ class Session:
         size = request_tokens(request)
         window = error.window if isinstance(error, Overflow) else None
         room = min(size, window) * 6 // 10 if window else size // 4
-        self._rooms[role.name] = min(max(room, LEAST_ROOM), self.room(role))
+        least = LEAST_ROOM + request_tokens(Request([], tools=request.tools))
+        self._rooms[role.name] = min(max(room, least), self.room(role))
 
     async def within_window(self, role: Role, build: Build, send: Callable[[Request], Awaitable[T]]) -> T:
         request = build(self.room(role))

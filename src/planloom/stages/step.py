@@ -45,7 +45,7 @@ async def run_step(session: Session, work: Work) -> None:
     except Paused as pause:
         ending = step.event(StepPaused, waits_for=pause.waits_for, approval_id=pause.approval_id)
     except (StepFailed, Unreadable, ModelError) as error:
-        if isinstance(error, ModelError) and error.ends_run:
+        if isinstance(error, ModelError) and _ends_run(step, error):
             raise
         findings = error.findings if isinstance(error, StepFailed) else None
         ending = team.failure(step, str(error), findings or Transcript(step).findings())
@@ -53,6 +53,11 @@ async def run_step(session: Session, work: Work) -> None:
         clock.cancel()
     if not task.cancelling():
         session.record(ending)
+
+
+def _ends_run(step: StepState, error: ModelError) -> bool:
+    """Nothing goes on without a `react` agent or a draft, and only a run that failed can be resumed."""
+    return error.ends_run or (step.spec.kind != "task" and error.kind != "refusal")
 
 
 def _timed_out(state: RunState, step: StepState) -> Event:
