@@ -73,6 +73,31 @@ async def test_word_keeps_headings_tables_and_the_letterhead(tools, workspace):
     )
 
 
+def test_merged_cells_and_bars_leave_figures_in_their_columns(tmp_path):
+    document = docx.Document()
+    table = document.add_table(3, 3)
+    table.cell(1, 0).merge(table.cell(2, 0)).text = "Desks"
+    table.cell(0, 2).merge(table.cell(2, 2)).text = "EUR"
+    for place, text in {(0, 0): "Group", (0, 1): "Net|gross", (1, 1): "412", (2, 1): "380"}.items():
+        table.cell(*place).text = text
+    write(tmp_path, {"offer.docx": saved(document)})
+    [part] = read_document(tmp_path / "offer.docx")
+    assert part.text.splitlines() == [
+        r"| Group | Net\|gross | EUR |",
+        "| --- | --- | --- |",
+        "| Desks | 412 | EUR |",
+        "| Desks | 380 | EUR |",
+    ]
+
+
+def test_a_hidden_sheet_is_marked(tmp_path):
+    book = openpyxl.Workbook()
+    book.create_sheet("Old prices").sheet_state = "hidden"
+    write(tmp_path, {"offer.xlsx": saved(book)})
+    labels = [part.label for part in read_document(tmp_path / "offer.xlsx")]
+    assert labels == ["sheet Sheet", "sheet Old prices (hidden)"]
+
+
 def _picture():
     out = io.BytesIO()
     Image.new("L", (9, 9)).save(out, "PNG")

@@ -4,6 +4,7 @@ It runs in a process of its own, so that a parser can neither slow the engine, c
 memory. It imports nothing of planloom's, so that it starts quickly.
 """
 
+import copy
 import csv
 import datetime
 import io
@@ -63,7 +64,36 @@ def html(data: bytes | str) -> Parts:
         escape_underscores=False,
         escape_asterisks=False,
     )
-    yield None, converter.convert_soup(BeautifulSoup(data, "lxml")).strip()
+    soup = BeautifulSoup(data, "lxml")
+    _align_columns(soup)
+    yield None, converter.convert_soup(soup).strip()
+
+
+def _align_columns(soup: Any) -> None:
+    """markdownify lets a cell that is merged downwards, or that holds a bar, shift its neighbours."""
+    from bs4 import Comment
+
+    for text in soup.find_all(string=re.compile(r"\|")):
+        if not isinstance(text, Comment) and text.find_parent(["td", "th"]):
+            text.replace_with(text.replace("|", "\\|"))
+    above: dict[int, dict[int, Any]] = {}  # the cells that reach into the next row, by table part and column
+    for row in soup.find_all("tr"):
+        cells, column = row.find_all(["td", "th"], recursive=False), 0
+        reaching = above.setdefault(id(row.parent), {})
+        while cells or column in reaching:
+            if merged := reaching.pop(column, None):
+                cell = copy.copy(merged)
+                cell["rowspan"] = str(_span(merged, "rowspan") - 1)
+                (cells[0].insert_before if cells else row.append)(cell)
+            else:
+                cell = cells.pop(0)
+            if _span(cell, "rowspan") > 1:
+                reaching[column] = cell
+            column += _span(cell, "colspan")
+
+
+def _span(cell: Any, name: str) -> int:
+    return max(int(span), 1) if (span := cell.get(name, "")).isdecimal() else 1
 
 
 def word(data: bytes) -> Parts:
@@ -132,7 +162,11 @@ def workbook(data: bytes) -> Parts:
             cells = (
                 map(_shown, *both) for both in zip(rows(sheet), rows(formulas[sheet.title]), strict=True)
             )
-        yield f"sheet {sheet.title}", _table(cells)
+        yield _sheet_label(sheet.title, sheet.sheet_state != "visible"), _table(cells)
+
+
+def _sheet_label(name: str, hidden: bool) -> str:
+    return f"sheet {name} (hidden)" if hidden else f"sheet {name}"
 
 
 def _lacks_results(data: bytes) -> bool:
@@ -172,7 +206,7 @@ def old_workbook(data: bytes) -> Parts:
         return cell.value
 
     for sheet in book.sheets():
-        yield f"sheet {sheet.name}", _table(map(shown, row) for row in sheet.get_rows())
+        yield _sheet_label(sheet.name, sheet.visibility), _table(map(shown, row) for row in sheet.get_rows())
 
 
 def _number(value: float, number_format: str) -> str:
