@@ -158,7 +158,7 @@ async def test_a_call_in_doubt_waits_for_the_users_word(serve, hold, word, calls
     doubt = await api.asked(run_id)
     assert (doubt["kind"], doubt["tool"]) == ("in_doubt", "pay")
     assert "rerun, done or fail" in (await api.decide(doubt, status=400))["detail"]
-    await api.decide(doubt, in_doubt=word)
+    await api.ok("POST", f"/api/runs/{run_id}/approvals/{doubt['approval_id']}", json={"in_doubt": word})
     await api.done(run_id)
     assert (hold.arrived, (await api.state(run_id))["steps"][0]["status"]) == (calls, step)
 
@@ -222,3 +222,11 @@ async def test_bad_requests_name_the_cause_and_start_nothing(serve):
         assert "JSON" in await api.refusal("POST", "/api/runs", 422, content=content, headers=as_json)
     assert "Content-Type" in await api.refusal("POST", "/api/runs", 422, data={"goal": "x"})
     assert (await api.ok("GET", "/api/runs"))["runs"] == []
+
+
+async def test_an_answer_that_neither_grants_nor_denies_leaves_the_question_open(serve):
+    api = await serve(ScriptedModel(CHAIN))
+    asked = await api.asked(run_id := await api.start(approve=True))
+    route = f"/api/runs/{run_id}/approvals/{asked['approval_id']}"
+    assert "`granted`" in (await api.ok("POST", route, 400, json={"in_doubt": "done"}))["detail"]
+    assert len((await api.state(run_id))["approvals"]) == 1

@@ -115,9 +115,11 @@ async def send_follow_up(host: Hosted, run_id: Id, body: schemas.NewMessage) -> 
 @router.post("/runs/{run_id}/approvals/{approval_id:path}")
 async def answer_approval(host: Hosted, run_id: Id, approval_id: Id, body: schemas.Decision) -> RunSummary:
     run = await host.steer(run_id)
-    if approval_id not in (await run.state()).gates:
+    if not (gate := (await run.state()).gates.get(approval_id)):
         raise HTTPException(404, f"Run {run_id} has no approval '{approval_id}'.")
-    await run.answer(approval_id, **body.model_dump())
+    if body.granted is None and gate.request.kind != "in_doubt":
+        raise HTTPException(400, "`granted` is missing. Give true or false.")
+    await run.answer(approval_id, bool(body.granted), **body.model_dump(exclude={"granted"}))
     return await host.engine.log.summary(run_id)
 
 

@@ -60,7 +60,7 @@ class NewMessage(Body):
 
 
 class Decision(Body):
-    granted: bool
+    granted: bool | None = Field(None, description="Needed unless `in_doubt` is given.")
     comment: str | None = Field(None, description="With `granted` false, this sends the plan back.")
     plan: dict[str, Any] | str | None = Field(None, description="The edited plan, or a document's Markdown.")
     in_doubt: InDoubt | None = None
