@@ -147,3 +147,10 @@ async def test_a_workspace_that_cannot_hold_the_file_costs_only_the_file(make_en
     result = await answer(engine, await engine.run("Tidy up", mode="plan"))
     assert result.status == "achieved"
     assert "could not be written" in (await events_of(engine, result.run_id, "notice"))[0].message
+
+
+async def test_a_missed_goal_heads_each_result_with_its_item(make_engine):
+    verdict = {"reasoning": "No.", "achieved": False, "confidence": 1}
+    model = ScriptedModel(steps={"plan": "- [ ] Count\n  - with care\n", "1": "Seven."}, verdict=verdict)
+    result = await make_engine(model).run("Tidy up", mode="plan", approvals="grant")
+    assert (result.status, result.answer) == ("not_achieved", "### 1: Count\n\nSeven.")

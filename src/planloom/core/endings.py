@@ -4,7 +4,8 @@ from collections import Counter
 
 from planloom.core.events import Answer, Done, EndStatus, Event
 from planloom.core.spec import criteria_table
-from planloom.core.state import RunState
+from planloom.core.state import DOCUMENT_MODES, RunState
+from planloom.core.steps import StepState
 
 NOTHING_FOUND = "(goal not achieved)"
 UNCHECKED = "No search tool was available, so the citations in this answer are unchecked."
@@ -36,10 +37,13 @@ def findings(state: RunState) -> str:
     """The completed steps' results, each under its id."""
     steps = [step for round_ in state.rounds for step in round_.steps if step.status == "completed"]
     uses = Counter(step.id for step in steps)
-    sections = (
-        f"### {step.id}{f' (round {step.round})' if uses[step.id] > 1 else ''}\n\n{step.result}"
-        for step in steps
-    )
+
+    def heading(step: StepState) -> str:
+        if state.mode in DOCUMENT_MODES:  # an item's id is only its position
+            return f"{step.id}: {step.task}".splitlines()[0]
+        return f"{step.id} (round {step.round})" if uses[step.id] > 1 else step.id
+
+    sections = (f"### {heading(step)}\n\n{step.result}" for step in steps)
     return "\n\n---\n\n".join(sections) or NOTHING_FOUND
 
 
