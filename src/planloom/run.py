@@ -35,6 +35,8 @@ from planloom.runtime.host import LocalHost
 if TYPE_CHECKING:
     from planloom.engine import Engine
 
+OWNER_CHECK_SECONDS = 1
+
 
 class Run:
     def __init__(self, engine: "Engine", run_id: str) -> None:
@@ -129,6 +131,14 @@ class Run:
     @property
     def driven_here(self) -> bool:
         return self.id in self._engine.host.running
+
+    async def orphaned(self) -> None:
+        """Returns once the run has lost its process, and no other has taken it up."""
+        misses = 0
+        while misses < 2:  # between the user's word and the claim, a run has no owner for a moment
+            await asyncio.sleep(OWNER_CHECK_SECONDS)
+            lost = not self.driven_here and (await self._engine.log.summary(self.id)).status == "interrupted"
+            misses = misses + 1 if lost else 0
 
     def equipped(self, kit: Kit, arguments: SharedArguments) -> Kit:
         """Keeps what the log cannot hold, for when the run goes on after a wait."""

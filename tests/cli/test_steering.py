@@ -1,5 +1,6 @@
 """Approvals, follow-ups and cancels without a terminal, from other processes."""
 
+import signal
 from pathlib import Path
 
 from planloom.testing import ScriptedModel
@@ -62,3 +63,15 @@ def test_a_run_is_cancelled_from_elsewhere_and_resumed(planloom, server):
     assert (planloom("cancel", "last").status, running.wait().status) == (0, 130)
     held.release()
     assert (planloom("resume", "last").status, sent()) == (0, ["ada"])
+
+
+def test_a_terminal_stops_watching_once_the_process_that_took_over_is_killed(planloom, server):
+    held = Held()
+    server.model = ScriptedModel([step("a")], steps={"a": held})
+    terminal = planloom.terminal(*RUN, "--approve").see("Approve the plan")
+    terminal.signal(signal.SIGSTOP)  # or it might be the one to go on
+    other = planloom.start("approve", "last")
+    until(lambda: held.reached)
+    terminal.signal(signal.SIGCONT)
+    other.signal(signal.SIGKILL)
+    assert terminal.wait().status == 3 and "planloom resume" in terminal.text

@@ -90,6 +90,7 @@ class _Vigil:
     async def keep(self, after: int) -> Exit:
         with self._signals(), self.keyboard.screen.catching_prints() if self.keyboard else nullcontext():
             self._tasks["events"] = self._start(self._follow(after))
+            self._tasks["owner"] = self._start(self._mind_owner())
             self._wake_keyboard()
             try:
                 status: Exit = await self._status
@@ -109,6 +110,11 @@ class _Vigil:
                     return Exit.WAITING
                 self._wake_keyboard()
         return Exit[self.view.status.upper()]
+
+    async def _mind_owner(self) -> Exit:
+        await self.run.orphaned()
+        say("The process that was driving this run has gone.")
+        return Exit.FAILED
 
     def _wake_keyboard(self) -> None:
         listening = "keys" in self._tasks and not self._tasks["keys"].done()
