@@ -26,7 +26,7 @@ class Toolbox:
         mcp: McpConfig | None,
     ) -> None:
         self._settings, self._workspace, self._with_builtins = settings, workspace, tools is None
-        self._own = _by_name([*(tools or ()), *extra])
+        self._own = _by_name([*_listed(tools or ()), *_listed(extra)])
         self._builtin = self._builtins(workspace)
         self._servers = None
         if mcp is not None:
@@ -76,6 +76,12 @@ class Toolbox:
         from planloom.tools.builtin import builtin_tools
 
         return _by_name(builtin_tools(self._settings, workspace))
+
+
+def _listed(tools: Iterable[ToolLike]) -> Iterable[ToolLike]:
+    if isinstance(tools, str) or not isinstance(tools, Iterable):
+        raise UsageError("Give the tools as a list of functions, as in Engine(tools=[lookup]).")
+    return tools
 
 
 def _by_name(tools: Iterable[ToolLike]) -> dict[str, Tool]:

@@ -14,6 +14,7 @@ import jsonschema
 import pytest
 from pydantic import BaseModel, Field
 
+from planloom import Engine
 from planloom.errors import ToolError, UsageError
 from planloom.settings import Settings
 from planloom.tools.base import OutcomeUnknown, ToolContext
@@ -218,3 +219,10 @@ except TimeoutError:
 """
     ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=60)
     assert (ended.stdout, ended.stderr) == ("timed out\n", "")
+
+
+@pytest.mark.parametrize("argument", ["tools", "extra_tools"])
+@pytest.mark.parametrize("lone", [len, tool(lambda: 1, name="one"), "read_file"])
+def test_tools_that_are_not_in_a_list_are_refused(argument, lone):
+    with pytest.raises(UsageError, match="as a list"):
+        Engine(**{argument: lone})
