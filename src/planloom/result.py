@@ -37,7 +37,7 @@ class RunResult:
 
 
 def result_of(state: RunState, output_type: type[BaseModel] | None) -> RunResult:
-    status: RunStatus = state.done.status if state.done else "waiting" if state.waiting else "interrupted"
+    status = state.stopped_as
     output = None
     if status == "achieved" and state.options.output_schema:
         output = output_type.model_validate_json(state.answer) if output_type else json.loads(state.answer)

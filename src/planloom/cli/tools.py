@@ -52,14 +52,14 @@ async def tools(
 
 
 async def _offered(engine: "Engine", limits: ToolLimits) -> dict[str, Tool]:
-    from planloom.arguments import matching_tools
+    from planloom.arguments import barred_tools
 
     found, wanted = await engine.toolbox(), limits.arguments()
     say(*(one_line(notice, 2000) for notice in engine.tool_notices))
-    names = matching_tools(wanted["allow_tools"] or found, found) - matching_tools(
-        wanted["deny_tools"], found
+    barred = barred_tools(wanted["allow_tools"], wanted["deny_tools"], found)
+    current = (
+        (tool.current and tool.current()) or tool for name, tool in found.items() if name not in barred
     )
-    current = ((tool.current and tool.current()) or tool for name, tool in found.items() if name in names)
     return {tool.name: tool for tool in current}
 
 

@@ -29,9 +29,7 @@ class View:
 
     @property
     def status(self) -> str:
-        return (
-            self.state.done.status if self.state.done else "waiting" if self.state.waiting else "interrupted"
-        )
+        return self.state.stopped_as
 
     def advice(self) -> list[str]:
         return questions.how_to_answer(self.state) if self.state.waiting else narration.advice(self.state)

@@ -67,6 +67,11 @@ class RunState:
         return self.options.rules
 
     @property
+    def stopped_as(self) -> ev.RunStatus:
+        """Its status when no process drives it."""
+        return self.done.status if self.done else "waiting" if self.waiting else "interrupted"
+
+    @property
     def resumable(self) -> bool:
         """Whether anything is left to do: a run that ended by its own verdict is over for good."""
         return not self.done or self.cancelled or self.halt is not None

@@ -16,14 +16,13 @@ from uvicorn.loops.auto import auto_loop_factory
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from planloom.errors import UsageError
+from planloom.runtime.collector import IN_A_CROWD
 
 BACKLOG = 2048
 CLOSING_SECONDS = 5  # for requests in flight
 IDLE_SECONDS = 75  # longer than clients and proxies keep a connection, so that they never reuse a closed one
 MAX_HEAD_BYTES = 64 * 1024
 WANTED_OPEN_FILES = 10_240  # a run holds several sockets, and the usual allowance is 256 or 1,024
-# Python's own thresholds walk every live run again and again; higher ones let ended runs pile up.
-GC_THRESHOLDS = (10_000, 3, 3)
 
 
 class _Http(HttpToolsProtocol):
@@ -93,7 +92,7 @@ async def run_server(app: FastAPI, listener: socket.socket) -> None:
         signal.signal(number, lambda *_: setattr(server, "should_exit", True))
     _allow_more_open_files()
     gc.freeze()
-    gc.set_threshold(*GC_THRESHOLDS)
+    gc.set_threshold(*IN_A_CROWD)
     await server.serve([listener])
 
 
