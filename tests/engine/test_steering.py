@@ -68,6 +68,17 @@ async def test_a_follow_up_reaches_the_modes_without_a_plan(engine_with, mode):
     assert "[User follow-up]: Otherwise." in model.requests[-1].messages[-1].content
 
 
+async def test_a_follow_up_to_an_interrupted_run_takes_it_up_and_reaches_the_router(engine_with):
+    hold, model = Hold(), ScriptedModel()
+    async with engine_with(ScriptedModel(replies={"route": hold})) as first:
+        run_id = (await first.start("Go.")).id
+        await hold.reached.wait()
+    run = engine_with(model).handle(run_id)
+    await run.follow_up("French!")
+    assert (await run.result()).status == "achieved"
+    assert "[User follow-up]: French!" in asked(model, "route")[0]
+
+
 async def test_a_follow_up_to_an_ended_run_is_refused_not_lost(engine_with):
     engine = engine_with(ScriptedModel())
     with pytest.raises(PlanloomError, match="ended"):
