@@ -93,9 +93,8 @@ async def resuming(log: Log, least_steps: int) -> None:
 
         spent = await milliseconds(resume)
         base = base or spent / writer.seen
-        print(
-            f"  {writer.seen:8,} events {spent:8.1f} ms, {spent / writer.seen / base:.2f} times the first's per event"
-        )
+        ratio = spent / writer.seen / base
+        print(f"  {writer.seen:8,} events {spent:8.1f} ms, {ratio:.2f} times the first's per event")
 
 
 async def writing(log: Log, runs: int = 200) -> None:
@@ -122,9 +121,8 @@ async def writing(log: Log, runs: int = 200) -> None:
     cpu = (time.process_time() - began) * 1000 / runs
     print(f"{runs} runs at once, each with {len(events) + 3} events and a listener:")
     print(f"  {cpu:.1f} ms of this process's CPU a run, the benchmark's own sleeping included")
-    print(
-        f"  the first token reaches its listener in {statistics.median(delays):.1f} ms (median), {statistics.quantiles(delays, n=20)[-1]:.1f} ms (p95)"
-    )
+    median, p95 = statistics.median(delays), statistics.quantiles(delays, n=20)[-1]
+    print(f"  the first token reaches its listener in {median:.1f} ms (median), {p95:.1f} ms (p95)")
 
 
 async def measure(settings: Settings, runs: int, steps: int) -> None:

@@ -133,7 +133,6 @@ class ModelServer:
             messages,
             purpose,
             tools=[Schema(**tool["function"]) for tool in body.get("tools", ())],
-            forbid_tools=body.get("tool_choice") == "none",
             schema=shape and Schema(shape["name"], "", shape["schema"]),
             max_tokens=body.get("max_tokens"),
             round=round_,

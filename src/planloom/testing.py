@@ -1,4 +1,4 @@
-"""Models that follow a script, for testing programs that use planloom. They prove wiring, not intelligence."""
+"""Models that follow a script, to test programs that use planloom. They prove wiring, not intelligence."""
 
 import asyncio
 import inspect

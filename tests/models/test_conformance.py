@@ -121,14 +121,6 @@ async def test_a_reply_cut_by_length_says_so(peer):
     assert (reply.text, reply.finish, len(peer.seen)) == ("It began", "length", 1)
 
 
-async def test_forbidden_tools_are_not_called(peer):
-    peer.will(Say(calls=[("id1", "weather", OSLO)]), Say(calls=[("id2", "weather", OSLO)]), "In words.")
-    first = await peer.ask(tools=[WEATHER])
-    reply = await peer.ask(user(), *results(first), tools=[WEATHER], forbid_tools=True)
-    assert (reply.text, reply.tool_calls) == ("In words.", ())
-    assert WEATHER.description not in peer.last.text, "a server that ignores `none` is offered no tools"
-
-
 async def test_reasoning_survives_the_log_and_goes_only_to_its_own_model(peer):
     peer.will(Say(thought="Oslo first.", calls=[("id1", "weather", OSLO)]), "ok")
     reply = await peer.ask(tools=[WEATHER])

@@ -44,7 +44,7 @@ async def test_the_request_is_one_that_openais_sdk_describes(chat):
 
     chat.will(CALL, "ok", OSLO)
     reply = await chat.ask(SYSTEM, user(), tools=[WEATHER])
-    await chat.ask(SYSTEM, user(), *results(reply), tools=[WEATHER], forbid_tools=True)
+    await chat.ask(SYSTEM, user(), *results(reply), tools=[WEATHER])
     await chat.structured()
     adapter = TypeAdapter(CompletionCreateParamsStreaming)
     for seen in chat.seen:
@@ -60,12 +60,19 @@ async def test_a_transcript_keeps_its_prefix_for_the_providers_cache(chat):
     assert third[: len(second)] == second
 
 
-async def test_ollama_gets_max_tokens_and_no_tools_when_they_are_forbidden(chat):
+async def test_ollama_gets_max_tokens(chat):
     chat.use(LLM_MODEL="ollama:qwen3:8b")
     chat.will("ok")
-    await chat.ask(tools=[WEATHER], forbid_tools=True, max_tokens=50)
+    await chat.ask(tools=[WEATHER], max_tokens=50)
     assert (chat.last.body["model"], chat.last.body["max_tokens"]) == ("qwen3:8b", 50)
-    assert not chat.last.body.keys() & {"tools", "tool_choice", "max_completion_tokens"}
+    assert not chat.last.body.keys() & {"tool_choice", "max_completion_tokens"}
+
+
+async def test_calls_are_forbidden_by_leaving_tools_out_since_ollama_ignores_tool_choice(chat):
+    chat.use(LLM_MODEL="ollama:qwen3:8b")
+    chat.will("ok")
+    await chat.ask()
+    assert not chat.last.body.keys() & {"tools", "tool_choice"}
 
 
 async def test_a_stream_that_ignores_the_limit_is_cut_here(chat):

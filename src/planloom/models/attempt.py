@@ -37,11 +37,8 @@ class Attempt:
         self._role.price.load_soon()
         reply = self._reply = await self._watched(sent)
         await self._role.price.load()
-        if request.tools and not request.forbid_tools and reply.finish != "refusal":
+        if request.tools and reply.finish != "refusal":
             reply = read_actions(reply, request) if self.in_text else read_leaked_calls(reply, sent)
-        if request.forbid_tools and reply.tool_calls:  # Ollama ignores `tool_choice`
-            self._role.refused.add("tool_choice_none")
-            reply = reply.model_copy(update={"tool_calls": ()})
         reply = with_our_calls(reply, names)
         if reply.finish == "refusal":
             raise ModelError("refusal", f"The model declined to answer. {reply.text[:300]}".strip())

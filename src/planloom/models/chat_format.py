@@ -36,10 +36,8 @@ def chat_body(request: Request, model: str, refused: Collection[str] = ()) -> di
         return body | _structured(request.schema, refused)
     if request.json_mode:
         body["response_format"] = {"type": "json_object"}
-    if request.tools and not (request.forbid_tools and "tool_choice_none" in refused):
+    if request.tools:
         body["tools"] = [_function(tool) for tool in request.tools]
-        if request.forbid_tools:
-            body["tool_choice"] = "none"
     return body
 
 

@@ -70,7 +70,7 @@ PROVIDERS = {
         _hosted("openrouter", "https://openrouter.ai/api/v1"),
         _hosted("deepseek", "https://api.deepseek.com/v1", "json_schema"),
         _hosted("groq", "https://api.groq.com/openai/v1"),
-        _own("ollama", 11434, "tool_choice_none", url_name="OLLAMA_HOST"),
+        _own("ollama", 11434, url_name="OLLAMA_HOST"),
         _own("vllm", 8000),
         _own("llamacpp", 8080, "keep_alive"),
         _own("lmstudio", 1234, "tool_choice_named", "json_object"),

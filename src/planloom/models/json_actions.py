@@ -17,7 +17,6 @@ You can use these tools, each given with the JSON Schema of its arguments:
 To use tools, reply with this JSON alone, and wait for the results:
 {{"tool_calls":[{{"name":"TOOL","arguments":{{}}}}]}}
 When you need no more tools, reply with your result as ordinary text."""
-NO_MORE_TOOLS = "Use no more tools. Reply with ordinary text."
 BLOCK = re.compile(r"<tool_call>((?:(?!<tool_call>).)*?)</tool_call>", re.DOTALL)
 ACTION = re.compile(r"""\{\s*["']tool_calls["']""")
 
@@ -39,13 +38,12 @@ def as_text(request: Request) -> Request:
             turns.append(("assistant", f'{{"tool_calls":[{",".join(calls)}]}}'))
         elif message.role != "system":
             turns.append((message.role, message.content))
-    turns += [("user", NO_MORE_TOOLS)] if request.forbid_tools else []
     messages: list[Message] = []
     for role, content in turns:  # many chat templates insist that the roles take turns
         if messages and messages[-1].role == role:
             content = f"{messages.pop().content}\n\n{content}"
         messages.append(Message.model_validate({"role": role, "content": content}))
-    return replace(request, messages=messages, tools=(), forbid_tools=False)
+    return replace(request, messages=messages, tools=())
 
 
 def read_actions(reply: Reply, request: Request) -> Reply:

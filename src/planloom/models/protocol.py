@@ -25,7 +25,6 @@ class Request:
     messages: Sequence[Message]
     purpose: str = "turn"  # route, history, plan, verdict, answer, turn, selection, compaction, citations, …
     tools: Sequence[Schema] = ()
-    forbid_tools: bool = False  # the tools stay, for the transcript's sake, but the reply must be text
     schema: Schema | None = None  # the reply's text must be JSON of this shape
     json_mode: bool = False  # the reply's text must be JSON
     max_tokens: int | None = None

@@ -19,7 +19,6 @@ SIGNS = {
     "cache": r"cache_control|cachepoint|prompt caching",
     "tool_choice_named": TOOL_CHOICE,
     "tool_choice_required": TOOL_CHOICE,
-    "tool_choice_none": TOOL_CHOICE,
     "json_schema": rf"{FORMAT}|schema|mime.type",
     "json_object": rf"{FORMAT}|mime.type",
     "tools": r"(support|allow|reject)\w* (for )?(tool|function)|tools with \w+ are not"

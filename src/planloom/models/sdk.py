@@ -70,7 +70,7 @@ class SdkModel:
         structured = request.schema is not None
         messages = sdk_format.transcript(request.messages, self._id, self._refused)
         parameters = sdk_format.parameters(request, self._refused)
-        options = self._options(request, parameters)
+        options = self._options(request)
         reasoning = sdk_format.state_keys(request.messages) - self._refused
         try:
             async with (
@@ -100,14 +100,13 @@ class SdkModel:
         cost = self._price.cost(reply.usage, cache_writes=response.usage.cache_write_tokens)
         return reply.model_copy(update={"usage": reply.usage.model_copy(update={"cost": cost})})
 
-    def _options(self, request: Request, parameters: "ModelRequestParameters") -> dict[str, Any]:
+    def _options(self, request: Request) -> dict[str, Any]:
         config, chosen = self._config, self._config.options
         provider = config.provider.name
         options: dict[str, Any] = {
             "max_tokens": request.max_tokens,
             "temperature": chosen.temperature,
             "thinking": False if chosen.reasoning_effort == "none" else chosen.reasoning_effort,
-            "tool_choice": "none" if request.forbid_tools and parameters.function_tools else None,
             "extra_headers": dict(chosen.extra_headers) or None,
         }
         if provider in ("anthropic", "bedrock"):
@@ -135,8 +134,6 @@ def _features(options: dict[str, Any], parameters: "ModelRequestParameters") -> 
         yield "tools"
     if not parameters.allow_text_output:
         yield "tool_choice_required"
-    if "tool_choice" in options:
-        yield "tool_choice_none"
 
 
 def _translated(error: Exception) -> ModelError:

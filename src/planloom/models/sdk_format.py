@@ -37,8 +37,7 @@ def parameters(request: Request, refused: Collection[str]) -> ModelRequestParame
         return ModelRequestParameters(
             output_mode="prompted", output_object=anything, prompted_output_template=False
         )
-    dropped = request.forbid_tools and "tool_choice_none" in refused
-    return ModelRequestParameters(function_tools=[] if dropped else [_tool(tool) for tool in request.tools])
+    return ModelRequestParameters(function_tools=[_tool(tool) for tool in request.tools])
 
 
 def _tool(tool: Schema) -> ToolDefinition:

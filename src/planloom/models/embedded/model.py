@@ -117,7 +117,7 @@ class EmbeddedModel:
             return await self._chat(request, on_text, **NO_LOOPS)
         # The chat template would drop the tools without a word, so they are written into the messages.
         in_text = replace(as_text(request), fixed=0)
-        if request.forbid_tools or not request.tools:
+        if not request.tools:
             return await self._chat(in_text, on_text, **NO_LOOPS)
         rules = grammars.of_calls_or_text(request.tools, self._llama.eos)
         reply = await self._chat(in_text, lambda _: None, grammar=rules, **NO_LOOPS)

@@ -15,7 +15,7 @@ from unicodedata import normalize
 from planloom.stages.small.tables import BLANK, TOTAL, Row, Table, amount, split_table, subtotals, table_of
 from planloom.stages.small.words import ARITHMETIC, names, numbers, terms, without_files
 
-MOST_LINES, FEW_LINES, LINE_CHARS = 12, 8, 300
+MOST_LINES, LINE_CHARS = 12, 300
 SENTENCE_END = re.compile(r"(?<=[a-z\d)]{2}[.!?])(?<!Mrs\.) (?=[A-Z])")
 BULLET = re.compile(r"\s*([-*•]|\d+[.)])\s+")
 ISO_MONTH = re.compile(r"\b\d{4}-(0[1-9]|1[0-2])\b")
