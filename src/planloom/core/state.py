@@ -292,7 +292,7 @@ class RunState:
         step = StepState(event, needs, parent=graph.steps[event.parent] if event.parent else None)
         round_.versions[step.id] = event.version + 1
         if old:
-            old.status, old.error = "failed", old.pause and old.pause.error
+            old.status, old.error = "failed", old.pause.error if old.pause else None
             self._stop(old.work._replace(kind="reassign"))
             graph.replace(old, step)
         else:
