@@ -30,6 +30,12 @@ def start(rig):
         worker.stop()
 
 
+async def dismiss(worker):
+    """Not a kill: that could catch it holding a task, which the next worker would get a heartbeat later."""
+    worker.send(signal.SIGTERM)
+    assert await asyncio.to_thread(worker.process.wait) == 0
+
+
 async def test_a_killed_workers_run_moves_on_and_its_side_effect_is_put_to_the_user(rig, start):
     script = {"a": [call("send", key="a"), call("watch"), "Seen."], "b": [call("ship"), "Shipped."]}
     rig.script(steps("a", "b"), steps=script)
@@ -71,8 +77,7 @@ async def test_a_frozen_worker_that_comes_back_writes_nothing_and_starts_no_side
         heir = await start(**QUICK)
         await rig.doing(run, "watch:began")
         sleeper.send(signal.SIGCONT)
-        sleeper.send(signal.SIGTERM)  # it ends once it has dealt with all that it held
-        assert await asyncio.to_thread(sleeper.process.wait) == 0
+        await dismiss(sleeper)  # it ends once it has dealt with all that it held
         rig.let_go(run)
         assert (await run.result()).status == "achieved"
         events = await engine.log.read(run.id)
@@ -115,8 +120,7 @@ async def test_a_side_effect_that_outlasts_the_grace_is_in_doubt(rig, engine, st
     leaver = await start(PLANLOOM_WORKER_GRACE_SECONDS="0.5")
     run = await engine.start("Ship.", mode="dag")
     await rig.doing(run, "ship:began")
-    leaver.send(signal.SIGTERM)
-    assert await asyncio.to_thread(leaver.process.wait) == 0
+    await dismiss(leaver)
     await start()
     assert [asked.kind for asked in (await run.result()).approvals] == ["in_doubt"]
 
@@ -129,7 +133,7 @@ async def test_a_worker_that_lacks_a_tool_says_so(rig, engine, start):
     for text in (failed.error, unfit.output):
         assert "lacks these tools: pay, send. Start every worker with the same tool options" in text
     assert rig.models.requests == []
-    unfit.stop()
+    await dismiss(unfit)
     await start()
     assert (await engine.resume(failed.run_id)).status == "achieved"
 
@@ -164,7 +168,7 @@ async def test_what_a_dying_server_never_told_temporal_is_taken_up(rig, engine, 
     rig.script()
     worker = await start()
     waiting = await engine.run("Think.", mode="dag", approve=True)
-    worker.stop()
+    await dismiss(worker)
     long_ago = time.time() - 3600
     granted = Approval(**dict(waiting.approvals[0]) | {"status": "granted", "plan": None, "time": long_ago})
     await engine.log.post(waiting.run_id, granted)
