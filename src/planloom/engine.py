@@ -80,7 +80,7 @@ class Engine:
 
     async def run(self, goal: str, **arguments: Unpack[RunArguments]) -> RunResult:
         """Runs until the goal is answered, or until the run waits for the user's word."""
-        async with self._bound(await self.start(goal, **arguments)) as run:
+        async with self._bound(await self.begin(goal, **arguments)) as run:
             return await run.result()
 
     def run_sync(self, goal: str, **arguments: Unpack[RunArguments]) -> RunResult:
@@ -91,7 +91,7 @@ class Engine:
 
     async def stream(self, goal: str, **arguments: Unpack[RunArguments]) -> AsyncGenerator[Event, None]:
         """The run's events, up to `done`. Leaving the loop before that cancels the run."""
-        async with self._bound(await self.start(goal, **arguments)) as run, aclosing(run.events()) as events:
+        async with self._bound(await self.begin(goal, **arguments)) as run, aclosing(run.events()) as events:
             async for event in events:
                 if isinstance(event, Done):
                     self._services.get().bound.discard(run)
@@ -99,30 +99,7 @@ class Engine:
 
     async def start(self, goal: str, **arguments: Unpack[RunArguments]) -> Run:
         """Starts a run that goes on by itself, and returns a handle to watch and steer it."""
-        check.check_arguments(arguments, RunArguments.__annotations__)
-        goal = self.settings.redact(check.checked_text(goal, "goal"))
-        mode, options = check.read_mode(arguments), await self._options(arguments)
-        notices = await self.roles.prepare()
-        self.check_prices(options.budget)
-        profile = profile_for(self.roles["smart"])
-        tools = await self._tools.for_new_run(
-            arguments.get("allow_tools"), arguments.get("deny_tools") or (), profile
-        )
-        if plan := options.plan:
-            check_runnable(plan, options.parameters, tools)
-            goal = fill(goal, options.parameters)
-        started = RunStarted(
-            run_id=secrets.token_hex(6),
-            time=time.time(),
-            goal=goal,
-            mode=mode,
-            conversation_id=arguments.get("conversation_id"),
-            options=options.model_copy(update={"tools": tuple(tools), "models": self.model_names()}),
-        )
-        run = self.handle(started.run_id)
-        kit = run.equipped(Kit(self.roles, tools, self.settings, self.workspace), arguments)
-        await self.host.start(started, [Notice(message=text) for text in notices + self._tools.notices], kit)
-        return run
+        return await self.stored(await self.begin(goal, **arguments))
 
     def handle(self, run_id: str) -> Run:
         """A handle on any run in the log, whichever process started it."""
@@ -159,6 +136,39 @@ class Engine:
     @property
     def host(self) -> Host:
         return self._services.get().host
+
+    async def begin(self, goal: str, **arguments: Unpack[RunArguments]) -> Run:
+        """Sets a run going without waiting for the log."""
+        check.check_arguments(arguments, RunArguments.__annotations__)
+        goal = self.settings.redact(check.checked_text(goal, "goal"))
+        mode, options = check.read_mode(arguments), await self._options(arguments)
+        notices = await self.roles.prepare()
+        self.check_prices(options.budget)
+        profile = profile_for(self.roles["smart"])
+        tools = await self._tools.for_new_run(
+            arguments.get("allow_tools"), arguments.get("deny_tools") or (), profile
+        )
+        if plan := options.plan:
+            check_runnable(plan, options.parameters, tools)
+            goal = fill(goal, options.parameters)
+        started = RunStarted(
+            run_id=secrets.token_hex(6),
+            time=time.time(),
+            goal=goal,
+            mode=mode,
+            conversation_id=arguments.get("conversation_id"),
+            options=options.model_copy(update={"tools": tuple(tools), "models": self.model_names()}),
+        )
+        run = self.handle(started.run_id)
+        kit = run.equipped(Kit(self.roles, tools, self.settings, self.workspace), arguments)
+        await self.host.start(started, [Notice(message=text) for text in notices + self._tools.notices], kit)
+        return run
+
+    async def stored(self, run: Run) -> Run:
+        """Waits until other processes can find a new run, so that its id can be given out."""
+        async with self._bound(run):
+            await self.log.commit_pending(run.id)
+        return run
 
     async def toolbox(self) -> dict[str, Tool]:
         return await self._tools.all()

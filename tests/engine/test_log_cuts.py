@@ -44,7 +44,7 @@ class Telling:
         return "Nudged."
 
     async def from_the_start(self):
-        self.run = await self.engine.start("Go.", approve=self.story == "approval")
+        self.run = await self.engine.begin("Go.", approve=self.story == "approval")
         return await self.to_the_end()
 
     async def from_(self, events):

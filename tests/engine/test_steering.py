@@ -215,3 +215,10 @@ async def test_a_conversation_is_stored_and_comes_before_the_goal(engine_with, m
     prompt = asked(model, purpose)[0]
     assert prompt.index("Capital of Austria?") < prompt.index("Vienna.") < prompt.index("And its river?")
     assert "Unrelated." not in prompt
+
+
+async def test_another_engine_finds_a_run_as_soon_as_its_id_is_known(engine_with):
+    here, there = engine_with(ScriptedModel()), engine_with(ScriptedModel())
+    for _ in range(5):
+        run = await here.start("Go.")
+        assert (await there.log.summary(run.id)).goal == "Go."

@@ -41,9 +41,10 @@ class Host:
         self.check_room()
         self._entering += 1
         try:
-            return await self.engine.start(goal, launch=launch, **options)
+            run = await self.engine.begin(goal, launch=launch, **options)
         finally:
             self._entering -= 1
+        return await self.engine.stored(run)
 
     async def steer(self, run_id: str) -> Run:
         """A handle for what may set a run going again."""

@@ -39,7 +39,7 @@ class Log:
 
     async def claim(self, run_id: str, *, placed: bool = False) -> Writer:
         """Takes over a run that no live process drives, and says whether it is the cluster's from now on."""
-        await self._commit_pending(run_id)
+        await self.commit_pending(run_id)
         abandoned = self._hub.abandoned
         return await self._take(
             run_id, 0, lambda db, token: claims.claim(db, run_id, token, placed, abandoned)
@@ -103,7 +103,7 @@ class Log:
             self._hub.remove_follower(run_id, follower)
 
     async def summary(self, run_id: str) -> RunSummary:
-        await self._commit_pending(run_id)
+        await self.commit_pending(run_id)
         for summary in await self.reading.read(lambda db: list_runs(db, self._hub.abandoned, run_id=run_id)):
             return summary
         raise self._hub.failures.get(run_id) or queries.unknown_run(run_id)
@@ -159,7 +159,7 @@ class Log:
         return await self.reading.read(lambda db: queries.matching(db, prefix, limit))
 
     async def delete(self, run_id: str) -> None:
-        await self._commit_pending(run_id)
+        await self.commit_pending(run_id)
         await self.writing.write(lambda db: claims.delete(db, run_id, self._hub.abandoned))
         self._hub.failures.pop(run_id, None)
 
@@ -184,7 +184,7 @@ class Log:
         return writer
 
     async def _head(self, run_id: str) -> queries.Head:
-        await self._commit_pending(run_id)
+        await self.commit_pending(run_id)
         heads = await self.reading.read(lambda db: queries.read_heads(db, [key(run_id)]))
         if run_id not in heads:
             raise self._hub.failures.get(run_id) or queries.unknown_run(run_id)
@@ -193,7 +193,7 @@ class Log:
     async def _read(self, run_id: str, after: int, last: int) -> list[Event]:
         return await self.reading.read(lambda db: queries.read_events(db, run_id, after, last))
 
-    async def _commit_pending(self, run_id: str) -> None:
+    async def commit_pending(self, run_id: str) -> None:
         """Lets this process read what it has just appended."""
         await _flush(self._hub.writers.get(run_id, ()))
 
