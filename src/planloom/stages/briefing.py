@@ -73,7 +73,9 @@ def judged_steps(state: RunState, round_: Round) -> list[StepState]:
 def cut_notices(steps: list[StepState], request: Request) -> list[Notice]:
     """Tells the reader which results the answer's prompt held only in part, whatever the model says."""
     shown = request.messages[-1].content
-    cut = [step.id for step in steps if CUT in shown and as_data(step.result).strip() not in shown]
+    if CUT not in shown:
+        return []
+    cut = [step.id for step in steps if as_data(step.result).strip() not in shown]
     return (
         [Notice(message=f"The answer rests on results that were cut to fit: {_listed(cut)}.")] if cut else []
     )
