@@ -250,3 +250,9 @@ async def test_history_fits_a_small_window():
     played = await play(ScriptedModel(), mode="auto", history=conversation(60), settings=SMALL)
     assert played.result.status == "achieved" and max(map(request_tokens, played.model.requests)) <= 12_000
     assert "was cut" in text_of(played.asked("history")[0])
+
+
+def test_a_text_shorter_than_the_note_on_a_cut_stays_whole():
+    *short, long = cut(["42"] * 100 + ["word " * 100], tokens=50)
+    assert short == ["42"] * 100
+    assert long == "\n[Cut: only the first 0 of 500 characters are shown.]"

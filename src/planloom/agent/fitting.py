@@ -7,6 +7,7 @@ from planloom.models.tokens import estimate_tokens, request_tokens
 
 CUT = "[Cut:"
 MARK_TOKENS = 45  # what the note on a cut takes
+TINY_TOKENS = 12  # less than any such note, so a cut would save nothing
 Mark = Callable[[int, int, int], str]  # a text's index, the characters kept, its whole length
 
 
@@ -44,7 +45,11 @@ def cut(
     """The texts within `tokens` in all and `chars` each, every cut disclosed."""
     kept = [text[:limit] for text, limit in zip(texts, chars, strict=True)] if chars else list(texts)
     if tokens is not None and sum(sizes := [estimate_tokens(text) for text in kept]) > tokens:
-        kept = list(map(head, kept, shares(sizes, tokens - MARK_TOKENS * len(texts))))
+        given = shares(sizes, tokens - MARK_TOKENS * len(texts))
+        kept = [
+            head(text, share) if size > TINY_TOKENS else text
+            for text, size, share in zip(kept, sizes, given, strict=True)
+        ]
     return [
         text if len(part) == len(text) else f"{part}\n{mark(index, len(part), len(text))}"
         for index, (part, text) in enumerate(zip(kept, texts, strict=True))
