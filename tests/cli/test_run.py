@@ -2,6 +2,8 @@
 
 import os
 import signal
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -151,6 +153,22 @@ def test_sigterm_leaves_the_run_to_be_resumed(planloom, server):
     assert planloom("runs", "--json").lines[0]["status"] == "interrupted"
     held.release()
     assert planloom("resume", "last").out == "Done.\n"
+
+
+@pytest.mark.parametrize(
+    ("number", "status", "left"), [(signal.SIGTERM, 143, "interrupted"), (signal.SIGINT, 130, "cancelled")]
+)
+def test_a_signal_before_the_first_commit_loses_nothing(planloom, server, number, status, left):
+    planloom("run", "Make the log")
+    held = Held()
+    server.model = ScriptedModel(held)
+    with closing(sqlite3.connect(Path(os.environ["PLANLOOM_HOME"], "log.sqlite3"))) as busy:
+        busy.execute("BEGIN IMMEDIATE")
+        running = planloom.start("run", "Goal", "--mode", "dag")
+        until(lambda: held.reached)
+        running.signal(number)
+    assert running.wait().status == status
+    assert [run["status"] for run in planloom("runs", "--json").lines] == [left, "achieved"]
 
 
 def test_a_reader_that_leaves_causes_no_traceback(planloom, server):

@@ -55,7 +55,7 @@ async def chat(
                     say(HELP)
                     continue
                 with watcher.starting():
-                    started, spoken = await engine.start(goal, **how.arguments(), **arguments), True
+                    started, spoken = await engine.begin(goal, **how.arguments(), **arguments), True
                 if await watcher.watch(started) == Exit.TERMINATED:
                     return Exit.TERMINATED
                 say("")

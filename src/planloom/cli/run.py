@@ -32,7 +32,7 @@ class RunOptions:
     """Grant every approval. It never covers a call in doubt."""
 
     def arguments(self) -> dict[str, Any]:
-        """For `Engine.start`."""
+        """For `Engine.begin`."""
         return {
             "mode": self.mode,
             "instructions": self.instructions,
@@ -84,8 +84,8 @@ async def run(
         watcher = Watcher(out, json)
         async with options.engine() as engine:
             arguments["launch"] = launch.record(options, engine)
-            with watcher.starting():
-                started = await engine.start(goal, plan=saved, parameters=parameters, **arguments)
+            with watcher.starting():  # not `start`: while it waits for the disk, nobody would catch a signal
+                started = await engine.begin(goal, plan=saved, parameters=parameters, **arguments)
             status = await watcher.watch(started)
         watcher.mention_unsent()
         return status
