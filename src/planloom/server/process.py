@@ -46,7 +46,7 @@ class _Http(HttpToolsProtocol):
 
 
 def run_on_fast_loop(main: Coroutine[Any, Any, None]) -> None:
-    """On uvloop, where the platform has it."""
+    """On uvloop, if the `speed` extra has brought it."""
     with asyncio.Runner(loop_factory=auto_loop_factory()) as runner:
         runner.run(main)
 
