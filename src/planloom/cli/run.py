@@ -84,7 +84,8 @@ async def run(
         watcher = Watcher(out, json)
         async with options.engine() as engine:
             arguments["launch"] = launch.record(options, engine)
-            with watcher.starting():  # not `start`: while it waits for the disk, nobody would catch a signal
+            with watcher.starting():
+                # Not `engine.start`: while that waits for the disk, nobody would catch a signal.
                 started = await engine.begin(goal, plan=saved, parameters=parameters, **arguments)
             status = await watcher.watch(started)
         watcher.mention_unsent()

@@ -44,6 +44,7 @@ class Host:
             run = await self.engine.begin(goal, launch=launch, **options)
         finally:
             self._entering -= 1
+        # Apart from `begin`: the run is now among those running, and `check_room` would count it twice.
         return await self.engine.stored(run)
 
     async def steer(self, run_id: str) -> Run:
