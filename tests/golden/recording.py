@@ -1,80 +1,150 @@
-"""Writes what a run did as YAML that is the same every time. Uses only the public API."""
+"""Writes what runs did as text that is the same every time. Uses only the public API.
+
+A log has one line for each event, then one for each model request and each message that is new in it.
+System prompts, tools and schemas are in one shared file, and the logs only name them.
+"""
 
 import dataclasses
+import difflib
 import json
 import re
-from collections import Counter
 from pathlib import Path
 
-import yaml
 from pydantic_core import to_jsonable_python
 
 UNSTABLE = {"run_id", "seq", "time", "seconds", "request", "fingerprint"}
+# The scripted model gives these for every call, so they are written only where they differ.
+USUAL = {
+    "model": "scripted",
+    "provider": "custom",
+    "usage": {"calls": 1, "input_tokens": 100, "output_tokens": 10, "cost": None},
+}
+BARE = re.compile(r"(?!(true|false|null)$)[A-Za-z_][\w./#@-]*")
+REPEATED = re.compile(r"(\b\w[^\"\\]{8,30}? )\1{4,}")
 
 
-class Dumper(yaml.SafeDumper):
-    def represent_str(self, text):
-        return self.represent_scalar("tag:yaml.org,2002:str", text, "|" if "\n" in text else None)
+class Prompts:
+    """The system prompts, tools and schemas of all scenarios, each stored once.
+
+    A name does not depend on the text, so new wording changes no log. A variant is named after the first
+    scenario that has it, and is stored as its difference from the closest earlier one.
+    """
+
+    def __init__(self):
+        self._names = {}  # by kind and title, then by text
+
+    def name(self, kind, title, text, scenario):
+        names = self._names.setdefault((kind, title), {})
+        if text not in names:
+            name = f"{title}@{scenario}" if names else title
+            taken = sum(each.partition("#")[0] == name for each in names.values())
+            names[text] = f"{name}#{taken + 1}" if taken else name
+        return names[text]
+
+    def text(self):
+        sections, earlier = [], {}
+        for (kind, _), names in sorted(self._names.items()):
+            for text, name in names.items():
+                lines = text.splitlines()
+                sections.append(_section(f"{kind} {name}", lines, earlier.setdefault(kind, {})))
+                earlier[kind][name] = lines
+        return "\n\n".join(sections) + "\n"
 
 
-Dumper.add_representer(str, Dumper.represent_str)
+def _section(title, lines, earlier):
+    def shared(name):
+        return sum(len(line) for line in set(lines) & set(earlier[name]))
+
+    base = max(earlier, key=shared, default=None)
+    if base is None or shared(base) < 100:
+        return "\n".join([f"=== {title}", *lines])
+    changes = list(difflib.unified_diff(earlier[base], lines, n=0, lineterm=""))[2:]
+    changes = ["..." if line.startswith("@@") else line for line in changes]
+    return "\n".join([f"=== {title}, as it differs from {base}", *changes[1:]])
 
 
-def transcript(runs, requests):
+def transcript(scenario, runs, requests, prompts):
     """`runs` holds each run's events, by its id."""
-    document = {f"run {number}": _events(events) for number, events in enumerate(runs.values(), 1)}
-    document["requests"] = _requests(requests)
+    lines = []
+    for number, events in enumerate(runs.values(), 1):
+        lines += [f"# Events of run {number}", *_events(events), ""]
+    lines += ["# Requests", *_requests(scenario, requests, prompts), ""]
+    text = "\n".join(lines)
+
     asked = (event.approval_id for events in runs.values() for event in events if event.type == "approval")
-    names = {
-        json.dumps(str(Path.cwd()))[1:-1]: "WORKSPACE",
-        **{id_: f"RUN{number}" for number, id_ in enumerate(runs, 1)},
-        **{id_: f"APPROVAL{number}" for number, id_ in enumerate(dict.fromkeys(asked), 1)},
-    }
-    text = json.dumps(document)
-    calls = dict.fromkeys(re.findall(r"call_[0-9a-f]{12}", text))
-    names |= {id_: f"CALL{number}" for number, id_ in enumerate(calls, 1)}
-    for value, name in names.items():
-        text = text.replace(value, name)
-    style = {"sort_keys": False, "allow_unicode": True, "width": 10**6, "default_flow_style": None}
-    return yaml.dump(json.loads(text), Dumper=Dumper, **style)
+    calls = re.findall(r"call_[0-9a-f]{12}", text)
+    for label, ids in {"RUN": runs, "APPROVAL": asked, "CALL": calls}.items():
+        for number, id_ in enumerate(dict.fromkeys(ids), 1):
+            text = text.replace(f'"{id_}"', f"{label}{number}").replace(id_, f"{label}{number}")
+    return REPEATED.sub(lambda match: f"({match[1]})×{len(match[0]) // len(match[1])}", _portable(text))
+
+
+def _portable(text):
+    return text.replace(json.dumps(str(Path.cwd()))[1:-1], "WORKSPACE")
 
 
 def _events(events):
     written = []
     for event in events:
         fields = {name: value for name, value in _set_fields(event).items() if name not in UNSTABLE}
-        fields.get("reply", {}).pop("usage", None)  # the event has it too
-        before = written[-1].get("answer", {}) if written else {}
-        if event.type == "answer" and event.status == before.get("status") == "delta":
+        if event.type == "model_call":
+            fields = {name: value for name, value in fields.items() if (name, value) not in USUAL.items()}
+            fields.get("reply", {}).pop("usage", None)  # the event has it too
+        kind, before = written[-1] if written else (None, {})
+        if event.type == kind == "answer" and event.status == before.get("status") == "delta":
             before["content"] += event.content  # where a stream is split depends on timing
         else:
-            written.append({event.type: fields})
-    return written
+            written.append((event.type, fields))
+    return [f"{kind} {_pairs(fields)}".rstrip() for kind, fields in written]
 
 
-def _requests(requests):
-    """Each message, tool and schema is written out once, and later named by the request that had it."""
-    written, counts, first_in = {}, Counter(), {}
+def _requests(scenario, requests, prompts):
+    """A message is numbered and written under the first request that has it."""
 
-    def once(value, title):
-        if (key := repr(value)) in first_in:
-            return f"{value.get('role') or value['name']} as in {first_in[key]}"
-        first_in[key] = title
-        return value
+    def stored(kind, value):
+        text = _portable("\n".join(_definition(value)))
+        return prompts.name(kind, value["name"], text, scenario)
 
+    numbers = {}
     for request in requests:
-        fields = _set_fields(request)
-        for name in ("purpose", "step_id", "round"):
-            fields.pop(name, None)
-        place = " ".join(filter(None, [request.purpose, request.step_id, f"r{request.round}"]))
-        counts[place] += 1
-        title = place if counts[place] == 1 else f"{place} ({counts[place]})"
-        for name in fields.keys() & {"messages", "tools"}:
-            fields[name] = [once(each, title) for each in fields[name]]
+        fields, new = _set_fields(request), []
+        for index, message in enumerate(fields["messages"]):
+            if message["role"] == "system" and message.keys() == {"role", "content"}:
+                name = prompts.name("system", request.purpose, _portable(message["content"]), scenario)
+                fields["messages"][index] = name
+                continue
+            if (line := _pairs(message)) not in numbers:
+                numbers[line] = len(numbers) + 1
+                new.append(f"  {numbers[line]}: {line}")
+            fields["messages"][index] = numbers[line]
+        if "tools" in fields:
+            fields["tools"] = [stored("tool", each) for each in fields["tools"]]
         if "schema" in fields:
-            fields["schema"] = once(fields["schema"], title)
-        written[title] = fields
-    return written
+            fields["schema"] = stored("schema", fields["schema"])
+        fields.pop("purpose", None)
+        yield from [f"{request.purpose} {_pairs(fields)}", *new]
+
+
+def _definition(value):
+    """A tool or a schema, with one line for each parameter."""
+    parameters = dict(value.get("parameters", {}))
+    properties = parameters.pop("properties", {})
+    yield _pairs({name: each for name, each in value.items() if name != "parameters"} | parameters)
+    yield from (f"  {name}: {_show(each)}" for name, each in properties.items())
+
+
+def _pairs(fields):
+    return " ".join(f"{name}={_show(value)}" for name, value in fields.items())
+
+
+def _show(value):
+    if isinstance(value, dict):
+        return f"{{{_pairs(value)}}}"
+    if isinstance(value, list):
+        return f"[{' '.join(map(_show, value))}]"
+    if isinstance(value, str) and BARE.fullmatch(value):
+        return value
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _set_fields(value):

@@ -81,11 +81,11 @@ class Recorder:
         await self.until(type="step_progress", status="skipped")
         held.released.set()
 
-    async def transcript(self):
+    async def transcript(self, scenario, prompts):
         result = await self.run.result()
         assert result.status not in ("waiting", "interrupted"), result
         runs = {id_: [event async for event in self.engine.handle(id_).events()] for id_ in self._run_ids}
-        return transcript(runs, self._requests)
+        return transcript(scenario, runs, self._requests, prompts)
 
     async def aclose(self):
         if self.engine:
