@@ -4,6 +4,7 @@ from importlib.util import find_spec
 import pytest
 
 from planloom.errors import UsageError
+from planloom.tools.code.python import MODULES
 from tests.support import missing
 from tests.tools.support import Toolbox, assert_cancel_ends_its_process, sandbox, write
 
@@ -67,7 +68,7 @@ async def test_monty_is_read_only_and_has_what_its_description_says(tools, works
     assert "write_file" in await tools.error("python", code="open('a.txt', 'w')")
     await tools.error("python", code="from pathlib import Path\nPath('a.txt').write_text('x')")
     assert list(workspace.iterdir()) == []
-    modules = python.description.partition("Has ")[2].partition(";")[0]
+    modules = MODULES.partition("only ")[2].replace(" and", ",").rstrip(".")
     await tools.output("python", code="\n".join(f"import {name}" for name in modules.split(", ")))
 
 

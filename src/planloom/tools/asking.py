@@ -6,5 +6,5 @@ from planloom.tools.base import ToolContext
 
 
 async def ask_user(question: str, run: ToolContext, choices: Sequence[str] = ()) -> str:
-    """Ask the user, only when you cannot find out and a wrong guess would waste or harm their work."""
+    """Ask the user, only if you cannot find out and a wrong guess is costly."""
     return await run.ask(question, choices)

@@ -13,7 +13,7 @@ from planloom.tools.files.finding import Finder
 from planloom.tools.files.reading import Reader
 from planloom.tools.files.workspace import Workspace
 from planloom.tools.files.writing import writing_tools
-from planloom.tools.function import tool
+from planloom.tools.function import builtin_tool
 from planloom.tools.knowledge import knowledge_tools
 from planloom.tools.skills import skill_tools
 from planloom.tools.web import web_tools
@@ -30,7 +30,7 @@ def builtin_tools(settings: Settings, workspace: Path) -> list[Tool]:
     else:
         python = cpython_tool(folder, limits, settings.read(ShellSettings, "PLANLOOM_").limits)
     return [
-        tool(reader.read_file, read_only=True),
+        builtin_tool(reader.read_file, read_only=True),
         *Finder(reader).tools(),
         *writing_tools(folder),
         python,
@@ -38,5 +38,5 @@ def builtin_tools(settings: Settings, workspace: Path) -> list[Tool]:
         *knowledge_tools(settings),
         *web_tools(settings),
         *skill_tools(settings, workspace, has_shell=bool(shell)),
-        tool(ask_user, read_only=True, pinned=True),
+        builtin_tool(ask_user, read_only=True, pinned=True),
     ]

@@ -135,6 +135,19 @@ def tool(
     return make if function is None else make(function)
 
 
+def builtin_tool(function: Function, **options: Unpack[ToolOptions]) -> Tool:
+    """A tool whose schema gives only names and types, since every turn of every step pays for it.
+
+    Defaults and bounds still apply: a call that breaks a bound gets an error that states it.
+    """
+    made = tool(function, **options)
+    properties = {
+        name: {key: value for key, value in schema.items() if key in ("type", "items")}
+        for name, schema in made.parameters["properties"].items()
+    }
+    return replace(made, parameters=made.parameters | {"properties": properties})
+
+
 def _docstring(function: Any) -> str:
     is_instance = not inspect.isroutine(function) and not inspect.isclass(function)
     texts = [inspect.getdoc(function), is_instance and inspect.cleandoc(function.__call__.__doc__ or "")]

@@ -15,7 +15,7 @@ from planloom.tools.files.documents import read_document
 from planloom.tools.files.finding import MAX_LISTED
 from planloom.tools.files.reading import Reader
 from planloom.tools.files.workspace import Workspace, fold
-from planloom.tools.function import tool
+from planloom.tools.function import builtin_tool
 
 FOLDER = ".agents/skills"
 BUILT_IN = Path(__file__).with_name("built_in_skills")
@@ -64,7 +64,6 @@ def _tools(skills: dict[str, Skill]) -> list[Tool]:
     if not skills:
         return []
 
-    @tool(read_only=True)
     async def read_skill(name: str, file: str = "", chunk: int = 1, *, run: ToolContext) -> ToolOutput:
         skill = skills.get(fold(name).strip())
         if skill is None:
@@ -79,8 +78,8 @@ def _tools(skills: dict[str, Skill]) -> list[Tool]:
     names = ", ".join(skill.name for skill in skills.values())
     return [
         replace(
-            read_skill,
-            description=f"Read a skill's instructions, or one of the files that they name. Skills: {names}.",
+            builtin_tool(read_skill, read_only=True),
+            description=f"Read a skill's instructions: {names}.",
             catalog="\n".join(f"- {skill.name}: {skill.description}" for skill in skills.values()),
         )
     ]

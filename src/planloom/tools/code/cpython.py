@@ -19,7 +19,7 @@ from planloom.tools.code.sources import named_files
 from planloom.tools.files import changes
 from planloom.tools.files.workspace import Workspace
 from planloom.tools.files.writing import change_needs_approval
-from planloom.tools.function import tool
+from planloom.tools.function import builtin_tool
 
 LIBRARIES = ("pandas", "numpy", "matplotlib", "scipy", "openpyxl")
 RUNNER = """
@@ -75,9 +75,11 @@ def cpython_tool(workspace: Workspace, chosen: PythonSettings, limits: Limits) -
         return ToolOutput(finished.printed, sources, note=note).with_changes(allowed)
 
     description = (
-        "Run Python in the workspace; returns what it prints and its last expression. "
-        f"Has {', '.join(['the standard library', *filter(find_spec, LIBRARIES)])}; no network. "
-        "New files are kept, and variables are not. "
-        "Existing files are read-only unless listed in `overwrite`. inputs[step_id] is a dependency's result."
+        "Run Python and get what it prints. "
+        f"Has {', '.join(['the standard library', *filter(find_spec, LIBRARIES)])}. "
+        "No network, and no state is kept. It can create files, and change those listed in `overwrite`. "
+        "inputs[step_id] is a dependency's result."
     )
-    return replace(tool(python, description=description, approval=needs_approval), code_parameter="code")
+    return replace(
+        builtin_tool(python, description=description, approval=needs_approval), code_parameter="code"
+    )

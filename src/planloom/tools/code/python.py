@@ -19,20 +19,21 @@ from planloom.errors import PlanloomError, ToolError
 from planloom.tools.base import Tool, ToolContext, ToolOutput
 from planloom.tools.files.chunks import labelled
 from planloom.tools.files.reading import Reader
-from planloom.tools.function import tool
+from planloom.tools.function import builtin_tool
 
 MAX_OUTPUT_CHARS = 100_000
 MAX_FILE_CALLS = 50_000
 DESCRIPTION = (
-    "Run Python; returns what it prints and its last expression. Nothing is kept between calls. "
-    "Has math, statistics, decimal, datetime, json, csv, re, collections, itertools; "
-    "no pandas, numpy, io, yield, del or network. "
-    "open(path) reads a file's text, and cannot write. inputs[step_id] is a dependency's result."
+    "Run Python and get what it prints. Basic standard library only; no state is kept. "
+    "open(path) only reads. inputs[step_id] is a dependency's result."
 )
 MISSING_MODULE = re.compile(r"^(ModuleNotFoundError|ImportError)\b", re.MULTILINE)
-USE_SHELL = "This Python has few modules. The `shell` tool has a full one: python - <<'EOF' … EOF"
+MODULES = (
+    "This Python has only math, statistics, decimal, datetime, json, csv, re, collections and itertools."
+)
+USE_SHELL = "The `shell` tool has a full one: python - <<'EOF' … EOF"
 GET_SHELL = (
-    "This Python has few modules. A full one comes with the `shell` tool, which this run lacks; "
+    "A full one comes with the `shell` tool, which this run lacks; "
     "`planloom doctor` tells the user how to get it."
 )
 
@@ -65,14 +66,14 @@ def monty_tool(reader: Reader, limits: PythonSettings, *, has_shell: bool) -> To
             return work.result()
         except ToolError as error:
             if MISSING_MODULE.search(str(error)):
-                raise ToolError(f"{error}\n{USE_SHELL if has_shell else GET_SHELL}") from None
+                raise ToolError(f"{error}\n{MODULES} {USE_SHELL if has_shell else GET_SHELL}") from None
             raise
         finally:
             execution.stop()
             await asyncio.gather(work, return_exceptions=True)
 
     return replace(
-        tool(python, description=DESCRIPTION, read_only=True),
+        builtin_tool(python, description=DESCRIPTION, read_only=True),
         code_parameter="code",
         among=lambda names: monty_tool(reader, limits, has_shell="shell" in names),
     )

@@ -21,13 +21,10 @@ from planloom.tools.code.sources import named_files
 from planloom.tools.files import changes
 from planloom.tools.files.changes import Change
 from planloom.tools.files.workspace import Workspace
-from planloom.tools.function import tool
+from planloom.tools.function import builtin_tool
 
 STANDS_IN_FOR = ("read_file", "write_file", "python")
-SANDBOXED = (
-    "No network. Changes to files are saved only if it exits with 0. New files at once; other changes, and "
-    "commits, wait for the user's review, so make an edit, run its tests and commit in one command."
-)
+SANDBOXED = "No network. The user reviews edits, so edit, test and commit in one command."
 
 
 class ShellSettings(Section):
@@ -76,13 +73,12 @@ def shell_tools(workspace: Workspace, settings: Settings) -> list[Tool]:
 
     has = ", ".join(["python", *(name for module, name in LIBRARIES.items() if find_spec(module))])
     description = (
-        f"Run a bash command in the workspace, for up to {chosen.shell_seconds:g} s; returns what it prints. "
-        f"Has {has}{', git' * bool(shutil.which('git'))}. "
-        f"{'The user is asked before each command.' if is_host else SANDBOXED} "
-        "Variables and $TMPDIR are not kept. The file $INPUTS/step_id holds a dependency's result."
+        f"Run bash in the workspace. Has {has}{', git' * bool(shutil.which('git'))}. "
+        f"{'The user approves each command.' if is_host else SANDBOXED} "
+        "Only workspace files persist. The file $INPUTS/step_id is a dependency's result."
     )
     made: Tool = replace(
-        tool(shell, description=description, approval=is_host), code_parameter="command", among=among
+        builtin_tool(shell, description=description, approval=is_host), code_parameter="command", among=among
     )
     return [made]
 

@@ -15,7 +15,7 @@ from planloom.tools.files.chunks import split_into_chunks
 from planloom.tools.files.documents import Part
 from planloom.tools.files.reading import Reader
 from planloom.tools.files.workspace import fold
-from planloom.tools.function import tool
+from planloom.tools.function import builtin_tool
 
 MAX_LISTED = 1_000
 MAX_SEARCHED = 10_000
@@ -29,7 +29,7 @@ class Finder:
         self._reader, self.workspace = reader, reader.workspace
 
     def list_files(self, path: str = ".") -> ToolOutput:
-        """List the files in a folder and below it. `path` may be a pattern, such as *.pdf."""
+        """List files under a folder, or by a pattern like *.pdf."""
         files = list(islice(self._files(path), MAX_LISTED + 1))
         lines = [self.workspace.name(file) for file in files[:MAX_LISTED]]
         if len(files) > MAX_LISTED:
@@ -51,7 +51,7 @@ class Finder:
         )
 
     async def search_files(self, text: str, path: str = ".") -> ToolOutput:
-        """Find the lines that contain an exact text, in any case, in the files and documents under `path`."""
+        """Find exact text in files and documents."""
         if not text.strip():
             raise ToolError("Give the text to search for.")
         files = await in_thread(lambda: list(islice(self._files(path), MAX_SEARCHED + 1)))
@@ -83,7 +83,7 @@ class Finder:
         return ToolOutput("\n".join(lines), sources, note=note, whole=whole)
 
     def tools(self) -> list[Tool]:
-        return [tool(each, read_only=True) for each in (self.list_files, self.search_files)]
+        return [builtin_tool(each, read_only=True) for each in (self.list_files, self.search_files)]
 
 
 def _hits(name: str, parts: list[Part], wanted: str) -> Iterator[tuple[Source, str]]:

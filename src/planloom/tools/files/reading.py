@@ -59,7 +59,7 @@ class Reader:
     async def read_file(
         self, path: str, chunk: int = 1, raw_html: bool = False, view_page: int = 0, *, run: ToolContext
     ) -> ToolOutput:
-        """Read a file: text, CSV, JSON, HTML, PDF, Office, a picture or a scan. Long files come in chunks."""
+        """Read a file: text, PDF, Office or image."""
         file = await self.file(path)
         name = self.workspace.name(file)
         sees = run.vision or pictures.has_ocr()

@@ -10,7 +10,7 @@ from planloom.tools.base import Tool, ToolContext, ToolOutput
 from planloom.tools.files.changes import Change, Version, is_hidden, read_version, write_lock
 from planloom.tools.files.documents import CONVERTED, HTML, SAVE_AS, read_text
 from planloom.tools.files.workspace import Workspace, write_atomically
-from planloom.tools.function import tool
+from planloom.tools.function import builtin_tool
 
 NOT_TEXT = (CONVERTED | SAVE_AS.keys()) - HTML - {".rtf", ".eml"}
 
@@ -47,9 +47,8 @@ def writing_tools(workspace: Workspace) -> list[Tool]:
     def needs_approval(arguments: dict[str, Any], context: ToolContext) -> bool:
         return change_needs_approval(workspace, arguments["path"], context)
 
-    @tool(approval=needs_approval)
     def write_file(path: str, content: str) -> ToolOutput:
-        """Write a text file, replacing any that is there. Makes missing folders."""
+        """Create or replace a text file."""
         file = workspace.resolve(path)
         check_is_text(file)
         name = workspace.name(file)
@@ -59,9 +58,8 @@ def writing_tools(workspace: Workspace) -> list[Tool]:
         report = f"{'Wrote' if is_new else 'Replaced'} {name} ({len(content):,} characters)."
         return ToolOutput(report, files=(name,), created=(name,) if is_new else (), changes=changes)
 
-    @tool(approval=needs_approval)
     def edit_file(path: str, old_text: str, new_text: str, replace_all: bool = False) -> ToolOutput:
-        """Replace old_text with new_text in a text file. old_text must match exactly, and once."""
+        """Replace exact text in a file."""
         file = workspace.existing(path)
         check_is_text(file)
         name = workspace.name(file)
@@ -83,7 +81,7 @@ def writing_tools(workspace: Workspace) -> list[Tool]:
         report = f"Edited {name} in {count} place{'s' * (count > 1)}."
         return ToolOutput(report, files=(name,), changes=changes)
 
-    return [write_file, edit_file]
+    return [builtin_tool(each, approval=needs_approval) for each in (write_file, edit_file)]
 
 
 def _match_line_endings(text: str, old: str, new: str) -> tuple[str, str]:

@@ -11,7 +11,7 @@ from planloom.common.settings import Settings
 from planloom.core.messages import Source
 from planloom.errors import StoreError, ToolError
 from planloom.tools.base import Tool, ToolOutput
-from planloom.tools.function import tool
+from planloom.tools.function import builtin_tool
 from planloom.tools.knowledge.database import connect
 
 if TYPE_CHECKING:
@@ -35,14 +35,8 @@ def search_tool(path: Path, settings: Settings) -> Tool:
 
         return KnowledgeBase(path, settings)
 
-    @tool(read_only=True)
     def kb_search(query: str, limit: Annotated[int, Field(ge=1, le=20)] = 5) -> ToolOutput:
-        """Search the user's knowledge base. Returns the best passages, with their file and page or heading.
-
-        Args:
-            query: Keywords or a question, in the language of the documents.
-            limit: How many passages to return.
-        """
+        """Search the user's knowledge base, in its documents' language."""
         if catalog(path) is None:
             raise ToolError("The knowledge base is empty. The user can fill it with `planloom kb add PATH`.")
         found = base().search(query, limit)
@@ -51,14 +45,16 @@ def search_tool(path: Path, settings: Settings) -> Tool:
         sources = (Source(kind="knowledge", location=h.location, title=h.label or None) for h in found.hits)
         return ToolOutput("\n\n".join(filter(None, [*blocks, found.notice])), tuple(dict.fromkeys(sources)))
 
+    made = builtin_tool(kb_search, read_only=True)
+
     def current() -> Tool | None:
         try:
             holds = catalog(path)
         except StoreError:
-            return kb_search  # its call reports the fault, and runs that do not need it go on
-        return replace(kb_search, catalog=holds) if holds else None
+            return made  # its call reports the fault, and runs that do not need it go on
+        return replace(made, catalog=holds) if holds else None
 
-    return replace(kb_search, current=current)
+    return replace(made, current=current)
 
 
 def catalog(path: Path) -> str | None:

@@ -14,7 +14,7 @@ from planloom.core.messages import Source
 from planloom.errors import ToolError, UsageError
 from planloom.tools.base import Tool, ToolContext, ToolOutput
 from planloom.tools.files.chunks import Chunk, split_into_chunks
-from planloom.tools.function import tool
+from planloom.tools.function import builtin_tool
 from planloom.tools.web.addresses import AddressPolicy
 from planloom.tools.web.services import SearchSettings, search
 
@@ -33,30 +33,19 @@ def web_tools(settings: Settings) -> list[Tool]:
     except ValueError as error:
         raise UsageError(f"The setting PLANLOOM_WEB_ALLOW_PRIVATE is not valid: {error}.") from None
 
-    @tool(read_only=True)
     async def web_search(
         query: Annotated[str, Field(min_length=1)], limit: Annotated[int, Field(ge=1, le=20)] = 5
     ) -> ToolOutput:
-        """Search the web. Returns titles, URLs and snippets; web_fetch reads a result in full.
-
-        Args:
-            query: What to search for.
-            limit: How many results to return.
-        """
+        """Search the web for URLs and snippets."""
         async with _time_limit("The search", web.planloom_web_timeout):
             results = await search(query, limit, providers)
         text = "\n\n".join(f"[{n}] {r.title}\n{r.url}\n{r.snippet}" for n, r in enumerate(results, 1))
         sources = tuple(Source(kind="web", location=r.url, title=r.title or None) for r in results)
         return ToolOutput(text, sources, note="" if text else "No results. Try other words.")
 
-    @tool(read_only=True)
-    async def web_fetch(url: str, chunk: Annotated[int, Field(ge=1)] = 1, *, run: ToolContext) -> ToolOutput:
-        """Read the main text of a web page, or of a PDF on the web.
-
-        Args:
-            url: An http or https address.
-            chunk: Which part of a long text to return.
-        """
+    async def web_fetch(url: str, chunk: Annotated[int, Field(ge=0)] = 1, *, run: ToolContext) -> ToolOutput:
+        """Read a web page or PDF."""
+        chunk = chunk or 1  # some models count from 0
         # These take a second to import, which would hold up every other run on this loop.
         await in_thread(import_module, "planloom.tools.web.extract")
         from planloom.tools.web.download import download
@@ -71,7 +60,7 @@ def web_tools(settings: Settings) -> list[Tool]:
         note = _paging_note(chunks, chunk)
         return ToolOutput(f"{heading}\n\n{chunks[chunk - 1].text}", (source,), note=note, whole=not note)
 
-    return [web_search, web_fetch]
+    return [builtin_tool(each, read_only=True) for each in (web_search, web_fetch)]
 
 
 @asynccontextmanager
