@@ -1,10 +1,10 @@
 """Runs a goal through the engine, and keeps what the models were asked and what the log holds."""
 
-import json
 from dataclasses import dataclass
 
 from planloom import Engine, RunResult, tool
 from planloom.testing import ScriptedModel
+from tests.helpers import in_turn
 
 GOAL = "Reach the goal."
 
@@ -43,24 +43,7 @@ async def play(model, *tools, goal=GOAL, mode="dag", settings=None, models=None,
 
 def one_step(*turns, **more):
     """A plan of one step that takes these turns in order, and repeats the last."""
-    return ScriptedModel(steps={"step": in_order(*turns), "react": in_order(*turns)}, **more)
-
-
-def in_order(*replies):
-    left = list(replies)
-    return lambda request: left.pop(0) if len(left) > 1 else left[0]
-
-
-def step(id_, *dependencies, **more):
-    return {"id": id_, "task": f"Do {id_}.", "dependencies": list(dependencies), **more}
-
-
-def direct(id_, tool_name, arguments, *dependencies):
-    return step(id_, *dependencies, tool_hint=tool_name, tool_arguments=json.dumps(arguments))
-
-
-def text_of(request):
-    return "\n".join(message.content for message in request.messages)
+    return ScriptedModel(steps={"step": in_turn(*turns), "react": in_turn(*turns)}, **more)
 
 
 def offered(request):

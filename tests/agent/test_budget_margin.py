@@ -7,7 +7,8 @@ import pytest
 from planloom.core.messages import Reply, Usage
 from planloom.models.tokens import request_tokens
 from planloom.testing import ScriptedModel
-from tests.agent.harness import play, step
+from tests.agent.harness import play
+from tests.helpers import step
 
 
 @pytest.mark.parametrize("limit", [{"max_tokens": 30_000}, {"max_tokens": 70_000}, {"max_cost": 0.5}])

@@ -3,14 +3,15 @@ import pytest
 from planloom import tool
 from planloom.models.protocol import ModelError
 from planloom.testing import call
-from tests.agent.harness import in_order, look, one_step, play, text_of, writer
+from tests.agent.harness import look, one_step, play, writer
+from tests.helpers import in_turn, text_of
 
 WRONG, RIGHT = "See Roe, 999 U.S. 113.", "See Roe, 410 U.S. 113."
 DOUBT = {"sound": "false", "corrections": "Roe is in volume 410."}
 
 
 def judged(*verdicts):
-    return {"citations": in_order(*verdicts)}
+    return {"citations": in_turn(*verdicts)}
 
 
 async def test_a_result_without_citations_costs_no_call():

@@ -12,7 +12,8 @@ from planloom.models.failures import Overflow
 from planloom.models.protocol import ModelError
 from planloom.models.tokens import estimate_tokens, request_tokens
 from planloom.testing import ScriptedModel, call
-from tests.agent.harness import GOAL, assert_paired, look, one_step, play, step, text_of
+from tests.agent.harness import GOAL, assert_paired, look, one_step, play
+from tests.helpers import step, text_of
 
 TRUNCATED = "[Dependency context truncated]"
 SMALL = {"LLM_CONTEXT_SIZE": 16_000}  # 12,000 for the prompt

@@ -4,7 +4,8 @@ import pytest
 
 from planloom import ToolContext, tool
 from planloom.testing import ScriptedModel, call
-from tests.agent.harness import direct, look, play, step, text_of, writer
+from tests.agent.harness import look, play, writer
+from tests.helpers import direct, step, text_of
 
 
 def code_tool():
@@ -15,8 +16,8 @@ def code_tool():
 
 
 async def test_a_planned_call_needs_no_model_and_one_string_may_cite_two_results():
-    plan = [direct(1, "look", {"key": 'a "b"'}), direct(2, "look", {"key": "${1}\\"}, 1)]
-    played = await play(ScriptedModel([*plan, direct(3, "look", {"key": "${1}+${2}"}, 1, 2)]), look)
+    plan = [direct(1, "look", key='a "b"'), direct(2, "look", 1, key="${1}\\")]
+    played = await play(ScriptedModel([*plan, direct(3, "look", 1, 2, key="${1}+${2}")]), look)
     assert played.step("3").result == 'value of value of a "b"+value of value of a "b"\\'
     assert not played.asked("turn")
 
@@ -26,13 +27,13 @@ async def test_results_fill_nested_and_numeric_arguments_and_are_not_expanded_ag
     async def take(count: int, rows: list[dict[str, str]]):
         return [count + 1, rows]
 
-    plan = [step("n"), step("t"), direct("c", "take", {"count": "${n}", "rows": [{"k": "${t}"}]}, "n", "t")]
+    plan = [step("n"), step("t"), direct("c", "take", "n", "t", count="${n}", rows=[{"k": "${t}"}])]
     played = await play(ScriptedModel(plan, steps={"n": "41", "t": "${n}"}), take)
     assert played.step("c").result == '[42, [{"k": "${n}"}]]'
 
 
 async def test_code_gets_results_as_inputs():
-    plan = [step("a"), direct("b", "python", {"code": "len(inputs)"}, "a")]
+    plan = [step("a"), direct("b", "python", "a", code="len(inputs)")]
     played = await play(ScriptedModel(plan), code_tool())
     assert played.step("b").result == "len(inputs) with {'a': 'Result of a.'}"
 
@@ -57,5 +58,5 @@ async def test_a_call_that_fails_goes_on_as_an_agent_that_has_seen_the_error(nam
 
 
 async def test_a_hint_of_no_known_tool_leaves_the_step_to_an_agent():
-    played = await play(ScriptedModel([direct("a", "unheard_of", {"x": 1})]), look)
+    played = await play(ScriptedModel([direct("a", "unheard_of", x=1)]), look)
     assert played.step("a").result == "Result of a."

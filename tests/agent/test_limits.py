@@ -11,7 +11,8 @@ from planloom import Engine, PlanloomError, tool
 from planloom.core.messages import Reply
 from planloom.models.protocol import ModelError
 from planloom.testing import ScriptedModel, call
-from tests.agent.harness import direct, in_order, look, one_step, play, step, text_of, writer
+from tests.agent.harness import look, one_step, play, writer
+from tests.helpers import direct, in_turn, step, text_of
 
 PRICED = {"LLM_INPUT_PRICE": 10, "LLM_OUTPUT_PRICE": 50}
 WIDE = [step(f"s{n}") for n in range(5)]
@@ -172,7 +173,7 @@ async def test_a_step_that_times_out_fails_with_its_dependents_and_the_rest_carr
 async def test_more_blocking_tools_than_a_thread_pool_holds_run_at_once():
     barrier = threading.Barrier(40, timeout=60)
     meet = tool(lambda: barrier.wait(), name="meet", read_only=True)
-    plan = [direct(f"s{n}", "meet", {}) for n in range(40)]
+    plan = [direct(f"s{n}", "meet") for n in range(40)]
     played = await play(ScriptedModel(plan), meet, settings={"MAX_CONCURRENCY": 40})
     assert not played.asked("turn") and played.result.status == "achieved"
 
@@ -238,10 +239,10 @@ async def test_a_plan_that_keeps_failing_ends_within_the_cap_and_the_planner_hea
 @pytest.mark.parametrize("bad", [{"thought": "Hmm."}, {"steps": [{"id": "a"}]}, {"steps": "none"}, "No."])
 async def test_a_plan_of_the_wrong_shape(bad):
     write, written = writer()
-    good = {"steps": [direct("a", "write", {"text": "x"})]}
+    good = {"steps": [direct("a", "write", text="x")]}
     hopeless = (await play(ScriptedModel(replies={"plan": bad}), write)).result
     assert (hopeless.status, written) == ("failed", []) and "plan" in hopeless.error
     assert "Unexpected" not in hopeless.error
     assert (
-        await play(ScriptedModel(replies={"plan": in_order(bad, good)}), write)
+        await play(ScriptedModel(replies={"plan": in_turn(bad, good)}), write)
     ).result.status == "achieved"

@@ -7,7 +7,8 @@ from planloom import Engine, tool
 from planloom.core.messages import Reply, ToolCall
 from planloom.models.protocol import ModelError
 from planloom.testing import ScriptedModel, call
-from tests.agent.harness import assert_paired, in_order, look, offered, one_step, play, step, text_of, writer
+from tests.agent.harness import assert_paired, look, offered, one_step, play, writer
+from tests.helpers import in_turn, step, text_of
 
 THREE_LOOKS = [call("look", key=key) for key in "abc"]
 
@@ -251,6 +252,6 @@ async def test_an_outage_is_not_taken_for_an_unusable_draft():
 
 async def test_an_odd_overflow_leaves_room_for_short_results_beside_long_tool_schemas():
     wordy = tool(lambda: "", name="wordy", description="word " * 1000)
-    turns = in_order(ModelError("overflow", "Too long."), "Joined.")
+    turns = in_turn(ModelError("overflow", "Too long."), "Joined.")
     model = ScriptedModel([step("a"), step("b", "a")], steps={"a": "fact " * 100 + "end", "b": turns})
     assert "fact end" in text_of((await play(model, wordy)).asked("turn", "b")[1])

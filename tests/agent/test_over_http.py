@@ -13,12 +13,13 @@ from dataclasses import replace
 import pytest
 
 from planloom import Engine, tool
-from tests.agent.harness import direct, look, step, writer
+from tests.agent.harness import look, writer
+from tests.helpers import direct, step
 from tests.models.dialects import SIGNATURE, Say
 from tests.models.peer import Fail, Peer, Raw
 
 ANSWER, SHORT_ANSWER = "The whole answer, in several pieces.", "In short."
-PLAN = [step("read"), step("note"), direct("copy", "write", {"text": "copy"}), step("join", "read", "note")]
+PLAN = [step("read"), step("note"), direct("copy", "write", text="copy"), step("join", "read", "note")]
 CALLS = 10  # route, plan, five turns, the citation check, verdict, answer
 
 
@@ -171,7 +172,7 @@ async def test_roles_mix_providers(chat):
 )
 async def test_ten_steps_of_50_kb_finish_and_the_cuts_are_disclosed(chat, settings, filler):
     ids = [f"part{n}" for n in range(10)]
-    plan = [*(direct(id_, "fetch", {"name": id_}) for id_ in ids), step("join", *ids)]
+    plan = [*(direct(id_, "fetch", name=id_) for id_ in ids), step("join", *ids)]
     fetch = tool(lambda name: f"<{name}> " + filler * (50_000 // len(filler.encode())), name="fetch")
     accepted = []
 

@@ -6,7 +6,8 @@ from planloom import Engine, tool
 from planloom.core.messages import Reply
 from planloom.models.protocol import ModelError
 from planloom.testing import ScriptedModel, call
-from tests.agent.harness import look, offered, one_step, play, step, text_of
+from tests.agent.harness import look, offered, one_step, play
+from tests.helpers import step, text_of
 
 LEGAL = {"route": {"mode": "react", "domain_hint": "legal"}}
 web_search = tool(lambda query: "A page.", name="web_search", read_only=True)

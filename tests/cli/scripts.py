@@ -1,7 +1,6 @@
 """Plans, tools and held replies that the command line's tests share."""
 
 import asyncio
-import json
 import threading
 from pathlib import Path
 
@@ -38,23 +37,9 @@ def echo(text: str) -> str:
 '''
 
 
-def step(id_, *dependencies, **fields):
-    return {"id": id_, "task": f"Do {id_}", "dependencies": dependencies, **fields}
-
-
-def direct(id_, tool, *dependencies, **arguments):
-    return step(id_, *dependencies, tool_hint=tool, tool_arguments=json.dumps(arguments))
-
-
 def sent():
     """The side effects that `send` and `pay` have had."""
     return Path("sent.txt").read_text().split() if Path("sent.txt").exists() else []
-
-
-def asked(server, purpose):
-    """The text of each request with this purpose."""
-    fitting = (request for request in server.requests if request.purpose == purpose)
-    return ["\n".join(message.content for message in request.messages) for request in fitting]
 
 
 class Held:

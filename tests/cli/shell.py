@@ -11,29 +11,20 @@ import struct
 import sys
 import tempfile
 import termios
-import time
 from contextlib import chdir
 from multiprocessing import forkserver
 from pathlib import Path
 
 import pyte
 
+from tests.helpers import until_sync
 from tests.support import ROOT
 
-PATIENCE = 60
 PROGRAM = Path(sys.executable).with_name("planloom")
 
 # Importing takes most of a short command's time, so processes are forked from one that has done it.
 FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload(["tests.cli.preload"])
-
-
-def until(condition, explain=lambda: ""):
-    deadline = time.monotonic() + PATIENCE
-    while not (found := condition()):
-        assert time.monotonic() < deadline, f"It never happened.\n{explain()}"
-        time.sleep(0.01)
-    return found
 
 
 def _become(arguments, env, folder, streams, terminal, cold):
@@ -96,7 +87,7 @@ class Process:
             os.kill(self._process.pid, number)
 
     def wait(self):
-        until(lambda: self.status is not None, lambda: self.err)
+        until_sync(lambda: self.status is not None, lambda: self.err)
         assert "Traceback" not in self.err, self.err
         return self
 
@@ -135,7 +126,7 @@ class Terminal(Process):
         return termios.tcgetattr(self._slave)[3] & wanted == wanted and not self.screen.cursor.hidden
 
     def see(self, wanted, times=1):
-        until(lambda: self.text.count(wanted) >= times, lambda: f"Not {wanted!r} in:\n{self.text}")
+        until_sync(lambda: self.text.count(wanted) >= times, lambda: f"Not {wanted!r} in:\n{self.text}")
         return self
 
     def press(self, keys):
@@ -146,7 +137,7 @@ class Terminal(Process):
         return self.press(line + "\r")
 
     def wait(self):
-        until(lambda: self.rows and self.status is not None, lambda: self.text)
+        until_sync(lambda: self.rows and self.status is not None, lambda: self.text)
         assert "Traceback" not in self.text, self.text
         return self
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from planloom.testing import ScriptedModel
-from tests.cli.scripts import asked
+from tests.helpers import asked
 from tests.pictures.samples import inline, plain
 
 READY = "What shall I do?"

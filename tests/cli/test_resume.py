@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from planloom.testing import ScriptedModel, call
-from tests.cli.scripts import Held, asked, direct, sent, step
-from tests.cli.shell import until
+from tests.cli.scripts import Held, sent
+from tests.helpers import asked, direct, step, until_sync
 from tests.support import slow_except
 
 RUN = "run", "Goal", "--mode", "dag", "--tools", "tools.py"
@@ -22,7 +22,7 @@ def test_a_live_owner_is_refused_and_a_dead_one_is_not(planloom, server, tmp_pat
         [direct("a", "send", to="ada"), step("b", "a")], steps={"b": [held, "Sent."]}
     )
     running = planloom.start(*RUN, "--model", "chosen")
-    until(lambda: held.reached)
+    until_sync(lambda: held.reached)
     refused = planloom("resume", "last")
     assert refused.status == 2 and "process" in refused.err
     assert planloom("runs", "last", "--delete").status == 2
@@ -58,7 +58,7 @@ def in_doubt(planloom, server):
     server.model = ScriptedModel([direct("a", "send", to="ada")])
     Path("stall").touch()
     running = planloom.start(*RUN)
-    until(sent)
+    until_sync(sent)
     running.signal(signal.SIGKILL)
     running.wait()
     Path("stall").unlink()
@@ -105,7 +105,7 @@ def test_kill_9_at_seeded_moments_repeats_no_side_effect(planloom, server, wante
         process = planloom.start(*RUN, "--json")
         for _ in range(10):
             events = chance.randint(1, 14)
-            until(lambda: process.out.count("\n") >= events or process.status is not None)  # noqa: B023
+            until_sync(lambda: process.out.count("\n") >= events or process.status is not None)  # noqa: B023
             time.sleep(chance.random() * 0.01)
             process.signal(signal.SIGKILL)
             if process.wait().status != -signal.SIGKILL:
@@ -125,7 +125,7 @@ def test_many_processes_share_a_new_home(planloom, server):
     held = Held()
     server.model = ScriptedModel([step("a"), step("b")], steps={"a": held})
     processes = [planloom.start("run", f"Goal {number}", "--mode", "dag", "--json") for number in range(10)]
-    until(lambda: len(asked(server, "turn")) == 20, lambda: [process.err for process in processes])
+    until_sync(lambda: len(asked(server, "turn")) == 20, lambda: [process.err for process in processes])
     assert [run["status"] for run in planloom("runs", "--json").lines] == ["running"] * 10
     held.release()
     assert [process.wait().status for process in processes] == [0] * 10
@@ -137,6 +137,6 @@ def test_of_several_who_resume_at_once_one_goes_on(planloom, server):
     server.model = ScriptedModel([direct("a", "send", to="ada"), step("b")], steps={"b": held})
     assert planloom(*RUN, "--approve").status == 4
     processes = [planloom.start("resume", "last", "--yes") for _ in range(4)]
-    until(lambda: [process.status for process in processes].count(2) == 3)
+    until_sync(lambda: [process.status for process in processes].count(2) == 3)
     held.release()
     assert (sorted(process.wait().status for process in processes), sent()) == ([0, 2, 2, 2], ["ada"])

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from planloom.testing import ScriptedModel, call
-from tests.cli.scripts import HalfAnswer, Held, asked, direct, sent, step
-from tests.cli.shell import until
+from tests.cli.scripts import HalfAnswer, Held, sent
+from tests.helpers import asked, direct, step, until_sync
 from tests.model_server import Refusal
 
 PRICES = {"LLM_INPUT_PRICE": "10", "LLM_OUTPUT_PRICE": "10"}
@@ -30,7 +30,7 @@ def test_the_answer_alone_goes_to_standard_output(planloom, server):
 def test_a_pipe_gets_no_half_answer(planloom, server):
     server.model = HalfAnswer(ScriptedModel(), "First half", " and the rest.")
     running = planloom.start("run", "Goal")
-    until(lambda: "First half" in planloom("runs", "last", "--json").out)
+    until_sync(lambda: "First half" in planloom("runs", "last", "--json").out)
     running.signal(signal.SIGINT)
     assert (running.wait().status, running.out) == (130, "")
     assert "Answer so far\nFirst half" in planloom("runs", "last").out
@@ -40,7 +40,7 @@ def test_json_lines_come_as_they_happen_and_add_up(planloom, server):
     held = Held()
     server.model = ScriptedModel([step("a")], steps={"a": held}, answer="A long answer. " * 20)
     running = planloom.start("run", "Goal", "--json")
-    until(lambda: any(event.get("event") == "started" for event in running.lines))
+    until_sync(lambda: any(event.get("event") == "started" for event in running.lines))
     held.release()
     events = running.wait().lines
     assert [event["seq"] for event in events] == list(range(1, len(events) + 1))
@@ -142,9 +142,9 @@ def test_ctrl_c_stops_model_calls_and_a_second_does_not_wait_for_a_blocking_tool
     held = Held()
     server.model = ScriptedModel([direct("a", "send", to="ada"), step("b")], steps={"b": held})
     running = planloom.start("run", "Goal", "--tools", "tools.py", "--json", cold=True)
-    until(lambda: sent() and held.reached)
+    until_sync(lambda: sent() and held.reached)
     running.signal(signal.SIGINT)
-    until(lambda: not server.open_requests)
+    until_sync(lambda: not server.open_requests)
     running.signal(signal.SIGINT)
     assert running.wait().status == 130
     assert "cancel_requested" in [event["type"] for event in running.lines]
@@ -154,7 +154,7 @@ def test_sigterm_leaves_the_run_to_be_resumed(planloom, server):
     held = Held()
     server.model = ScriptedModel(steps={"step": held})
     running = planloom.start("run", "Goal")
-    until(lambda: held.reached)
+    until_sync(lambda: held.reached)
     running.signal(signal.SIGTERM)
     assert running.wait().status == 143
     assert planloom("runs", "--json").lines[0]["status"] == "interrupted"
@@ -172,7 +172,7 @@ def test_a_signal_before_the_first_commit_loses_nothing(planloom, server, number
     with closing(sqlite3.connect(Path(os.environ["PLANLOOM_HOME"], "log.sqlite3"))) as busy:
         busy.execute("BEGIN IMMEDIATE")
         running = planloom.start("run", "Goal", "--mode", "dag")
-        until(lambda: held.reached)
+        until_sync(lambda: held.reached)
         running.signal(number)
     assert running.wait().status == status
     assert [run["status"] for run in planloom("runs", "--json").lines] == [left, "achieved"]

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from planloom.testing import ScriptedModel
-from tests.cli.scripts import asked, direct, sent, step
+from tests.cli.scripts import sent
+from tests.helpers import asked, direct, step
 
 PRICES = {"LLM_INPUT_PRICE": "1000", "LLM_OUTPUT_PRICE": "1000"}
 

@@ -4,8 +4,8 @@ import signal
 from pathlib import Path
 
 from planloom.testing import ScriptedModel
-from tests.cli.scripts import Held, asked, direct, sent, step
-from tests.cli.shell import until
+from tests.cli.scripts import Held, sent
+from tests.helpers import asked, direct, step, until_sync
 
 RUN = "run", "Goal", "--mode", "dag", "--tools", "tools.py"
 
@@ -47,9 +47,9 @@ def test_a_follow_up_reaches_a_live_run_from_a_shell_without_its_settings(planlo
     held = Held()
     server.model = ScriptedModel([step("a"), step("b", "a")], replans=[[step("c", "a")]], steps={"a": held})
     running = planloom.start(*RUN)
-    until(lambda: held.reached)
+    until_sync(lambda: held.reached)
     assert planloom("follow-up", "last", "In French.", env={"LLM_MODEL": "", "LLM_BASE_URL": ""}).status == 0
-    until(lambda: "Follow-up: In French." in running.err)
+    until_sync(lambda: "Follow-up: In French." in running.err)
     held.release()
     assert running.wait().status == 0 and "[b] skipped" in running.err
     assert "[User follow-up]: In French." in asked(server, "plan")[1]
@@ -59,7 +59,7 @@ def test_a_run_is_cancelled_from_elsewhere_and_resumed(planloom, server):
     held = Held()
     server.model = ScriptedModel([direct("a", "send", to="ada"), step("b", "a")], steps={"b": held})
     running = planloom.start(*RUN)
-    until(lambda: held.reached)
+    until_sync(lambda: held.reached)
     assert (planloom("cancel", "last").status, running.wait().status) == (0, 130)
     held.release()
     assert (planloom("resume", "last").status, sent()) == (0, ["ada"])
@@ -71,7 +71,7 @@ def test_a_terminal_stops_watching_once_the_process_that_took_over_is_killed(pla
     terminal = planloom.terminal(*RUN, "--approve").see("Approve the plan")
     terminal.signal(signal.SIGSTOP)  # or it might be the one to go on
     other = planloom.start("approve", "last")
-    until(lambda: held.reached)
+    until_sync(lambda: held.reached)
     terminal.signal(signal.SIGCONT)
     other.signal(signal.SIGKILL)
     assert terminal.wait().status == 3 and "planloom resume" in terminal.text

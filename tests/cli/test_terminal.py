@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from planloom.testing import ScriptedModel, call
-from tests.cli.scripts import HalfAnswer, Held, asked, direct, sent, step
-from tests.cli.shell import until
+from tests.cli.scripts import HalfAnswer, Held, sent
+from tests.helpers import asked, direct, step, until_sync
 from tests.model_server import Refusal
 
 RUN = "run", "Goal", "--tools", "tools.py"
@@ -34,8 +34,8 @@ def test_the_graph_is_live_then_the_answer_streams_as_markdown(planloom, server)
     plan = [direct("a", "echo", text="x"), step("b"), step("c", "a", "b")]
     server.model = HalfAnswer(ScriptedModel(plan, steps={"b": held}), "It is **42**", "\n\n- one\n- two")
     terminal = planloom.terminal(*RUN, cold=True).see("1 of 3 steps")
-    for row in r"✓ +a +Do a +echo +\d+\.\ds", r"│ [⠀-⣿] b +Do b +thinking +\d+\.\ds", r"○─╯ c +Do c":
-        until(lambda: re.search(row, terminal.text), lambda: terminal.text)  # noqa: B023
+    for row in r"✓ +a +Do a\. +echo +\d+\.\ds", r"│ [⠀-⣿] b +Do b\. +thinking +\d+\.\ds", r"○─╯ c +Do c\.":
+        until_sync(lambda: re.search(row, terminal.text), lambda: terminal.text)  # noqa: B023
     held.release()
     terminal.see("It is 42")
     server.model.rest.release()
@@ -208,7 +208,7 @@ def test_chat_takes_follow_ups_under_the_graph_and_remembers(planloom, server):
     server.model = ScriptedModel([step("a"), step("b", "a")], replans=[[step("c", "a")]], steps={"a": held})
     chat = planloom.terminal("chat", "--conversation", "c", cold=True).see(READY).type("私はエイダです")
     chat.see("0 of 2 steps").see("thinking").press("In French").see("› In French")
-    until(lambda: re.search(r"○ b .*\n\n.*\n› In French$", chat.text), lambda: chat.text)
+    until_sync(lambda: re.search(r"○ b .*\n\n.*\n› In French$", chat.text), lambda: chat.text)
     chat.type(".").see("Follow-up: In French.")
     held.release()
     chat.see("Achieved").see(READY)

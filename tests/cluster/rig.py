@@ -4,12 +4,12 @@ import asyncio
 import subprocess
 import sys
 from collections import Counter
-from contextlib import aclosing
 from pathlib import Path
 
 from planloom import Engine
 from planloom.testing import ScriptedModel
 from planloom.tools.loading import load_tools
+from tests.helpers import until
 
 TOOLS = Path(__file__).with_name("tools.py")
 
@@ -69,17 +69,3 @@ class Rig:
 
 def steps(*ids, **needs):
     return [{"id": id_, "task": f"Do {id_}.", "dependencies": needs.get(id_, [])} for id_ in ids]
-
-
-async def until(condition):
-    async with asyncio.timeout(180):
-        while not condition():
-            await asyncio.sleep(0.05)
-
-
-async def first(run, **fields):
-    async with asyncio.timeout(180), aclosing(run.events()) as events:
-        async for event in events:
-            if all(getattr(event, name, None) == value for name, value in fields.items()):
-                return event
-    raise AssertionError(f"The run ended without {fields}.")

@@ -11,7 +11,8 @@ import pytest
 from planloom.core.events import Approval, RunStarted
 from planloom.errors import PlanloomError
 from planloom.testing import call
-from tests.cluster.rig import first, steps, until
+from tests.cluster.rig import steps
+from tests.helpers import first_event, until
 
 QUICK = {"PLANLOOM_TEMPORAL_HEARTBEAT_SECONDS": "4"}
 
@@ -44,7 +45,7 @@ async def test_a_killed_workers_run_moves_on_and_its_side_effect_is_put_to_the_u
         run = await engine.start("Ship.", mode="dag", approvals="grant")
         await rig.doing(run, "watch:began")
         await rig.doing(run, "ship:began")
-        await first(run, tool="watch")
+        await first_event(run, tool="watch")
         doomed.stop()
         assert (await engine.log.summary(run.id)).status == "running"
         rig.let_go(run)
@@ -71,7 +72,7 @@ async def test_a_frozen_worker_that_comes_back_writes_nothing_and_starts_no_side
     async with rig.engine(**QUICK) as engine:
         run = await engine.start("Send.", mode="dag")
         await until(lambda: rig.asked("turn"))
-        await first(run, name="planning", status="done")
+        await first_event(run, name="planning", status="done")
         sleeper.send(signal.SIGSTOP)
         frozen.append(True)
         heir = await start(**QUICK)
@@ -158,7 +159,7 @@ async def test_a_run_that_keeps_killing_its_workers_is_failed(rig, engine):
 async def test_with_no_worker_a_run_says_so_and_can_be_cancelled(rig):
     async with rig.engine(PLANLOOM_TEMPORAL_QUEUE="deserted") as engine:
         run = await engine.start("Think.")
-        assert "Start `planloom worker`" in (await first(run, type="notice")).message
+        assert "Start `planloom worker`" in (await first_event(run, type="notice")).message
         assert (await engine.log.summary(run.id)).status == "running"
         await run.cancel()
         assert (await run.result()).status == "cancelled"

@@ -4,7 +4,8 @@ from planloom import Image
 from planloom.testing import call
 from tests.cluster.rig import steps
 from tests.cluster.test_failures import dismiss
-from tests.pictures.samples import inline, plain, text_of
+from tests.helpers import text_of
+from tests.pictures.samples import inline, plain
 
 
 async def test_an_attached_picture_reaches_the_worker_that_resumes_the_run(rig, engine):

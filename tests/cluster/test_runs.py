@@ -8,7 +8,8 @@ from pydantic import BaseModel
 
 from planloom.errors import RunConflict, UsageError
 from planloom.testing import call
-from tests.cluster.rig import TOOLS, first, steps, until
+from tests.cluster.rig import TOOLS, steps
+from tests.helpers import first_event, until
 from tests.model_server import Refusal
 
 CRITERIA = [{"id": "AC-1", "met": True, "evidence": "It was sent."}]
@@ -106,8 +107,8 @@ async def test_a_run_that_waits_holds_no_worker_and_any_server_answers_it(rig, e
 async def test_an_approval_is_taken_while_other_steps_carry_on(rig, engine, elsewhere):
     rig.script(steps("a", "b"), steps={"a": [call("pay"), "Paid."], "b": [call("watch"), "Seen."]})
     run = await engine.start("Pay.", mode="dag")
-    await elsewhere(run).answer((await first(run, type="approval")).approval_id)
-    await first(run, step_id="a", status="completed")
+    await elsewhere(run).answer((await first_event(run, type="approval")).approval_id)
+    await first_event(run, step_id="a", status="completed")
     rig.let_go(run)
     assert (await run.result()).status == "achieved"
 
@@ -117,7 +118,7 @@ async def test_a_follow_up_from_another_server(rig, engine, elsewhere):
     run = await engine.start("Watch.", mode="dag")
     await rig.doing(run, "watch:began")
     await elsewhere(run).follow_up("Do c instead.")
-    await first(run, step_id="b", status="skipped")
+    await first_event(run, step_id="b", status="skipped")
     rig.let_go(run)
     result = await run.result()
     assert [(step.id, step.status) for step in result.steps] == [

@@ -1,66 +1,7 @@
 """Small parts for scripting runs."""
 
-import asyncio
-import json
-from contextlib import aclosing
-
 from planloom import tool
 from planloom.core.messages import Reply
-
-
-def step(id_, *needs, **fields):
-    return {"id": id_, "task": f"Do {id_}.", "dependencies": list(needs), **fields}
-
-
-def direct(id_, name, *needs, **arguments):
-    return step(id_, *needs, tool_hint=name, tool_arguments=json.dumps(arguments))
-
-
-def asked(model, purpose, step_id=None):
-    """The text of each request of this kind."""
-    return [
-        "\n".join(message.content for message in request.messages)
-        for request in model.requests
-        if request.purpose == purpose and step_id in (None, request.step_id)
-    ]
-
-
-async def until(run, after=0, **fields):
-    """The run's first event that has these fields."""
-    async with asyncio.timeout(30), aclosing(run.events(after)) as events:
-        async for event in events:
-            if all(getattr(event, name, None) == value for name, value in fields.items()):
-                return event
-    raise AssertionError(f"The run ended with no event like {fields}: {event}")
-
-
-async def events_of(run):
-    return [event async for event in run.events()]
-
-
-def shown(events):
-    """The deltas after the last reset."""
-    text = ""
-    for event in events:
-        if event.type == "answer":
-            text = text + event.content if event.status == "delta" else ""
-    return text
-
-
-class Hold:
-    """A reply that waits until it is let go."""
-
-    def __init__(self, reply=None):
-        self.reply, self.reached, self.free, self.cancelled = reply, asyncio.Event(), asyncio.Event(), False
-
-    async def __call__(self, _request=None):
-        self.reached.set()
-        try:
-            await self.free.wait()
-        except asyncio.CancelledError:
-            self.cancelled = True
-            raise
-        return self.reply
 
 
 class Dribbling:

@@ -8,8 +8,8 @@ from planloom.core.messages import Reply, Source
 from planloom.models.protocol import ModelError
 from planloom.testing import ScriptedModel, call
 from planloom.tools.base import ToolOutput
-from tests.agent.harness import in_order
-from tests.engine.stagehands import Dribbling, Hold, asked, direct, events_of, shown, step, until
+from tests.engine.stagehands import Dribbling
+from tests.helpers import Hold, asked, direct, events_of, first_event, in_turn, shown, step
 
 LOST = ModelError("transient", "Lost.")
 
@@ -19,9 +19,9 @@ async def test_the_answer_streams_while_the_verdict_is_still_arriving(engine_wit
     pieces = '{"reasoning": "All there.", "achieved": true,', hold, '"confidence": 0.9}'
     model = Dribbling(ScriptedModel(answer="Lyon."), "verdict", *pieces)
     run = await engine_with(model).start("Go.", mode="dag")
-    assert (await until(run, type="answer")).content == "Lyon."
+    assert (await first_event(run, type="answer")).content == "Lyon."
     assert "All there." in asked(model, "answer")[0]
-    hold.free.set()
+    hold.release()
     assert (await run.result()).status == "achieved"
 
 
@@ -63,7 +63,7 @@ async def test_with_no_answer_of_either_kind_the_results_stand_in(engine_with):
 async def test_an_unreadable_verdict_is_not_achieved_with_no_confidence(engine_with):
     model = ScriptedModel(replies={"verdict": "Who knows?"})
     run = await engine_with(model, DAG_MAX_REPLAN_ROUNDS=1).start("Go.", mode="dag")
-    verdict = await until(run, type="verdict")
+    verdict = await first_event(run, type="verdict")
     assert (verdict.achieved, verdict.confidence, (await run.result()).status) == (False, 0, "not_achieved")
 
 
@@ -76,11 +76,11 @@ async def test_the_language_can_be_set(engine_with):
 @pytest.mark.parametrize("achieved", [True, False])
 async def test_an_eager_answer_is_held_back_until_the_verdict(engine_with, achieved):
     verdict = Hold({"reasoning": "So.", "achieved": achieved, "confidence": 0.9})
-    model = ScriptedModel(replies={"verdict": verdict}, answer=in_order("The draft.", "It was missed."))
+    model = ScriptedModel(replies={"verdict": verdict}, answer=in_turn("The draft.", "It was missed."))
     run = await engine_with(model, DAG_EAGER_ANSWER=True).start("Go.", mode="dag")
-    await until(run, type="model_call", purpose="answer")
+    await first_event(run, type="model_call", purpose="answer")
     assert (await run.state()).answer == ""
-    verdict.free.set()
+    verdict.release()
     events = await events_of(run)
     assert any("The draft." in event.content for event in events if event.type == "answer") == achieved
     assert (events[-1].status == "achieved", len(asked(model, "answer"))) == (achieved, 2 - achieved)

@@ -11,7 +11,7 @@ import pytest
 import planloom
 from planloom import Engine, PlanloomError, ToolContext, tool
 from planloom.testing import ScriptedModel, call
-from tests.engine.stagehands import Hold, asked, direct, step
+from tests.helpers import Hold, asked, direct, step
 
 
 def test_the_public_names_are_these():

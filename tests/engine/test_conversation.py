@@ -15,20 +15,13 @@ from planloom.common.settings import Settings
 from planloom.stages import history
 from planloom.store.sqlite import FILE_NAME
 from planloom.testing import FunctionModel, ScriptedModel, call
+from tests.helpers import asked, text_of
 from tests.store.conftest import backend  # noqa: F401
 from tests.store.make_format import FORMATS
 from tests.store.servers import postgres  # noqa: F401
 from tests.store.support import sql
 
 CHAT = {"conversation_id": "chat"}
-
-
-def text_of(request):
-    return "\n".join(message.content for message in request.messages)
-
-
-def asked(model, purpose):
-    return [text_of(request) for request in model.requests if request.purpose == purpose]
 
 
 def list_topics(request):

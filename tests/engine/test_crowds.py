@@ -5,7 +5,7 @@ import pytest
 
 from planloom.runtime.collector import CROWD, IN_A_CROWD
 from planloom.testing import ScriptedModel
-from tests.engine.stagehands import Hold, until
+from tests.helpers import Hold, first_event
 
 
 @pytest.mark.parametrize(("own", "in_the_crowd"), [((700, 10, 10), IN_A_CROWD), ((999, 9, 9), (999, 9, 9))])
@@ -16,9 +16,9 @@ async def test_a_crowd_eases_the_collector_and_puts_it_back(engine_with, request
     hold = Hold("Done.")
     engine = engine_with(ScriptedModel(steps={"step": hold}, answer=lambda r: r.messages[-1].content[:20]))
     runs = [await engine.start(f"Goal {number}.") for number in range(CROWD)]
-    await until(runs[-1], event="started")
+    await first_event(runs[-1], event="started")
     assert gc.get_threshold()[:2] == in_the_crowd[:2]
-    hold.free.set()
+    hold.release()
     results = await asyncio.gather(*(run.result() for run in runs))
     assert all(f"Goal {number}." in result.answer for number, result in enumerate(results))
     assert gc.get_threshold()[:2] == own[:2]

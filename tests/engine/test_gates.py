@@ -15,7 +15,7 @@ from planloom.errors import RunConflict, UsageError
 from planloom.modes import fold
 from planloom.runtime import driver
 from planloom.testing import ScriptedModel, call
-from tests.engine.stagehands import Hold, asked, direct, step, until
+from tests.helpers import Hold, asked, direct, first_event, step
 
 
 class Receipt(BaseModel):
@@ -125,7 +125,7 @@ async def test_a_follow_up_is_read_before_the_next_side_effect(engine_with, offi
     run = await engine_with(ScriptedModel(steps={"react": turn})).start("Go.", mode="react")
     await hold.reached.wait()
     await run.follow_up("Stop, write nothing more")
-    hold.free.set()
+    hold.release()
     assert ((await run.result()).answer, office.sent) == ("Stopped.", [])
 
 
@@ -138,7 +138,7 @@ async def test_a_follow_up_withdraws_a_waiting_call(engine_with, office, planned
     await run.follow_up("Do not pay.")
     result = await run.result()
     assert (result.status, result.steps[0].status, office.paid) == ("achieved", status, [])
-    assert (await until(run, approval_id=request.approval_id, status="denied")).withdrawn
+    assert (await first_event(run, approval_id=request.approval_id, status="denied")).withdrawn
 
 
 async def test_the_planner_sees_the_users_edits(engine_with):

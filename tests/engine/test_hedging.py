@@ -8,7 +8,8 @@ import pytest
 from planloom import Engine
 from planloom.testing import ScriptedModel, call
 from tests.agent.harness import writer
-from tests.engine.stagehands import Dribbling, Hold, step, until
+from tests.engine.stagehands import Dribbling
+from tests.helpers import Hold, first_event, step
 from tests.model_server import ModelServer
 
 
@@ -52,8 +53,8 @@ async def test_a_model_object_is_asked_for_the_route_first_and_alone():
         run = await engine.start("Go.")
         await route.reached.wait()
         assert len(model.requests) == 1
-        route.free.set()
-        assert (await until(run, type="routing")).reasoning == "Short."
+        route.release()
+        assert (await first_event(run, type="routing")).reasoning == "Short."
 
 
 async def test_a_run_does_not_wait_for_the_routers_explanation():

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from planloom import Engine, Hooks, Plan, PlanloomError, ToolError
 from planloom.cli.options import EngineOptions
 from planloom.testing import ScriptedModel, call
-from tests.engine.stagehands import direct, events_of, shown, step
+from tests.helpers import direct, events_of, shown, step
 
 TURNS = [call("look", key="ada@example.org"), call("pay", amount=500), "Paid for Ada."]
 

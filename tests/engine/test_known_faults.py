@@ -5,7 +5,7 @@ import itertools
 
 from planloom.testing import ScriptedModel, call
 from tests.agent.harness import assert_paired
-from tests.engine.stagehands import Hold, asked, events_of, step, until
+from tests.helpers import Hold, asked, events_of, first_event, step
 
 
 def nested(parts, **steps):
@@ -19,9 +19,9 @@ async def test_a_slow_branch_holds_up_only_the_join_which_runs_once_with_both_re
     plan = [step("quick"), step("next", "quick"), step("slow"), step("later", "slow")]
     model = ScriptedModel([*plan, step("join", "quick", "later")], steps={"slow": slow})
     run = await engine_with(model).start("Go.", mode="dag")
-    await until(run, step_id="next", event="completed")
+    await first_event(run, step_id="next", event="completed")
     assert not asked(model, "turn", "join")
-    slow.free.set()
+    slow.release()
     await run.result()
     [joined] = asked(model, "turn", "join")
     assert "Result of quick." in joined and "Result of later." in joined

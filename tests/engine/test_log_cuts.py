@@ -6,7 +6,8 @@ import pytest
 
 from planloom import Engine
 from planloom.testing import ScriptedModel, call
-from tests.engine.stagehands import Office, direct, events_of, shown, step
+from tests.engine.stagehands import Office
+from tests.helpers import direct, events_of, shown, step
 from tests.support import slow_except
 
 ANSWER = "An answer that is long enough to come in several pieces."

@@ -8,7 +8,8 @@ import pytest
 from planloom import Engine
 from planloom.models.protocol import ModelError
 from planloom.testing import ScriptedModel, call
-from tests.engine.stagehands import Dribbling, Hold, asked, direct, events_of, step, until
+from tests.engine.stagehands import Dribbling
+from tests.helpers import Hold, asked, direct, events_of, first_event, step
 
 CYCLE = [step("x", "y"), step("y", "x")]
 
@@ -22,11 +23,11 @@ async def test_only_read_only_work_starts_while_the_plan_is_written(engine_with,
     first = opening(direct("read", "look", key="k"), direct("write", "send", text="t"), step("think"))
     model = Dribbling(ScriptedModel(), "plan", first, hold, json.dumps(step("last")) + "]}")
     run = await engine_with(model).start("Go.", mode="dag")
-    await until(run, step_id="read", event="completed")
-    await until(run, step_id="think", event="completed")
+    await first_event(run, step_id="read", event="completed")
+    await first_event(run, step_id="think", event="completed")
     assert (office.looked, office.sent) == (["k"], [])
 
-    hold.free.set()
+    hold.release()
     assert (await run.result()).status == "achieved"
     assert (office.looked, office.sent) == (["k"], ["t"])
     assert [request.step_id for request in model.requests if request.purpose == "turn"] == ["think", "last"]
@@ -39,7 +40,7 @@ async def test_a_rejected_plans_early_work_is_cancelled(engine_with, office):
     model = Dribbling(inner, "plan", first, hold, json.dumps(CYCLE)[1:] + "}")
     run = await engine_with(model).start("Go.", mode="dag")
     await slow.reached.wait()
-    hold.free.set()
+    hold.release()
     result = await run.result()
     assert (result.status, [each.id for each in result.steps]) == ("achieved", ["good"])
     assert slow.cancelled
@@ -51,8 +52,8 @@ async def test_a_plan_that_drops_keeps_the_steps_that_it_had_begun(engine_with, 
     steps, hold = [direct("read", "look", key="k"), step("last", "read")], Hold()
     model = Dribbling(ScriptedModel(steps), "plan", opening(steps[0]), hold, ModelError("transient", "Lost."))
     run = await engine_with(model, LLM_MAX_RETRIES=1).start("Go.", mode="dag")
-    await until(run, step_id="read", event="completed")
-    hold.free.set()
+    await first_event(run, step_id="read", event="completed")
+    hold.release()
     assert (await run.result()).status == "achieved"
     assert office.looked == ["k"]
 
@@ -70,7 +71,7 @@ async def test_an_invalid_plan_goes_back_once_and_then_fails_the_run(engine_with
 
 async def test_an_unknown_dependency_is_dropped_with_a_warning(engine_with):
     run = await engine_with(ScriptedModel([step("a", "ghost")])).start("Go.", mode="dag")
-    assert "'ghost'" in (await until(run, type="notice")).message
+    assert "'ghost'" in (await first_event(run, type="notice")).message
     assert (await run.result()).status == "achieved"
 
 
@@ -112,7 +113,7 @@ async def test_a_new_plan_hears_why_and_keeps_finished_work(engine_with, office)
     assert "BEYOND" not in again
     assert "BEYOND" in asked(model, "turn", "mail")[-1]
     assert (len(asked(model, "turn", "long")), office.sent) == (1, ["hi"])
-    assert (await until(run, name="replanning")).reasoning == "The sum is missing."
+    assert (await first_event(run, name="replanning")).reasoning == "The sum is missing."
 
 
 async def test_an_eager_plan_runs_read_only_steps_while_the_router_decides(engine_with, office):
@@ -121,10 +122,10 @@ async def test_an_eager_plan_runs_read_only_steps_while_the_router_decides(engin
         [direct("r", "look", key="k"), direct("w", "send", text="t")], replies={"route": route}
     )
     run = await engine_with(model, DAG_EAGER_PLAN=True).start("Go.")
-    await until(run, name="planning", status="done")
-    await until(run, step_id="r", event="completed")
+    await first_event(run, name="planning", status="done")
+    await first_event(run, step_id="r", event="completed")
     assert office.sent == []
-    route.free.set()
+    route.release()
     assert (await run.result()).status == "achieved"
     assert (office.looked, office.sent, len(asked(model, "plan"))) == (["k"], ["t"], 1)
 
@@ -133,8 +134,8 @@ async def test_an_eager_plan_is_dropped_if_the_router_picks_react(engine_with, o
     route = Hold({"mode": "react"})
     model = ScriptedModel([direct("w", "send", text="t")], replies={"route": route}, answer="Simple.")
     run = await engine_with(model, DAG_EAGER_PLAN=True).start("Go.")
-    await until(run, name="planning", status="done")
-    route.free.set()
+    await first_event(run, name="planning", status="done")
+    route.release()
     result = await run.result()
     assert (result.answer, [each.id for each in result.steps], office.sent) == ("Simple.", ["react"], [])
 

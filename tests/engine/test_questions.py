@@ -6,7 +6,7 @@ from planloom import Engine, ToolContext, tool
 from planloom.errors import RunConflict
 from planloom.models.local.small.profile import SmallProfile
 from planloom.testing import ScriptedModel, call
-from tests.engine.stagehands import asked, direct, step
+from tests.helpers import asked, direct, step
 
 WHICH = {"question": "Which report?", "choices": ["march.md", "april.md"]}
 

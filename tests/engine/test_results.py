@@ -16,7 +16,8 @@ from planloom.models.protocol import ModelError
 from planloom.models.tokens import request_tokens
 from planloom.modes import fold
 from planloom.testing import ScriptedModel, call
-from tests.agent.harness import direct, in_order, look, one_step, play, step, text_of
+from tests.agent.harness import look, one_step, play
+from tests.helpers import direct, in_turn, step, text_of
 
 MISSED = {"achieved": False, "confidence": 1, "reasoning": "The year is unknown."}
 
@@ -133,7 +134,7 @@ async def test_failed_items_are_named_beside_a_typed_answer():
 @pytest.mark.parametrize("fault", [ModelError("unreachable", "Down."), Reply(text="Half", finish="length")])
 @pytest.mark.parametrize("verdict", [{"final_answer": "In short."}, MISSED])
 async def test_a_stand_in_is_marked_and_resuming_writes_the_answer_alone(engine_with, fault, verdict):
-    model = ScriptedModel(verdict=verdict, answer=in_order(fault, "In full."))
+    model = ScriptedModel(verdict=verdict, answer=in_turn(fault, "In full."))
     first = await engine_with(model).run("Go.", mode="dag")
     assert first.stand_in and "stand-in" in first.error
     again = await engine_with(model).resume(first.run_id)

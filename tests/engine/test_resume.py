@@ -7,7 +7,7 @@ import pytest
 from planloom import PlanloomError, ToolContext
 from planloom.models.protocol import ModelError
 from planloom.testing import ScriptedModel, call
-from tests.engine.stagehands import Hold, asked, direct, events_of, step
+from tests.helpers import Hold, asked, direct, events_of, step
 
 CHAIN = [direct("a", "send", text="a"), step("b", "a")]
 
@@ -58,7 +58,7 @@ async def test_a_run_with_a_live_owner_is_refused(engine_with):
     await run.state()
     with pytest.raises(PlanloomError, match="process"):
         await engine_with(ScriptedModel()).resume(run.id)
-    hold.free.set()
+    hold.release()
     assert (await run.result()).status == "achieved"
 
 

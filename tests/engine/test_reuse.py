@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from planloom import Engine, Plan, PlanloomError, tool
 from planloom.core.events import ModelCall
 from planloom.testing import FunctionModel, ScriptedModel, call
-from tests.engine.stagehands import Hold, direct, step, until
+from tests.helpers import Hold, direct, first_event, step
 
 ACHIEVED = {"achieved": True, "explanation": "Fine."}
 
@@ -245,7 +245,7 @@ async def test_each_request_reads_back_as_its_model_got_it(engine_with, native):
     turns = {"a": "word " * 2000, "b": [call("look", key="1"), call("look", key="2"), "Over."]}
     model = ScriptedModel([step("a"), step("b", "a")], steps=turns)
     run = await engine_with(model, LLM_NATIVE_TOOLS=native).start("Go.", mode="dag")
-    await until(run, type="done")
+    await first_event(run, type="done")
     read = await run.requests()
     assert [(r.purpose, list(r.messages), list(r.tools), r.schema) for r in read] == [
         (r.purpose, list(r.messages), list(r.tools), r.schema) for r in model.requests

@@ -7,7 +7,8 @@ import pytest
 
 from planloom import PlanloomError, tool
 from planloom.testing import ScriptedModel, call
-from tests.engine.stagehands import Dribbling, Hold, asked, direct, events_of, shown, step, until
+from tests.engine.stagehands import Dribbling
+from tests.helpers import Hold, asked, direct, events_of, first_event, shown, step
 
 
 @pytest.mark.parametrize("purpose", ["route", "plan", "turn", "verdict", "answer"])
@@ -28,8 +29,8 @@ async def test_a_follow_up_in_any_phase_is_answered(engine_with, purpose, elsewh
     run = await engine_with(model, DAG_MAX_REPLAN_ROUNDS=1).start("Go.")
     await hold.reached.wait()
     await (engine_with(inner).handle(run.id) if elsewhere else run).follow_up("French!")
-    await until(run, type="follow_up")
-    hold.free.set()
+    await first_event(run, type="follow_up")
+    hold.release()
     events = await events_of(run)
     assert (events[-1].status, events[-1].answer, shown(events)) == (
         "achieved",
@@ -43,10 +44,10 @@ async def test_follow_ups_add_up_skip_what_has_not_started_and_let_the_rest_fini
     hold = Hold("Kept.")
     model = ScriptedModel([step("a"), step("b", "a")], replans=[[step("c", "a")]], steps={"a": hold})
     run = await engine_with(model).start("Go.", mode="dag")
-    await until(run, name="planning", status="done")
+    await first_event(run, name="planning", status="done")
     await run.follow_up("One.")
     await run.follow_up("Two.")
-    hold.free.set()
+    hold.release()
     result = await run.result()
     assert [(each.id, each.status, each.error) for each in result.steps] == [
         ("a", "completed", None),
@@ -63,7 +64,7 @@ async def test_a_follow_up_reaches_the_modes_without_a_plan(engine_with, mode):
     run = await engine_with(model).start("Go.", mode=mode)
     await hold.reached.wait()
     await run.follow_up("Otherwise.")
-    hold.free.set()
+    hold.release()
     assert (await run.result()).answer == "New."
     assert "[User follow-up]: Otherwise." in model.requests[-1].messages[-1].content
 

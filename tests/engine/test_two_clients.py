@@ -14,7 +14,7 @@ from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_a
 from planloom import Engine, ToolContext, tool
 from planloom.errors import RunConflict
 from planloom.testing import FunctionModel, call
-from tests.engine.stagehands import direct, step
+from tests.helpers import direct, step
 
 MODES = ["auto", "dag", "react", "direct", "plan", "spec", "team"]
 ACTS = st.sampled_from(["follow_up", "grant", "grant", "grant", "deny", "edit", "cancel", "resume", "pass"])

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from planloom import Engine, Hooks, Plan, PlanloomError, tool
 from planloom.testing import ScriptedModel, call
-from tests.engine.stagehands import direct, step
+from tests.helpers import direct, step
 
 
 class Card(BaseModel):

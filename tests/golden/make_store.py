@@ -16,7 +16,8 @@ from pathlib import Path
 
 from planloom import Engine
 from planloom.testing import ScriptedModel, call
-from tests.golden.scripts import CHECKLIST, LOOK, REFUND, SHIP, SPEC, Held, Shop, criteria, direct_step, step
+from tests.golden.scripts import CHECKLIST, LOOK, REFUND, SHIP, SPEC, Shop, criteria, direct_step
+from tests.helpers import Hold, step
 
 STORES = Path(__file__).with_name("stores")
 FILE_NAME = "log.sqlite3"
@@ -116,7 +117,7 @@ CASES = {
 
 
 async def play(name, case, engines, home):
-    held = Held()
+    held = Hold("Done at last.")
     shop = Shop(held if case.stops_in == "ship" else None)
     settings = {"PLANLOOM_HOME": home, "MAX_CONCURRENCY": 1}
     engine = await engines.enter_async_context(Engine(shop.tools, model=case.model(held), settings=settings))

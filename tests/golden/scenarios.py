@@ -18,14 +18,12 @@ from tests.golden.scripts import (
     SHIP,
     SPEC,
     TASKS,
-    Held,
     Model,
     Shop,
     criteria,
     direct_step,
-    in_turn,
-    step,
 )
+from tests.helpers import Hold, in_turn, step
 
 GOAL = "Deal with order 7."
 CHAIN = [step("find"), step("act", "find")]
@@ -79,7 +77,7 @@ class Recorder:
         await held.reached.wait()
         await self.run.follow_up(text)
         await self.until(type="step_progress", status="skipped")
-        held.released.set()
+        held.release()
 
     async def transcript(self, scenario, prompts):
         result = await self.run.result()
@@ -106,7 +104,7 @@ async def direct_conversation(r):
 
 @scenario
 async def direct_follow_up(r):
-    held = Held()
+    held = Hold("Done at last.")
     await r.open(Model(answer=in_turn(held, "Bonjour.")))
     await r.start("direct", "Greet me.")
     await held.reached.wait()
@@ -204,16 +202,16 @@ async def auto_with_a_long_history(r):
 
 @scenario
 async def dag_side_by_side(r):
-    held = {name: Held(f"Result of {name}.") for name in "abc"}
+    held = {name: Hold(f"Result of {name}.") for name in "abc"}
     plan = [step("a"), step("b", model_hint="fast"), step("c"), step("join", "a", "b", "c")]
     await r.open(Model(plan, steps=held), MAX_CONCURRENCY=2)
     await r.start("dag", instructions="Be brief.")
     await asyncio.gather(held["a"].reached.wait(), held["b"].reached.wait())
-    held["b"].released.set()
+    held["b"].release()
     await held["c"].reached.wait()
-    held["c"].released.set()
+    held["c"].release()
     await r.until(step_id="c", event="completed")
-    held["a"].released.set()
+    held["a"].release()
 
 
 @scenario
@@ -323,7 +321,7 @@ async def dag_saved_plan(r):
 
 @scenario
 async def dag_follow_up(r):
-    held = Held()
+    held = Hold("Done at last.")
     await r.open(Model(CHAIN, replans=[[step("gift", "find")]], steps={"find": held}))
     await r.start("dag")
     await r.follow_up_during(held, "Wrap it as a gift.")
@@ -338,7 +336,7 @@ async def dag_budget_spent(r):
 
 @scenario
 async def dag_cancelled(r):
-    held = Held()
+    held = Hold("Done at last.")
     await r.open(Model(CHAIN, steps={"act": in_turn(held, "Acted.")}))
     await r.start("dag")
     await held.reached.wait()
@@ -348,7 +346,7 @@ async def dag_cancelled(r):
 
 @scenario
 async def dag_restart_with_a_call_in_doubt(r):
-    held = Held()
+    held = Hold("Done at last.")
     await r.open(Model(CHAIN, steps={"find": LOOK, "act": SHIP}), Shop(held).tools)
     await r.start("dag")
     await held.reached.wait()
@@ -387,7 +385,7 @@ async def plan_replan_and_restart(r):
 
 @scenario
 async def plan_follow_up(r):
-    held = Held()
+    held = Hold("Done at last.")
     await r.open(Model(steps={"plan": in_turn(CHECKLIST, "- [ ] Wrap it"), "1": held}))
     await r.start("plan", approvals="grant")
     await r.follow_up_during(held, "Wrap it as a gift.")
@@ -460,7 +458,7 @@ async def team_reassignment(r):
 
 @scenario
 async def team_follow_up(r):
-    held = Held()
+    held = Hold("Done at last.")
     await r.open(Model(CHAIN, replans=[[step("gift", "find")]], steps={"find": held}))
     await r.start("team")
     await r.answer()
@@ -469,7 +467,7 @@ async def team_follow_up(r):
 
 @scenario
 async def team_restart(r):
-    held = Held()
+    held = Hold("Done at last.")
     await r.open(Model(CHAIN, steps={"act": held}))
     await r.start("team", approvals="grant")
     await held.reached.wait()

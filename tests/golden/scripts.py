@@ -1,9 +1,8 @@
 """The tools and scripts of the golden runs. No reply depends on the wording of a prompt."""
 
-import asyncio
-
 from planloom import ToolError, tool
 from planloom.testing import ScriptedModel, call
+from tests.helpers import step
 
 CHECKLIST = "# Order 7\n\nIt is for Kōbe.\n\n## Steps\n\n- [ ] Find the order\n- [ ] Act on it\n"
 REQUIREMENTS = "## Acceptance criteria\n\n- AC-1: the order is found\n- AC-2: it is dealt with\n"
@@ -14,10 +13,6 @@ SHIP = [call("ship", order="7"), "It is shipped."]
 REFUND = [call("refund", order="7"), "It is refunded."]
 
 
-def step(id_, *dependencies, **fields):
-    return {"id": id_, "task": f"Do {id_}.", "dependencies": list(dependencies), **fields}
-
-
 def direct_step(id_, tool_name, arguments, *dependencies, **fields):
     return step(id_, *dependencies, tool_hint=tool_name, tool_arguments=arguments, **fields)
 
@@ -25,24 +20,6 @@ def direct_step(id_, tool_name, arguments, *dependencies, **fields):
 def criteria(*met):
     rows = [{"id": f"AC-{n}", "met": each, "evidence": f"proof {n}"} for n, each in enumerate(met, 1)]
     return {"reasoning": "Checked.", "criteria": rows, "achieved": True, "confidence": 0.9}
-
-
-def in_turn(*replies):
-    """One reply after another; the last repeats."""
-    left = list(replies)
-    return lambda _: left.pop(0) if len(left) > 1 else left[0]
-
-
-class Held:
-    """A reply that waits until it is released."""
-
-    def __init__(self, reply="Done at last."):
-        self.reply, self.reached, self.released = reply, asyncio.Event(), asyncio.Event()
-
-    async def __call__(self, request=None):
-        self.reached.set()
-        await self.released.wait()
-        return self.reply
 
 
 class Model(ScriptedModel):

@@ -1,4 +1,3 @@
-import asyncio
 import json
 import subprocess
 import sys
@@ -30,12 +29,6 @@ def running():
     pids = ",".join(str(entry["pid"]) for entry in journal() if "pid" in entry)
     listed = subprocess.run(["ps", "-o", "stat=,pid=", "-p", pids], capture_output=True, text=True).stdout
     return [line for line in listed.splitlines() if not line.strip().startswith("Z")]
-
-
-async def until(condition):
-    async with asyncio.timeout(30):
-        while not condition():
-            await asyncio.sleep(0.02)
 
 
 class Connected:

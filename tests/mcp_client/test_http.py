@@ -6,7 +6,8 @@ from aiohttp import web
 
 from planloom.errors import ToolError
 from planloom.tools.base import OutcomeUnknown
-from tests.mcp_client.helpers import connected, until
+from tests.helpers import until
+from tests.mcp_client.helpers import connected
 from tests.mcp_client.quirky import MODERN, Quirky
 
 

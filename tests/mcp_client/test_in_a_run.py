@@ -7,7 +7,8 @@ import pytest
 
 from planloom import Engine
 from planloom.testing import ScriptedModel, call
-from tests.mcp_client.helpers import methods, quirky, running, until
+from tests.helpers import until
+from tests.mcp_client.helpers import methods, quirky, running
 from tests.pictures.samples import plain
 
 

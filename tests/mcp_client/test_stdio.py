@@ -11,7 +11,8 @@ from planloom.core.messages import Source
 from planloom.errors import ToolError
 from planloom.tools import mcp
 from planloom.tools.base import OutcomeUnknown, ToolContext
-from tests.mcp_client.helpers import connected, journal, methods, quirky, running, until
+from tests.helpers import until
+from tests.mcp_client.helpers import connected, journal, methods, quirky, running
 from tests.mcp_client.quirky import MODERN, TOOLS
 
 

@@ -7,8 +7,8 @@ import pytest
 
 from planloom.api.plan_file import load_plan
 from planloom.testing import ScriptedModel, call
+from tests.helpers import asked, text_of
 from tests.model_server import ModelServer
-from tests.modes.support import asked, said
 from tests.support import ROOT
 
 EXAMPLES = ROOT / "examples"
@@ -55,7 +55,7 @@ def test_dag(run_example):
 
 def test_plan(run_example, tmp_path):
     def draft(request):
-        return "- [ ] Write todo.md" if "Shorter" in said(request) else "- [ ] Think\n- [ ] Write todo.md"
+        return "- [ ] Write todo.md" if "Shorter" in text_of(request) else "- [ ] Think\n- [ ] Write todo.md"
 
     steps = {
         "plan": [call("read_file", path="notes.txt"), draft],

@@ -12,7 +12,8 @@ from planloom.core.fan_out import read_items
 from planloom.models.tokens import request_tokens
 from planloom.steps.reduction import batches
 from planloom.testing import ScriptedModel, call
-from tests.modes.support import Held, asked, follow_up, said, statuses
+from tests.helpers import Hold, asked, text_of
+from tests.modes.support import follow_up, statuses
 from tests.tools.support import write
 
 PLAN = [
@@ -26,7 +27,7 @@ EACH_FILE = [
 ]
 
 
-def step(result, id_):
+def step_in(result, id_):
     return next(step for step in result.steps if step.id == id_)
 
 
@@ -67,7 +68,7 @@ async def test_every_file_in_a_folder_with_no_model_call(make_engine, count):
     write(Path(), files)
     model = ScriptedModel()
     result = await make_engine(model).run("Read all", plan=EACH_FILE)
-    assert json.loads(step(result, "each").result) == [{"item": k, "result": v} for k, v in files.items()]
+    assert json.loads(step_in(result, "each").result) == [{"item": k, "result": v} for k, v in files.items()]
     assert [request.purpose for request in model.requests] == ["verdict", "answer"]
 
 
@@ -76,7 +77,7 @@ async def test_a_model_picks_the_items_out_of_prose(make_engine):
         PLAN, steps={"find": "Lyon and Graz."}, replies={"items": {"items": ["Lyon", "Graz"]}}
     )
     result = await make_engine(model).run("Sum", mode="dag")
-    assert [step(result, f"each[{n}]").task for n in (1, 2)] == ["Look up Lyon.", "Look up Graz."]
+    assert [step_in(result, f"each[{n}]").task for n in (1, 2)] == ["Look up Lyon.", "Look up Graz."]
     assert "Lyon" not in asked(model, step_id="each[2]")[0]
 
 
@@ -117,7 +118,7 @@ async def test_it_fails_if_every_item_does(make_engine):
         PLAN, steps={"find": "- a\n- b", "each": call("report_failure", reason="no network")}
     )
     result = await make_engine(model).run("Sum", mode="dag")
-    assert "no network" in step(result, "each").error
+    assert "no network" in step_in(result, "each").error
     assert statuses(result)["sum"] == "failed"
 
 
@@ -136,7 +137,7 @@ async def test_the_width_is_limited(make_engine):
     assert list(statuses(await run(1000)).values()) == ["completed"] * 1002
     refused = await run(1001)
     assert len(refused.steps) == 2
-    assert "1,001 items, and DAG_MAX_FAN_OUT is 1,000" in step(refused, "each").error
+    assert "1,001 items, and DAG_MAX_FAN_OUT is 1,000" in step_in(refused, "each").error
 
 
 @pytest.mark.parametrize(
@@ -152,12 +153,12 @@ async def test_a_list_that_a_tool_cut_short_is_not_taken_for_the_whole(make_engi
     result = await make_engine(ScriptedModel(), **settings).run(
         "Read", plan=[EACH_FILE[0] | listing, EACH_FILE[1]]
     )
-    assert "is not whole" in step(result, "each").error
+    assert "is not whole" in step_in(result, "each").error
 
 
 async def test_results_that_do_not_fit_are_reduced_in_stages_and_none_is_dropped(make_engine):
     def condense(request):
-        return " ".join(re.findall(r"<each\[\d+]>", said(request))) + " filler" * 300
+        return " ".join(re.findall(r"<each\[\d+]>", text_of(request))) + " filler" * 300
 
     steps = {
         "find": json.dumps(list(range(60))),
@@ -175,13 +176,13 @@ async def test_results_that_do_not_fit_are_reduced_in_stages_and_none_is_dropped
 
 
 async def test_a_follow_up_skips_the_items_that_have_not_begun_and_keeps_the_rest(make_engine):
-    held = Held("Half a million.")
+    held = Hold("Half a million.")
     use = {"id": "use", "task": "Use it", "dependencies": ["each"]}
     model = ScriptedModel(PLAN, replans=[[use]], steps={"find": "- Lyon\n- Graz", "each[1]": held})
     engine = make_engine(model, MAX_CONCURRENCY=1)
     run = await engine.start("Sum", mode="dag")
     await held.reached.wait()
     await follow_up(engine, run, "Lyon is enough")
-    held.released.set()
+    held.release()
     assert statuses(await run.result())["each[2]"] == "skipped"
     assert all(text in asked(model, step_id="use")[0] for text in ("Half a million.", "were not done: Graz"))

@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 
 from planloom.testing import ScriptedModel
+from tests.helpers import Hold, asked
 from tests.modes import jobs
 from tests.modes.jobs import JOBS, LEDGER, engine_on, model_for, start
-from tests.modes.support import Held, asked, events_of, statuses
+from tests.modes.support import events_of, statuses
 from tests.support import slow_except
 
 
@@ -104,7 +105,7 @@ async def test_a_budget_that_is_spent_after_every_second_call(job):
 
 
 async def test_direct_mode_is_one_call_without_tools_and_takes_a_follow_up():
-    held = Held()
+    held = Hold()
     model = ScriptedModel(answer=lambda request: held if request.round == 1 else "Bonjour.")
     async with engine_on(model) as engine:
         run = await engine.start("Greet me", mode="direct")

@@ -4,7 +4,8 @@ import pytest
 
 from planloom.errors import InvalidPlan
 from planloom.testing import ScriptedModel, call
-from tests.modes.support import Held, answer, asked, events_of, follow_up, statuses
+from tests.helpers import Hold, asked
+from tests.modes.support import answer, events_of, follow_up, statuses
 
 DRAFT = "# Tidy up\n\nThe notes are short.\n\n## Steps\n\n- [ ] Count\n- [ ] Report\n"
 
@@ -129,13 +130,13 @@ async def test_a_failed_item_stops_those_after_it_and_the_next_plan_is_reviewed_
 
 
 async def test_a_follow_up_lets_the_running_item_finish_and_brings_a_new_plan(make_engine):
-    held = Held()
+    held = Hold()
     model = ScriptedModel(steps={"plan": lambda r: DRAFT if r.round == 1 else "- [ ] Chart", "1": held})
     engine = make_engine(model)
     run = await engine.start("Tidy up", mode="plan", approvals="grant")
     await held.reached.wait()
     await follow_up(engine, run, "Make it a chart")
-    held.released.set()
+    held.release()
     result = await run.result()
     assert [statuses(result)[id_] for id_ in ("1", "2", "2.1")] == ["completed", "skipped", "completed"]
     assert "- [x] Count\n- [ ] Report" in Path("plans", run.id, "plan.md").read_text()

@@ -6,7 +6,8 @@ import sys
 from pathlib import Path
 
 from planloom.testing import ScriptedModel, call
-from tests.modes.support import answer, asked, events_of, said
+from tests.helpers import asked, text_of
+from tests.modes.support import answer, events_of
 
 BLOCKED_BY = {
     "embedding": [],
@@ -58,7 +59,7 @@ def script():
             reads = [call("read_file", path=f"{need}.py") for need in BLOCKED_BY[phase]]
             return [*reads, call("write_file", path=f"{phase}.py", content=CODE[phase]), *docs]
         if phase == "store":
-            assert "text.split('\\n')" in said(request)
+            assert "text.split('\\n')" in text_of(request)
             store_written.set()
         if phase == "reranker":
             await store_written.wait()

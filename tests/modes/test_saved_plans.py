@@ -6,7 +6,8 @@ from planloom import Plan, Step
 from planloom.api.plan_file import dump_plan
 from planloom.errors import InvalidPlan, UsageError
 from planloom.testing import ScriptedModel, call
-from tests.modes.support import answer, asked, statuses
+from tests.helpers import asked
+from tests.modes.support import answer, statuses
 from tests.tools.support import write
 
 SAVED = """

@@ -4,7 +4,8 @@ import pytest
 
 from planloom.errors import InvalidPlan
 from planloom.testing import ScriptedModel, call
-from tests.modes.support import answer, asked, statuses
+from tests.helpers import asked
+from tests.modes.support import answer, statuses
 
 REQUIREMENTS = "## Acceptance criteria\n\n- AC-1: a.txt exists\n- AC-2: a.txt says A|B\n"
 TASKS = "## Tasks\n\n- [ ] Write a.txt (AC-1)\n- [ ] Check it (AC-1, AC-2)\n"

@@ -3,7 +3,8 @@ from pathlib import Path
 import pytest
 
 from planloom.testing import ScriptedModel, call
-from tests.modes.support import answer, asked, statuses
+from tests.helpers import asked
+from tests.modes.support import answer, statuses
 
 TOP = [{"id": "given", "task": "Find it."}, {"id": "big", "task": "Do a lot.", "dependencies": ["given"]}]
 PARTS = [{"id": "x", "task": "One half."}, {"id": "y", "task": "The other.", "dependencies": ["x"]}]

@@ -6,7 +6,8 @@ from planloom import tool
 from planloom.modes.team import MAX_ATTEMPTS
 from planloom.modes.team import rules as team
 from planloom.testing import ScriptedModel, call
-from tests.modes.support import Held, answer, asked, events_of, follow_up, said, statuses
+from tests.helpers import Hold, asked, text_of
+from tests.modes.support import answer, events_of, follow_up, statuses
 
 
 def tasks(**blocked_by):
@@ -52,10 +53,8 @@ async def test_teammates_start_on_demand_up_to_the_limit(make_engine, limit, tea
 
 
 async def test_a_teammate_remembers_its_own_work_and_not_that_of_others(make_engine):
-    held = Held()
-    model = ScriptedModel(
-        tasks(a="", b="", c=""), steps={"b": held, "c": lambda _: held.released.set() or "C"}
-    )
+    held = Hold()
+    model = ScriptedModel(tasks(a="", b="", c=""), steps={"b": held, "c": lambda _: held.release() or "C"})
     await run_team(make_engine(model, MAX_CONCURRENCY=2))
     assert "Result of a." in asked(model, step_id="c")[0]
     assert "Result of a." not in asked(model, step_id="b")[0]
@@ -160,7 +159,7 @@ async def test_a_failed_task_goes_to_another_teammate_with_what_was_learned(make
     def report(request):
         return (
             "Sent and filed."
-            if "Use the cellar" in said(request)
+            if "Use the cellar" in text_of(request)
             else call("report_failure", reason="the shelf is full")
         )
 
@@ -197,7 +196,7 @@ async def test_a_team_that_is_stuck_ends(make_engine, word, attempts):
 
 
 async def test_a_follow_up_brings_a_new_list_without_a_second_approval(make_engine):
-    held = Held("A is done.")
+    held = Hold("A is done.")
     model = ScriptedModel(tasks(a="", b="a"), replans=[tasks(c="a")], steps={"a": held})
     engine = make_engine(model)
     waiting = await engine.run("Build it", mode="team")
@@ -205,6 +204,6 @@ async def test_a_follow_up_brings_a_new_list_without_a_second_approval(make_engi
     await run.answer(waiting.approvals[0].approval_id)
     await held.reached.wait()
     await follow_up(engine, run, "Make it blue")
-    held.released.set()
+    held.release()
     assert statuses(await run.result()) == {"a": "completed", "b": "skipped", "c": "completed"}
     assert all(text in asked(model, step_id="c")[0] for text in ("Make it blue", "A is done."))

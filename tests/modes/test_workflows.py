@@ -15,7 +15,8 @@ from planloom.api.plan_schema import plan_schema
 from planloom.core.decide import decide
 from planloom.modes import fold
 from planloom.testing import ScriptedModel, call
-from tests.agent.harness import in_order, look, offered, play, step, text_of, writer
+from tests.agent.harness import look, offered, play, writer
+from tests.helpers import in_turn, step, text_of
 from tests.support import ROOT
 
 
@@ -87,7 +88,7 @@ async def test_a_wrong_result_goes_back_and_the_value_keeps_its_type_into_the_ou
         step("sort", output_type=Ticket),
         calling("sum", "total", "sort", arguments=arguments, output_type=int),
     ]
-    turns = {"sort": in_order({"kind": "other"}, f"Here:\n```json\n{json.dumps(good)}\n```")}
+    turns = {"sort": in_turn({"kind": "other"}, f"Here:\n```json\n{json.dumps(good)}\n```")}
     played = await run(steps, output="sum", turns=turns)
     assert (played.result.status, played.result.answer, played.result.output) == ("achieved", "3050", 3050)
     assert played.step("sort").output == Ticket(**good)
@@ -151,7 +152,7 @@ LOOP = [
 
 
 def loop_turns(*reviews):
-    return {"draft": in_order("- a\n- b", "- c", "- d"), "review": in_order(*reviews)}
+    return {"draft": in_turn("- a\n- b", "- c", "- d"), "review": in_turn(*reviews)}
 
 
 async def test_a_loop_sees_what_sent_it_back_and_what_follows_gets_its_last_pass():
@@ -173,7 +174,7 @@ async def test_nested_loops_repeat_a_side_effect_and_count_afresh():
     bump = tool(lambda: next(counter) % 2, name="bump")
     inner = calling("inner", "bump", repeat="inner", until={"inner": 0}, max_repeats=1)
     outer = step("outer", "inner", repeat="inner", until={"outer": "yes"})
-    played = await run([inner, outer], bump, output="outer", turns={"outer": in_order("no", "yes")})
+    played = await run([inner, outer], bump, output="outer", turns={"outer": in_turn("no", "yes")})
     assert (played.result.status, played.ran()) == ("achieved", ["bump"] * 4)
 
 

@@ -89,10 +89,6 @@ def send(page, text, mode=None):
     page.get_by_role("button", name="Send", exact=True).click()
 
 
-def step(id_, *needs, task=None, **more):
-    return {"id": id_, "task": task or f"Do the {id_} part", "dependencies": needs, **more}
-
-
 def button(within, name):
     return within.get_by_role("button", name=name, exact=True)
 
@@ -130,12 +126,3 @@ def downloaded(page, control):
     with page.expect_download() as saving:
         control.click()
     return saving.value.suggested_filename, saving.value.path().read_text(encoding="utf-8")
-
-
-def asked(model, purpose, step_id=None):
-    """The text of each such request that the model got."""
-    return [
-        "\n".join(message.content for message in request.messages)
-        for request in model.requests
-        if request.purpose == purpose and step_id in (None, request.step_id)
-    ]

@@ -13,6 +13,7 @@ from playwright.sync_api import sync_playwright
 from planloom import Engine
 from planloom.server import create_app
 from planloom.testing import ScriptedModel, call
+from tests.helpers import step
 from tests.page.rig import QUIET_CHROMIUM, TOKEN, Paced, after, send, serving, show
 from tests.support import ROOT
 
@@ -47,10 +48,6 @@ cheapest, and it is late least often.
 """
 
 
-def step(id_, task, *needs, **more):
-    return {"id": id_, "task": task, "dependencies": needs, **more}
-
-
 def reading(path):
     return call("read_file", path=path)
 
@@ -62,22 +59,22 @@ def contract(name):
 
 SCRIPT = ScriptedModel(
     [
-        step("find", "List the carriers' contracts", model_hint="fast"),
+        step("find", task="List the carriers' contracts", model_hint="fast"),
         step(
             "shipments",
-            "Read last quarter's shipment records",
+            task="Read last quarter's shipment records",
             tool_hint="read_file",
             tool_arguments={"path": "shipments.csv"},
         ),
-        step("claims", "Total the damage claims paid, by carrier"),
-        step("terms", "Extract the pricing terms from each contract", "find", for_each="find"),
-        step("rates", "Work out punctuality and freight for each load", "shipments"),
-        step("compare", "Rank the carriers on cost, service and terms", "terms", "rates", "claims"),
+        step("claims", task="Total the damage claims paid, by carrier"),
+        step("terms", "find", task="Extract the pricing terms from each contract", for_each="find"),
+        step("rates", "shipments", task="Work out punctuality and freight for each load"),
+        step("compare", "terms", "rates", "claims", task="Rank the carriers on cost, service and terms"),
     ],
     replans=[
         [
-            step("september", "Add September's claims from the archive", "claims", model_hint="fast"),
-            step("memo", "Update the ranking and write the renewal memo", "compare", "september"),
+            step("september", "claims", task="Add September's claims from the archive", model_hint="fast"),
+            step("memo", "compare", "september", task="Update the ranking and write the renewal memo"),
         ]
     ],
     steps={

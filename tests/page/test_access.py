@@ -6,7 +6,8 @@ from playwright.sync_api import expect
 
 from planloom import tool
 from planloom.testing import ScriptedModel, call
-from tests.page.rig import button, details_of, expect_status, node, region, send, show, step
+from tests.helpers import step
+from tests.page.rig import button, details_of, expect_status, node, region, send, show
 
 ANSWER = f"""\
 | {" | ".join(f"Quarter {number}" for number in range(1, 9))} |

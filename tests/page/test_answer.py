@@ -10,6 +10,7 @@ from planloom import tool
 from planloom.core.messages import Reply, Source, Usage
 from planloom.testing import ScriptedModel, call
 from planloom.tools.base import ToolOutput
+from tests.helpers import step
 from tests.page.rig import (
     TOKEN,
     Hold,
@@ -22,7 +23,6 @@ from tests.page.rig import (
     serving,
     show,
     stalling,
-    step,
 )
 
 ANSWER = """\

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from planloom import ToolError, tool
 from planloom.models.protocol import ModelError
 from planloom.testing import ScriptedModel, call
+from tests.helpers import step
 from tests.page.rig import (
     Hold,
     button,
@@ -20,7 +21,6 @@ from tests.page.rig import (
     send,
     show,
     stalling,
-    step,
 )
 
 DIAMOND = [step("lyon"), step("graz"), step("compare", "lyon", "graz")]
@@ -58,7 +58,7 @@ def test_the_graph_grows_as_the_planner_writes(page, visit, look):
     lyon.set()
     expect_status(page, "Achieved")
     expect_states(page, lyon="completed", compare="completed")
-    expect(node(page, "lyon")).to_contain_text(re.compile(r"\d m?s.*Do the lyon part.*scripted"))
+    expect(node(page, "lyon")).to_contain_text(re.compile(r"\d m?s.*Do lyon..*scripted"))
     before, after = node(page, "lyon").bounding_box(), node(page, "compare").bounding_box()
     assert before["x"] + before["width"] < after["x"]
 
@@ -70,7 +70,7 @@ def test_a_click_shows_task_inputs_calls_and_result(page, visit, look):
     expect_status(page, "Achieved")
 
     details = details_of(page, "compare")
-    expect(region(details, "Task")).to_contain_text("Do the compare part")
+    expect(region(details, "Task")).to_contain_text("Do compare.")
     expect(region(details, "Result")).to_contain_text("Lyon is **larger**.")
     details.get_by_role("switch", name="Markdown").click()
     expect(region(details, "Result").locator("strong")).to_have_text("larger")

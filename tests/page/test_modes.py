@@ -6,19 +6,8 @@ from playwright.sync_api import expect
 
 from planloom.models.protocol import ModelError
 from planloom.testing import ScriptedModel, call
-from tests.page.rig import (
-    Hold,
-    asked,
-    button,
-    downloaded,
-    expect_states,
-    expect_status,
-    node,
-    region,
-    send,
-    show,
-    step,
-)
+from tests.helpers import asked, step
+from tests.page.rig import Hold, button, downloaded, expect_states, expect_status, node, region, send, show
 
 
 def test_one_agent_shows_its_tool_calls(page, visit, workspace, look):

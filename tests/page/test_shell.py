@@ -14,11 +14,11 @@ from planloom.errors import StoreError
 from planloom.server import create_app
 from planloom.store.log import Log
 from planloom.testing import ScriptedModel, call
+from tests.helpers import asked, step
 from tests.model_server import ModelServer
 from tests.page.rig import (
     TOKEN,
     Hold,
-    asked,
     button,
     details_of,
     expect_states,
@@ -27,7 +27,6 @@ from tests.page.rig import (
     send,
     serving,
     stalling,
-    step,
 )
 
 

@@ -6,17 +6,8 @@ from planloom import tool
 from planloom.models.protocol import ModelError
 from planloom.testing import ScriptedModel, call
 from planloom.tools.base import OutcomeUnknown
-from tests.page.rig import (
-    Hold,
-    asked,
-    button,
-    expect_states,
-    expect_status,
-    node,
-    region,
-    send,
-    step,
-)
+from tests.helpers import asked, step
+from tests.page.rig import Hold, button, expect_states, expect_status, node, region, send
 
 CHAIN = [step("first"), step("second", "first"), step("third", "second")]
 
@@ -180,7 +171,7 @@ def test_the_edited_plan_is_what_runs(page, visit, look):
     editor("first").get_by_role("combobox", name="After").press("Backspace")
     button(gate, "Approve with edits").click()
     expect_status(page, "Achieved")
-    expect(page.locator(".node-task")).to_have_text(["Do the first part", "Draw the maps", "Proofread"])
+    expect(page.locator(".node-task")).to_have_text(["Do first.", "Draw the maps", "Proofread"])
     assert "Result of second." in asked(model, "turn", "step_3")[0]
     assert asked(model, "turn", "third") == []
 

@@ -8,11 +8,11 @@ from playwright.sync_api import expect
 from planloom import tool
 from planloom.models.protocol import ModelError
 from planloom.testing import ScriptedModel, call
+from tests.helpers import asked, step
 from tests.page.rig import (
     TOKEN,
     Hold,
     after,
-    asked,
     button,
     details_of,
     expect_states,
@@ -21,7 +21,6 @@ from tests.page.rig import (
     region,
     send,
     show,
-    step,
 )
 
 BROKEN = ModelError("refusal", "The model would not do this.")
@@ -228,7 +227,7 @@ def test_edits_of_a_plan_keep_its_order_and_are_never_lost(page, visit, look):
     expect_status(page, "Achieved")
     node(region(page, "Round 2"), "c").click()
     details = page.get_by_role("dialog")
-    expect(region(details, "Inputs")).to_contain_text("Do the a part")
+    expect(region(details, "Inputs")).to_contain_text("Do a.")
     expect(region(details, "Result")).to_contain_text("Noted Bob.")
 
 

@@ -46,11 +46,3 @@ def scan(*pages):
 def seen(request):
     """The pictures in a request, by name."""
     return {each.name: Image.open(io.BytesIO(request.image_data[each.sha256])) for each in request.images}
-
-
-def asked(model, purpose, step_id=None):
-    return [r for r in model.requests if r.purpose == purpose and step_id in (None, r.step_id)]
-
-
-def text_of(request):
-    return "\n".join(message.content for message in request.messages)

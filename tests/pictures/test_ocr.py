@@ -14,7 +14,8 @@ from planloom.tools.knowledge import knowledge_path
 from planloom.tools.knowledge.base import KnowledgeBase
 from planloom.tools.knowledge.files import add_paths
 from planloom.tools.pictures import has_ocr
-from tests.pictures.samples import HOTEL, TAXI, encoded, photo, receipt, scan, text_of
+from tests.helpers import text_of
+from tests.pictures.samples import HOTEL, TAXI, encoded, photo, receipt, scan
 from tests.support import missing
 
 if not has_ocr():

@@ -13,7 +13,8 @@ from planloom.models.tokens import request_tokens
 from planloom.testing import FunctionModel, ScriptedModel, call
 from planloom.tools import pictures
 from planloom.tools.base import ToolOutput
-from tests.pictures.samples import HOTEL, TAXI, asked, photo, plain, receipt, scan, seen, text_of
+from tests.helpers import requests_of, text_of
+from tests.pictures.samples import HOTEL, TAXI, photo, plain, receipt, scan, seen
 
 
 @pytest.fixture
@@ -74,8 +75,8 @@ async def test_direct_steps_pictures_reach_their_dependents_or_else_the_answer(w
     plan = [read("a", "red.png"), read("b", "blue.png"), {"id": "c", "task": "Say.", "dependencies": ["a"]}]
     model = ScriptedModel(plan)
     await run(model, work, mode="dag")
-    assert seen(asked(model, "turn", "c")[0])["red.png"].getpixel((0, 0)) == (255, 0, 0)
-    assert [list(seen(asked(model, stage)[0])) for stage in ("verdict", "answer")] == [["blue.png"]] * 2
+    assert seen(requests_of(model, "turn", "c")[0])["red.png"].getpixel((0, 0)) == (255, 0, 0)
+    assert [list(seen(requests_of(model, stage)[0])) for stage in ("verdict", "answer")] == [["blue.png"]] * 2
 
 
 async def test_a_step_that_names_an_attached_picture_is_spared_the_others(work):
@@ -83,8 +84,8 @@ async def test_a_step_that_names_an_attached_picture_is_spared_the_others(work):
         (work / f"{name}.png").write_bytes(plain(name))
     model = ScriptedModel([{"id": "one", "task": "Describe blue.png."}, {"id": "all", "task": "Compare."}])
     await run(model, work, mode="dag", attachments=["red.png", "blue.png"])
-    assert list(seen(asked(model, "turn", "one")[0])) == ["blue.png"]
-    assert len(seen(asked(model, "turn", "all")[0])) == len(seen(asked(model, "plan")[0])) == 2
+    assert list(seen(requests_of(model, "turn", "one")[0])) == ["blue.png"]
+    assert len(seen(requests_of(model, "turn", "all")[0])) == len(seen(requests_of(model, "plan")[0])) == 2
     assert not (work / "uploads").exists()
 
 
@@ -147,7 +148,7 @@ async def test_pictures_count_against_the_window_and_compaction_sees_them(work):
     assert (await run(model, work, mode="react", engine=options)).status == "achieved"
     assert all(request_tokens(request) <= 11_000 for request in model.requests)
     assert "for lack of room: shot 9" in text_of(model.requests[1])
-    assert "shot 0" in seen(asked(model, "compaction")[0])
+    assert "shot 0" in seen(requests_of(model, "compaction")[0])
     assert "shot 0" not in seen(model.requests[-1]) and "shot 5" in seen(model.requests[-1])
 
 

@@ -6,7 +6,8 @@ import pytest
 from planloom import Engine, tool
 from planloom.server import create_app
 from planloom.testing import ScriptedModel
-from tests.server.rig import TOKEN, Api, Hold, serving
+from tests.helpers import Hold
+from tests.server.rig import TOKEN, Api, serving
 
 
 @pytest.fixture

@@ -8,9 +8,9 @@ import httpx2
 import uvicorn
 
 from planloom.server.process import address, listen
+from tests.helpers import PATIENCE, until
 
 TOKEN = "server-test-token"
-PATIENCE = 60
 CHAIN = [{"id": "a", "task": "Find it."}, {"id": "b", "task": "Use it.", "dependencies": ["a"]}]
 LONG_ANSWER = "One, two, three. " + "Then the rest follows. " * 4 + "The end."
 
@@ -27,16 +27,6 @@ async def serving(app):
         finally:
             server.should_exit = True
             await task
-
-
-async def until(condition):
-    """`condition` may be plain or async. Gives its first true value."""
-    async with asyncio.timeout(PATIENCE):
-        while True:
-            value = condition()
-            if value := await value if asyncio.iscoroutine(value) else value:
-                return value
-            await asyncio.sleep(0.02)
 
 
 class Api(httpx2.AsyncClient):
@@ -126,35 +116,6 @@ def answer_in(events):
     return text
 
 
-class Hold:
-    """Keeps model calls or tools waiting until `release`, and counts those that are cancelled meanwhile."""
-
-    def __init__(self):
-        self.arrived = self.cancelled = 0
-        self._released = asyncio.Event()
-
-    def release(self):
-        self._released.set()
-
-    async def wait(self):
-        self.arrived += 1
-        try:
-            await self._released.wait()
-        except asyncio.CancelledError:
-            self.cancelled += 1
-            raise
-
-    async def reached(self, times=1):
-        await until(lambda: self.arrived >= times)
-
-    def then(self, reply):
-        async def held(request):
-            await self.wait()
-            return reply
-
-        return held
-
-
 class Stalling:
     """A scripted model that stops after the answer's first words, and then goes on or raises `error`."""
 
@@ -169,18 +130,9 @@ class Stalling:
             return await self._model.complete(request, on_text)
         reply = await self._model.complete(request, lambda piece: None)
         on_text(self.FIRST_WORDS)
-        await self._hold.wait()
+        await self._hold()
         if self._error:
             raise self._error
         for word in reply.text.removeprefix(self.FIRST_WORDS).splitlines(keepends=True):
             on_text(word)
         return reply
-
-
-def prompts(model, purpose, step_id=None):
-    """What the model was sent for a purpose, each request as one text."""
-    return [
-        "\n".join(message.content or "" for message in request.messages)
-        for request in model.requests
-        if request.purpose == purpose and step_id in (None, request.step_id)
-    ]

@@ -7,7 +7,8 @@ from pydantic import TypeAdapter
 
 from planloom.models.protocol import ModelError
 from planloom.testing import ScriptedModel, call
-from tests.server.rig import CHAIN, LONG_ANSWER, Stalling, prompts, read_until, until
+from tests.helpers import asked, until
+from tests.server.rig import CHAIN, LONG_ANSWER, Stalling, read_until
 
 EVENT = TypeAdapter(ag.Event)
 
@@ -80,7 +81,7 @@ async def test_a_run_gives_steps_tool_calls_and_a_message(serve):
     assert len(set(of(events, "TOOL_CALL_START", "tool_call_id"))) == 2
     assert of(events, "CUSTOM", "name").count("planloom.step_planned") == 2
     assert events[-1].result["status"] == "achieved"
-    assert "Country: Austria" in prompts(model, "plan")[0]
+    assert "Country: Austria" in asked(model, "plan")[0]
 
 
 async def test_approvals_are_interrupts(serve, send, sent):
@@ -123,13 +124,13 @@ async def test_a_failed_run_is_a_run_error(serve):
 async def test_cancelling_and_hanging_up(serve, hold):
     api = await serve(ScriptedModel(steps={"step": hold.then("Found.")}))
     running = asyncio.create_task(run(api))
-    await hold.reached()
+    await hold.reached.wait()
     await api.ok("POST", f"/api/runs/{(await api.ok('GET', '/api/runs'))['runs'][0]['run_id']}/cancel")
     assert (await running)[-1].outcome.type == "cancelled"
 
     async with api.streaming("POST", "/api/ag-ui", json=request()) as stream:
         started = (await read_until(stream, name="planloom.run_started"))[-1]
-        await hold.reached(2)
+        await until(lambda: hold.arrived >= 2)
     await until(lambda: hold.cancelled == 2)
     await api.reaches(started["value"]["run_id"], "cancelled")
 
@@ -141,11 +142,11 @@ async def test_a_question_is_an_interrupt_and_the_route_takes_a_comment_alone(se
     assert (asked.reason, asked.message) == ("input_required", "Which?")
     reply = ag.ResumeEntry(interrupt_id=asked.id, status="resolved", payload="April")
     assert (await run(api, resume=[reply]))[-1].result["status"] == "achieved"
-    assert prompts(model, "turn")[-1].endswith("April")
+    assert asked(model, "turn")[-1].endswith("April")
 
     run_id = await api.start()
     path = f"/api/runs/{run_id}/approvals/{(await api.asked(run_id))['approval_id']}"
     await api.ok("POST", path, json={"comment": "May"})
     await api.refusal("POST", path, 409, json={"comment": "June"})
     await api.done(run_id)
-    assert prompts(model, "turn")[-1].endswith("May")
+    assert asked(model, "turn")[-1].endswith("May")

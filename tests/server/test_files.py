@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from planloom.testing import ScriptedModel, call
-from tests.server.rig import prompts
+from tests.helpers import asked
 
 
 async def upload(api, name, content=b"x"):
@@ -21,8 +21,8 @@ async def test_a_run_reads_an_upload_and_its_own_file_is_downloaded(serve):
     path = await upload(api, "売上.csv", "品目,数\nりんご,7\n".encode())
     run_id = await api.start("Add it up.", attachments=[path])
     assert (await api.done(run_id))["files"] == ["out/集計 #1.html"]
-    assert "Attached files: uploads/売上.csv" in prompts(model, "plan")[0]
-    assert "りんご" in prompts(model, "turn")[1]
+    assert "Attached files: uploads/売上.csv" in asked(model, "plan")[0]
+    assert "りんご" in asked(model, "turn")[1]
 
     route = f"/api/runs/{run_id}/files/out/集計%20%231.html"
     response = await api.get(route)

@@ -10,8 +10,9 @@ from mcp import Client, StdioServerParameters
 
 from planloom import Engine
 from planloom.testing import ScriptedModel, call
+from tests.helpers import until
 from tests.model_server import ModelServer, Refusal
-from tests.server.rig import CHAIN, until
+from tests.server.rig import CHAIN
 
 TOOLS = '''
 from planloom import tool

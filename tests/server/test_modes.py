@@ -7,7 +7,8 @@ import yaml
 
 from planloom import tool
 from planloom.testing import ScriptedModel, call
-from tests.server.rig import CHAIN, prompts
+from tests.helpers import asked
+from tests.server.rig import CHAIN
 
 
 @tool(read_only=True)
@@ -35,8 +36,8 @@ async def test_a_graph_is_sent_back_then_edited_then_run(serve):
     assert [step["id"] for step in first["plan"]["steps"]] == ["a", "b"]
     await api.decide(first, False, comment="Look twice.")
     second = await api.asked(run_id)
-    assert "Look twice." in prompts(model, "plan")[-1]
-    assert not prompts(model, "turn")
+    assert "Look twice." in asked(model, "plan")[-1]
+    assert not asked(model, "turn")
 
     a, b = second["plan"]["steps"]
     refused = await api.decide(second, status=400, plan={"steps": [a | {"dependencies": ["b"]}, b]})
@@ -57,8 +58,8 @@ async def test_a_plan_document_is_commented_on_edited_and_ticked(serve):
     assert "open items" in (await api.decide(review, status=400, plan="Only prose."))["detail"]
     await api.decide(review, plan="# Plan\r\n\r\n* [ ] Write it\r\n\r\nSome prose.\r\n\r\n* [ ] Prove it\r\n")
     await results(api, run_id)
-    assert "Prove it" in prompts(model, "turn", "2")[0]
-    assert "Result of 1." in prompts(model, "turn", "2")[0]
+    assert "Prove it" in asked(model, "turn", "2")[0]
+    assert "Result of 1." in asked(model, "turn", "2")[0]
     document = await api.get(f"/api/runs/{run_id}/files/{review['subject']}")
     assert document.text.count("[x]") == 2
 
@@ -98,7 +99,7 @@ async def test_a_team_works_once_its_list_is_approved(serve):
     events = await api.events(run_id)
     assert [each["content"] for each in events if each["type"] == "team_message"] == ["The port is 81."]
     assert all(each["agent"] for each in events if each.get("event") == "started")
-    assert "Built." in prompts(model, "turn", "docs")[0]
+    assert "Built." in asked(model, "turn", "docs")[0]
 
 
 async def test_a_plan_is_exported_edited_and_run_with_no_planner(serve):
@@ -114,7 +115,7 @@ async def test_a_plan_is_exported_edited_and_run_with_no_planner(serve):
     assert "${city}" in await api.refusal("POST", "/api/runs", 400, json={"goal": "Again.", "plan": plan})
     again = await api.start("Again.", "auto", plan=plan, parameters={"city": "Marseille"})
     assert await results(api, again) == {"look": "Marseille has 900,000."}
-    assert len(prompts(model, "plan")) == 1
+    assert len(asked(model, "plan")) == 1
 
 
 async def test_a_step_fans_out_over_items(serve):

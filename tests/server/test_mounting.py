@@ -5,7 +5,8 @@ from fastapi import FastAPI
 from planloom import Engine
 from planloom.server import create_app
 from planloom.testing import ScriptedModel, call
-from tests.server.rig import CHAIN, TOKEN, Api, prompts, serving
+from tests.helpers import asked
+from tests.server.rig import CHAIN, TOKEN, Api, serving
 
 
 def shop(engine, with_lifespan=True):
@@ -41,7 +42,7 @@ async def test_without_the_lifespan_runs_go_on_at_the_first_request(hold):
     model = ScriptedModel(CHAIN, steps={"b": hold.then("Used.")})
     async with serving(shop(Engine([], model=model))) as url, Api(f"{url}/tools/agent") as api:
         run_id = await api.start()
-        await hold.reached()
+        await hold.reached.wait()
     assert hold.cancelled == 1
     hold.release()
     async with (
@@ -50,4 +51,4 @@ async def test_without_the_lifespan_runs_go_on_at_the_first_request(hold):
         Api(f"{url}/tools/agent") as api,
     ):
         assert (await api.done(run_id))["status"] == "achieved"
-    assert len(prompts(model, "turn", "a")) == 1
+    assert len(asked(model, "turn", "a")) == 1

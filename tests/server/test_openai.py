@@ -10,7 +10,8 @@ from pydantic import BaseModel
 
 from planloom.models.protocol import ModelError
 from planloom.testing import ScriptedModel, call
-from tests.server.rig import LONG_ANSWER, TOKEN, Stalling, prompts, until
+from tests.helpers import asked, until
+from tests.server.rig import LONG_ANSWER, TOKEN, Stalling
 
 HELLO = [{"role": "user", "content": "Hello."}]
 
@@ -47,7 +48,7 @@ async def test_a_chat_becomes_goal_history_and_instructions(sdk):
     assert reply.usage.prompt_tokens == run["usage"]["input_tokens"] > 0
     assert reply.planloom == {"run_id": run["run_id"], "status": "achieved", "error": None}
     assert (run["goal"], run["mode"]) == ("Another.", "auto")
-    assert all(text in prompts(model, "plan")[0] for text in ["Be brief.", "Name a city.", "Graz."])
+    assert all(text in asked(model, "plan")[0] for text in ["Be brief.", "Name a city.", "Graz."])
 
 
 async def test_the_answer_streams_as_it_is_written(sdk, hold):
@@ -154,7 +155,7 @@ async def test_hanging_up_cancels(sdk, hold, stream):
     asking = asyncio.create_task(
         client.chat.completions.create(model="planloom", messages=HELLO, stream=stream)
     )
-    await hold.reached()
+    await hold.reached.wait()
     if stream:
         await (await asking).close()
     else:

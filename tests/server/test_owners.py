@@ -17,6 +17,7 @@ from planloom.server.host import Host
 from planloom.server.signing_in import bearer_token, stored_users
 from planloom.store import owners
 from planloom.testing import ScriptedModel, call
+from tests.helpers import until
 from tests.server.rig import TOKEN, Api, read_until, serving
 from tests.store.conftest import backend, postgres  # noqa: F401
 
@@ -109,7 +110,7 @@ def script(hold):
         made = sum(message.role == "tool" for message in request.messages)
         if made == 0:
             return call("write_file", path="notes.txt", content=SECRET)
-        await hold.wait()
+        await hold()
         return call("send", to=SECRET) if made == 1 else "Sent."
 
     return ScriptedModel(steps={"step": turn}, answer="Fine.")
@@ -123,7 +124,7 @@ async def test_no_route_reaches_another_owner(backend, outsider, status, send, s
     async with people(engine, "ada", outsider, "nobody") as (ada, other, nobody):
         upload = (await ada.ok("POST", "/api/files", 201, files={"file": ("scan.png", picture)}))["path"]
         run_id = await ada.start(f"Tell {SECRET}.", conversation_id="default", attachments=[upload])
-        await hold.reached()
+        await hold.reached.wait()
         gate = "any"
         if status == "waiting":
             hold.release()
@@ -209,7 +210,7 @@ async def test_a_removed_users_streams_end(backend, hold):  # noqa: F811
         ada.stream("POST", "/api/dag", json={"q": "Do it."}) as bound,
         bob.listening(await bob.start()) as others,
     ):
-        await hold.reached(3)
+        await until(lambda: hold.arrived >= 3)
         await engine.log.writing.write(lambda db: owners.remove_user(db, "ada"))
         for stream in (listening, bound):
             last = json.loads((await stream.aread()).decode().rpartition("data: ")[2])
@@ -271,7 +272,7 @@ async def test_after_a_restart_each_run_has_its_own_context_and_workspace(hold):
     model = ScriptedModel(steps={"step": [hold.then(call("note")), "Done."]})
     async with people(Engine([note], model=model), "ada", "bob") as clients:
         run_ids = [await api.start() for api in clients]
-        await hold.reached(2)
+        await until(lambda: hold.arrived >= 2)
     hold.release()
     async with people(Engine([note], model=model, context_for=str.upper), "ada", "bob") as clients:
         for api, run_id in zip(clients, run_ids, strict=True):

@@ -1,7 +1,8 @@
 """Pictures over HTTP."""
 
 from planloom.testing import ScriptedModel
-from tests.pictures.samples import inline, plain, seen, text_of
+from tests.helpers import text_of
+from tests.pictures.samples import inline, plain, seen
 
 
 def message(url, text="What is this?"):

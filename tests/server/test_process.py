@@ -17,18 +17,9 @@ import pytest
 from planloom.cli import main
 from planloom.testing import ScriptedModel, call
 from tests.cli.shell import Shell
+from tests.helpers import PATIENCE, asked, until
 from tests.model_server import ModelServer
-from tests.server.rig import (
-    CHAIN,
-    LONG_ANSWER,
-    PATIENCE,
-    Api,
-    Stalling,
-    answer_in,
-    prompts,
-    read_until,
-    until,
-)
+from tests.server.rig import CHAIN, LONG_ANSWER, Api, Stalling, answer_in, read_until
 
 SERVE = [sys.executable, "-m", "planloom", "serve"]
 TOOLS = '''
@@ -184,11 +175,11 @@ async def test_after_a_kill_runs_go_on_by_themselves():
             await server.wait()
         latch.set()
         async with process(model) as (api, _):
-            await until(lambda: len(prompts(script, "answer")) == 2)  # before any request
+            await until(lambda: len(asked(script, "answer")) == 2)  # before any request
             rest = await api.events(answering, first[-1]["seq"])
             assert first + rest == await api.events(answering)
             assert answer_in(first + rest) == rest[-1]["answer"] == LONG_ANSWER
-            assert [len(prompts(script, purpose)) for purpose in ("plan", "turn")] == [1, 3]
+            assert [len(asked(script, purpose)) for purpose in ("plan", "turn")] == [1, 3]
 
             await api.decide(await api.asked(paying), in_doubt="done")
             await api.decide(reviewing)

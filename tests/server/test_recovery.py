@@ -10,7 +10,8 @@ from planloom.server import recovery
 from planloom.server.app import build_app
 from planloom.server.host import Host
 from planloom.testing import ScriptedModel
-from tests.server.rig import TOKEN, Api, serving, until
+from tests.helpers import until
+from tests.server.rig import TOKEN, Api, serving
 
 
 @pytest.fixture
@@ -22,7 +23,7 @@ def interrupt(hold):
         async with Engine(tools, model=model, workspace=workspace) as engine:
             arrived = hold.arrived
             run = await engine.start("Do it.", mode="dag", launch={"outlives_server": served})
-            await hold.reached(arrived + 1)
+            await until(lambda before=arrived: hold.arrived > before)
         async with Engine([], model=model) as engine:
             for event in events:
                 await engine.log.post(run.id, event.model_copy(update={"time": time.time()}))

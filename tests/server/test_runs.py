@@ -6,7 +6,8 @@ import pytest
 
 from planloom.models.protocol import ModelError
 from planloom.testing import ScriptedModel, call
-from tests.server.rig import CHAIN, answer_in, prompts, read_until
+from tests.helpers import asked
+from tests.server.rig import CHAIN, answer_in, read_until
 
 
 async def test_a_run_is_started_streamed_and_shown(serve):
@@ -40,21 +41,21 @@ async def test_a_follow_up_reaches_the_planner(serve, hold):
     model = ScriptedModel(CHAIN, replans=[[{"id": "c", "task": "In euros."}]], steps={"a": hold.then("9")})
     api = await serve(model)
     run_id = await api.start()
-    await hold.reached()
+    await hold.reached.wait()
     async with api.listening(run_id) as events:
         summary = await api.ok("POST", f"/api/runs/{run_id}/messages", json={"content": "Use euros."})
         await read_until(events, step_id="b", status="skipped")
     hold.release()
     assert summary["follow_ups"] == ["Use euros."]
     assert (await api.done(run_id))["status"] == "achieved"
-    assert "[User follow-up]: Use euros." in prompts(model, "plan")[-1]
+    assert "[User follow-up]: Use euros." in asked(model, "plan")[-1]
 
 
 async def test_a_cancelled_run_resumes_without_repeating_work(serve, hold):
     model = ScriptedModel(CHAIN, steps={"b": hold.then("Used.")})
     api = await serve(model)
     run_id = await api.start()
-    await hold.reached()
+    await hold.reached.wait()
     assert "running" in await api.refusal("POST", f"/api/runs/{run_id}/resume", 409)
     assert "running" in await api.refusal("DELETE", f"/api/runs/{run_id}", 409)
     assert (await api.ok("POST", f"/api/runs/{run_id}/cancel"))["status"] == "cancelled"
@@ -63,7 +64,7 @@ async def test_a_cancelled_run_resumes_without_repeating_work(serve, hold):
     resumed = await api.ok("POST", f"/api/runs/{run_id}/resume")
     rest = await api.events(run_id, resumed["after"])
     assert (rest[0]["type"], rest[-1]["status"]) == ("run_resumed", "achieved")
-    assert len(prompts(model, "turn", "a")) == len(prompts(model, "plan")) == 1
+    assert len(asked(model, "turn", "a")) == len(asked(model, "plan")) == 1
     ends = [event["status"] for event in await api.events(run_id) if event["type"] == "done"]
     assert ends == ["cancelled", "achieved"]  # only a `done` that is last ends a stream
 
@@ -146,12 +147,12 @@ async def test_a_waiting_run_can_be_cancelled(serve):
 async def test_a_call_in_doubt_waits_for_the_users_word(serve, hold, word, calls, step):
     async def pay() -> str:
         """Pays."""
-        await hold.wait()
+        await hold()
         return "Paid."
 
     api = await serve(ScriptedModel(steps={"step": [call("pay"), "It is paid."]}), [pay])
     run_id = await api.start(approvals="grant")
-    await hold.reached()
+    await hold.reached.wait()
     await api.ok("POST", f"/api/runs/{run_id}/cancel")
     hold.release()
     await api.ok("POST", f"/api/runs/{run_id}/resume")
@@ -168,7 +169,7 @@ async def test_a_run_with_no_conversation_can_begin_one(serve):
     await api.done(first := await api.start("Lyon or Graz?"))
     name = (await api.ok("POST", f"/api/runs/{first}/conversation"))["conversation_id"]
     await api.done(second := await api.start("Are you sure?", conversation_id=name))
-    assert "Lyon is larger." in prompts(model, "plan")[-1]
+    assert "Lyon is larger." in asked(model, "plan")[-1]
     for run_id in first, second:
         assert await api.ok("POST", f"/api/runs/{run_id}/conversation") == {"conversation_id": name}
         assert (await api.ok("GET", f"/api/runs/{run_id}"))["conversation_id"] == name
@@ -183,10 +184,10 @@ async def test_a_conversation_gives_later_runs_the_earlier_turns(serve, hold):
     assert (await api.ok("GET", f"/api/conversations/{name}"))["runs"] == []
     await api.done(first := await api.start("Lyon or Graz?", conversation_id=name))
     await api.done(other := await api.start("Something else.", conversation_id="仕事/2 ?#"))
-    assert "Lyon" not in prompts(model, "plan")[-1]
+    assert "Lyon" not in asked(model, "plan")[-1]
     second = await api.start("Are you sure?", "react", conversation_id=name)
-    await hold.reached()
-    assert "Lyon is larger." in prompts(model, "turn", "react")[0]
+    await hold.reached.wait()
+    assert "Lyon is larger." in asked(model, "turn", "react")[0]
 
     page = await api.ok("GET", "/api/conversations", params={"limit": 1})
     assert [(each["title"], each["runs"]) for each in page["conversations"]] == [("Lyon or Graz?", 2)]

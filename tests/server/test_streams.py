@@ -12,7 +12,8 @@ from planloom.core.state import RunState
 from planloom.models.protocol import ModelError
 from planloom.server.streams import Stream
 from planloom.testing import ScriptedModel, call
-from tests.server.rig import CHAIN, LONG_ANSWER, TOKEN, Api, Stalling, answer_in, read_until, until
+from tests.helpers import until
+from tests.server.rig import CHAIN, LONG_ANSWER, TOKEN, Api, Stalling, answer_in, read_until
 
 
 async def test_rejoining_in_mid_answer_gives_exactly_the_rest(serve, hold):
@@ -100,7 +101,7 @@ async def test_a_listener_that_does_not_read_holds_up_nothing(serve, hold):
 
     async def big(n: int) -> str:
         """Gives a lot."""
-        await hold.wait()
+        await hold()
         return "x" * 15_000
 
     steps = [
@@ -132,7 +133,7 @@ async def test_nothing_of_an_ended_run_stays_in_memory(serve, hold):
     api = await serve(ScriptedModel(steps={"react": hold.then("Found.")}))
     await api.done(await api.start())
     async with api.streaming("POST", "/api/react", json={"q": "Look."}):
-        await hold.reached()
+        await hold.reached.wait()
         assert alive() > before
     await until(lambda: alive() <= before)
 
@@ -157,7 +158,7 @@ async def test_the_streaming_routes_answer_and_hanging_up_cancels(serve, hold, m
     calls = 1 if mode == "react" else 3
     async with api.streaming("POST", f"/api/{mode}", json={"q": "Look.", "conversation_id": "c"}) as events:
         started = await anext(events)
-        await hold.reached(calls)
+        await until(lambda: hold.arrived >= calls)
     asked = len(model.requests)
     await until(lambda: hold.cancelled == calls)
     await api.reaches(started["run_id"], "cancelled")

@@ -12,7 +12,8 @@ from planloom.models.protocol import ModelError
 from planloom.modes import fold
 from planloom.runtime.tracing import tracer_for
 from planloom.testing import ScriptedModel, call
-from tests.server.rig import CHAIN, until
+from tests.helpers import until
+from tests.server.rig import CHAIN
 
 
 @pytest.fixture
@@ -93,11 +94,11 @@ async def test_no_span_stays_open_however_a_run_stops(spans, hold, send):
         [approval] = (await run.result()).approvals
         assert endings() == ["waiting", "waiting"]
         await run.answer(approval.approval_id)
-        await hold.reached()
+        await hold.reached.wait()
         await run.cancel()
         assert endings()[2:] == ["stopped", "cancelled"]
         await run.resume()
-        await hold.reached(2)
+        await until(lambda: hold.arrived >= 2)
     await until(lambda: endings()[-1] == "interrupted")
 
     async with Engine([], model=ScriptedModel(ModelError("billing", "No credit."))) as engine:

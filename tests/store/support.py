@@ -1,4 +1,3 @@
-import asyncio
 import subprocess
 import sys
 import textwrap
@@ -15,6 +14,7 @@ sys.path.insert(0, {str(ROOT)!r})
 from planloom.errors import *
 from planloom.common.settings import Settings
 from planloom.store import open_log
+from tests.helpers import until
 from tests.store.support import *
 async def main(log):
 """
@@ -34,12 +34,6 @@ def notes(events):
 
 async def collect(events):
     return [event async for event in events]
-
-
-async def until(condition):
-    async with asyncio.timeout(60):
-        while not condition():
-            await asyncio.sleep(0.005)
 
 
 async def finished_run(log, run_id="run", *events, **fields):

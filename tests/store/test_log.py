@@ -14,7 +14,8 @@ from planloom.core.messages import Usage
 from planloom.errors import Fenced, RunConflict, StoreError, UnknownRun
 from planloom.store import writer as writer_module
 from planloom.store.follower import PAGE
-from tests.store.support import DONE, Heard, collect, finished_run, note, notes, process, sql, started, until
+from tests.helpers import until
+from tests.store.support import DONE, Heard, collect, finished_run, note, notes, process, sql, started
 
 
 async def test_events_are_numbered_and_read_back(log, other):
