@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.starter_goals import FILES, GOALS
 from planloom import Engine
-from planloom.models.local.library import STARTER
+from planloom.models.local.library import PUBLISHED
 
 
 def is_right(answer: str, expected: float | str) -> bool:
@@ -44,6 +44,6 @@ async def main(model: str, folder: Path) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default=f"local:{STARTER}")
+    parser.add_argument("--model", default=f"local:{PUBLISHED}")
     with tempfile.TemporaryDirectory() as scratch:
         asyncio.run(main(parser.parse_args().model, Path(scratch)))

@@ -88,7 +88,7 @@ class ScriptedModel(FunctionModel):
         if request.purpose == "verdict":
             achieved = request.round >= len(self._plans)
             usual = {
-                "reasoning": "As scripted.",
+                "explanation": "As scripted.",
                 "achieved": achieved,
                 "confidence": 0.9 if achieved else 0.3,
             }

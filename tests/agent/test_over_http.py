@@ -27,14 +27,19 @@ def sound(body, plan=PLAN):
     """A model with no memory, whose verdict is true to what it is shown."""
     text = json.dumps(body)
     if "Choose how a request" in text:
-        return Say('{"mode": "dag", "domain_hint": null, "reasoning": "It divides."}')
+        return Say('{"mode": "dag", "domain_hint": null, "explanation": "It divides."}')
     if "Plan how to reach" in text:
         return Say(json.dumps({"steps": plan}))
     if "Check the citations" in text:
         return Say('{"sound": true, "corrections": ""}')
     if "Judge whether" in text:
         met = text.count('status=\\"completed') == len(plan)
-        verdict = {"reasoning": "Counted.", "achieved": met, "confidence": 0.9, "final_answer": SHORT_ANSWER}
+        verdict = {
+            "explanation": "Counted.",
+            "achieved": met,
+            "confidence": 0.9,
+            "final_answer": SHORT_ANSWER,
+        }
         return Say(json.dumps(verdict))
     if "Your task: Do read." in text and "value of Roe" not in text:
         return Say(calls=[("id1", "look", '{"key":"Roe"}')], thought="I should look.")

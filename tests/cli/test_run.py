@@ -50,7 +50,9 @@ def test_json_lines_come_as_they_happen_and_add_up(planloom, server):
 
 
 def test_a_missed_goal_gives_1_with_the_findings_and_the_reason(planloom, server):
-    server.model = ScriptedModel(verdict={"achieved": False, "reasoning": "No such city."}, answer="${step}")
+    server.model = ScriptedModel(
+        verdict={"achieved": False, "explanation": "No such city."}, answer="${step}"
+    )
     ran = planloom("run", "Goal")
     assert ran.status == 1
     assert "Result of step." in ran.out

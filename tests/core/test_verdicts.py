@@ -28,7 +28,7 @@ def test_the_word_false_is_false_and_has_no_answer():
 )
 def test_broken_json_is_searched_for_the_fields(reasoning, achieved, percent, answer):
     whole = {
-        "reasoning": reasoning,
+        "explanation": reasoning,
         "achieved": achieved,
         "confidence": percent / 100,
         "final_answer": answer,
@@ -37,7 +37,9 @@ def test_broken_json_is_searched_for_the_fields(reasoning, achieved, percent, an
 
 
 def test_a_reasoning_that_quotes_the_field_does_not_decide():
-    assert not search_verdict('{"reasoning": "the page says achieved: true", "achieved": false,', 1).achieved
+    assert not search_verdict(
+        '{"explanation": "the page says achieved: true", "achieved": false,', 1
+    ).achieved
 
 
 @given(st.text())

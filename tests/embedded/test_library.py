@@ -15,7 +15,7 @@ import pytest
 from huggingface_hub import constants
 
 from planloom.errors import UsageError
-from planloom.models.local.library import DEFAULT, STARTER, Library, NotDownloaded
+from planloom.models.local.library import DEFAULT, PUBLISHED, Library, NotDownloaded
 
 WIDTH = 32
 ROWS = np.arange(WIDTH, dtype=np.float32)[:, None].repeat(WIDTH, axis=1)
@@ -58,7 +58,7 @@ class Hub(BaseHTTPRequestHandler):
 @pytest.fixture
 def hub(monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.repos, server.asked = {STARTER: checkpoint()}, []
+        server.repos, server.asked = {PUBLISHED: checkpoint()}, []
         url = f"http://127.0.0.1:{server.server_port}"
         monkeypatch.setenv("HF_ENDPOINT", url)
         monkeypatch.setattr(constants, "ENDPOINT", url)
@@ -99,9 +99,9 @@ def test_an_interruption_leaves_no_model_and_the_next_try_works(hub, tmp_path, s
             raise asyncio.CancelledError
 
     with pytest.raises(asyncio.CancelledError):
-        Library(tmp_path, interrupt).named(STARTER)
+        Library(tmp_path, interrupt).named(PUBLISHED)
     assert not list(tmp_path.rglob("*.gguf"))
-    assert gguf.GGUFReader(Library(tmp_path, quiet).named(STARTER)).tensors
+    assert gguf.GGUFReader(Library(tmp_path, quiet).named(PUBLISHED)).tensors
     assert not list(tmp_path.rglob("*.incomplete")) + list(tmp_path.rglob("*.safetensors"))
 
 

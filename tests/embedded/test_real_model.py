@@ -10,7 +10,7 @@ from planloom import Engine, tool
 from planloom.common.settings import Settings
 from planloom.core.messages import Message
 from planloom.models.local import embedded_model
-from planloom.models.local.library import STARTER, Library
+from planloom.models.local.library import PUBLISHED, Library
 from planloom.models.local.model import LocalSettings
 from planloom.models.protocol import Request
 from tests.support import IN_CI, ROOT, missing
@@ -24,15 +24,15 @@ NO_WEB = {"deny_tools": ["web_*"]}
 def model():
     """Keeps it in memory for all the tests."""
     folder = Settings().read(LocalSettings, "PLANLOOM_").folder / "models"
-    if not IN_CI and not Library(folder, print).cached(STARTER):
-        missing(f"the starter model: planloom run --model local:{STARTER} hello")
-    loaded = embedded_model(STARTER, Settings(), None)
+    if not IN_CI and not Library(folder, print).cached(PUBLISHED):
+        missing(f"the starter model: planloom run --model local:{PUBLISHED} hello")
+    loaded = embedded_model(PUBLISHED, Settings(), None)
     asyncio.run(loaded.prepare())
     return loaded
 
 
 def engine(*tools):
-    return Engine(model=f"local:{STARTER}", extra_tools=tools, workspace=ROOT)
+    return Engine(model=f"local:{PUBLISHED}", extra_tools=tools, workspace=ROOT)
 
 
 async def test_the_readmes_goal():

@@ -16,7 +16,7 @@ LOST = ModelError("transient", "Lost.")
 
 async def test_the_answer_streams_while_the_verdict_is_still_arriving(engine_with):
     hold = Hold()
-    pieces = '{"reasoning": "All there.", "achieved": true,', hold, '"confidence": 0.9}'
+    pieces = '{"explanation": "All there.", "achieved": true,', hold, '"confidence": 0.9}'
     model = Dribbling(ScriptedModel(answer="Lyon."), "verdict", *pieces)
     run = await engine_with(model).start("Go.", mode="dag")
     assert (await first_event(run, type="answer")).content == "Lyon."
@@ -75,7 +75,7 @@ async def test_the_language_can_be_set(engine_with):
 
 @pytest.mark.parametrize("achieved", [True, False])
 async def test_an_eager_answer_is_held_back_until_the_verdict(engine_with, achieved):
-    verdict = Hold({"reasoning": "So.", "achieved": achieved, "confidence": 0.9})
+    verdict = Hold({"explanation": "So.", "achieved": achieved, "confidence": 0.9})
     model = ScriptedModel(replies={"verdict": verdict}, answer=in_turn("The draft.", "It was missed."))
     run = await engine_with(model, DAG_EAGER_ANSWER=True).start("Go.", mode="dag")
     await first_event(run, type="model_call", purpose="answer")

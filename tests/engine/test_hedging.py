@@ -48,7 +48,7 @@ async def test_the_first_turn_is_asked_beside_the_router_and_used_only_if_it_fit
 
 
 async def test_a_model_object_is_asked_for_the_route_first_and_alone():
-    route = Hold({"mode": "react", "reasoning": "Short."})
+    route = Hold({"mode": "react", "explanation": "Short."})
     async with Engine([], model=(model := ScriptedModel(replies={"route": route}))) as engine:
         run = await engine.start("Go.")
         await route.reached.wait()

@@ -100,7 +100,7 @@ async def test_a_new_plan_hears_why_and_keeps_finished_work(engine_with, office)
                 "Mailed." if r.round == 2 or r.messages[-1].role == "tool" else call("send", text="hi")
             ),
         },
-        verdict=lambda r: {"reasoning": "The sum is missing.", "achieved": r.round == 2, "confidence": 0.2},
+        verdict=lambda r: {"explanation": "The sum is missing.", "achieved": r.round == 2, "confidence": 0.2},
     )
     run = await engine_with(model).start("Go.", mode="dag")
     result = await run.result()

@@ -4,7 +4,6 @@ import pytest
 
 from planloom import Engine, ToolContext, tool
 from planloom.errors import RunConflict
-from planloom.models.local.small.profile import SmallProfile
 from planloom.testing import ScriptedModel, call
 from tests.helpers import asked, direct, step
 
@@ -110,9 +109,8 @@ async def test_a_stream_gets_the_tool_only_if_it_says_how_gates_are_answered(arg
     )
 
 
-async def test_built_in_tools_never_bring_on_a_selection_and_a_small_model_does_not_ask():
+async def test_built_in_tools_never_bring_on_a_selection():
     own = [tool(lambda: "", name=f"own_{n}", description="Acts.") for n in range(12)]
     async with Engine(extra_tools=own, model=(model := ScriptedModel())) as engine:
         await engine.run("Go.")
-        assert not SmallProfile().offers((await engine.toolbox())["ask_user"], engine.settings)
     assert not asked(model, "selection")

@@ -19,7 +19,7 @@ from planloom.testing import ScriptedModel, call
 from tests.agent.harness import look, one_step, play
 from tests.helpers import direct, in_turn, step, text_of
 
-MISSED = {"achieved": False, "confidence": 1, "reasoning": "The year is unknown."}
+MISSED = {"achieved": False, "confidence": 1, "explanation": "The year is unknown."}
 
 
 def done(id_, result):

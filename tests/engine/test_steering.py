@@ -19,7 +19,7 @@ async def test_a_follow_up_in_any_phase_is_answered(engine_with, purpose, elsewh
         "route": '{"mode": "dag"}',
         "plan": '{"steps": [',
         "turn": "Found.",
-        "verdict": '{"reasoning": "',
+        "verdict": '{"explanation": "',
         "answer": "Stale",
     }
     inner = ScriptedModel(

@@ -185,7 +185,7 @@ async def auto_to_react(r):
 async def auto_to_dag_with_citations(r):
     doubt = {"sound": False, "corrections": "Roe is in volume 410."}
     replies = {
-        "route": {"mode": "dag", "domain_hint": "legal", "reasoning": "It has parts."},
+        "route": {"mode": "dag", "domain_hint": "legal", "explanation": "It has parts."},
         "citations": in_turn(doubt, {"sound": True}, doubt),
     }
     steps = {"find": ["See Roe, 999 U.S. 113.", "See Roe, 410 U.S. 113."], "act": "See Doe, 998 U.S. 179."}

@@ -19,7 +19,7 @@ def direct_step(id_, tool_name, arguments, *dependencies, **fields):
 
 def criteria(*met):
     rows = [{"id": f"AC-{n}", "met": each, "evidence": f"proof {n}"} for n, each in enumerate(met, 1)]
-    return {"reasoning": "Checked.", "criteria": rows, "achieved": True, "confidence": 0.9}
+    return {"explanation": "Checked.", "criteria": rows, "achieved": True, "confidence": 0.9}
 
 
 class Model(ScriptedModel):

@@ -66,7 +66,7 @@ async def test_a_function_model_that_cannot_stream_plays_a_whole_run():
     def reply(messages, info):
         if info.output_tools or info.model_request_parameters.output_object:
             steps = {"steps": [{"id": "look", "task": "Look it up."}]}
-            verdict = {"reasoning": "Fine.", "explanation": "Fine.", "achieved": True, "confidence": 0.9}
+            verdict = {"explanation": "Fine.", "achieved": True, "confidence": 0.9}
             value = ToolCallPart("any", steps | verdict).args_as_json_str()
             return ModelResponse([TextPart(value)])
         if isinstance(last := messages[-1].parts[-1], ToolReturnPart):

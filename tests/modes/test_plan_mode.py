@@ -153,7 +153,7 @@ async def test_a_workspace_that_cannot_hold_the_file_costs_only_the_file(make_en
 
 
 async def test_a_missed_goal_heads_each_result_with_its_item(make_engine):
-    verdict = {"reasoning": "No.", "achieved": False, "confidence": 1}
+    verdict = {"explanation": "No.", "achieved": False, "confidence": 1}
     model = ScriptedModel(
         steps={"plan": "- [ ] Count\n  - with care\n", "1": "Seven."},
         verdict=verdict,

@@ -20,7 +20,7 @@ STEPS = {
 
 def judged(*met):
     rows = [{"id": f"AC-{n}", "met": each, "evidence": f"proof {n}"} for n, each in enumerate(met, 1)]
-    return {"reasoning": "Fine.", "criteria": rows, "achieved": True, "confidence": 0.99}
+    return {"explanation": "Fine.", "criteria": rows, "achieved": True, "confidence": 0.99}
 
 
 async def at_the_tasks(engine):

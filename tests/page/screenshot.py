@@ -95,7 +95,7 @@ SCRIPT = ScriptedModel(
         "memo": [after(1.3, call("write_file", path="renewal-memo.md", content=ANSWER)), ANSWER],
     },
     verdict=lambda request: {
-        "reasoning": [
+        "explanation": [
             "The claims file ends in August, so the ranking leaves out a month, and there is no memo yet.",
             "All three months are counted, and the memo is written.",
         ][request.round - 1],

@@ -142,7 +142,7 @@ def test_tokens_and_cost(page, visit, prices, cost):
 
 
 def test_a_goal_that_was_not_met_says_so(page, visit, look):
-    verdict = {"achieved": False, "confidence": 0.95, "reasoning": "No source gives the figure."}
+    verdict = {"achieved": False, "confidence": 0.95, "explanation": "No source gives the figure."}
     visit(ScriptedModel(verdict=verdict, answer="I found nothing."))
     send(page, "How many cats live in Lyon?")
     expect_status(page, "Not achieved")
@@ -190,7 +190,7 @@ def test_text_is_never_run_and_nothing_comes_from_another_host(page, visit, othe
     model = ScriptedModel(
         [step("a", task=text)],
         steps={"a": [call("echo", words=text), text]},
-        verdict={"reasoning": text},
+        verdict={"explanation": text},
         answer=text,
     )
     address = visit(model, echo)

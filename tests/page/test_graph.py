@@ -92,7 +92,7 @@ def test_earlier_rounds_stay_with_the_reason_and_the_kept_work(page, visit, look
         replans=[[step("graz", task="Try the census"), step("compare", "lyon", "graz")]],
         steps={"graz": lambda request: BROKEN if request.round == 1 else "303,000"},
         verdict=lambda request: {
-            "reasoning": reasons[request.round],
+            "explanation": reasons[request.round],
             "achieved": request.round == 2,
             "confidence": 0.6,
         },

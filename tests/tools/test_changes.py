@@ -9,9 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from planloom import Engine
-from planloom.api.toolbox import Toolbox
-from planloom.common.settings import Settings
-from planloom.models.local.small.profile import SmallProfile
 from planloom.store import digest
 from planloom.testing import ScriptedModel, call
 from planloom.tools.files import changes, diffs
@@ -139,11 +136,6 @@ async def test_the_shell_is_no_way_round_a_tool_that_is_ruled_out(workspace, lim
     async with engine_for(workspace) as engine:
         run = engine.handle((await engine.run("Look", mode="react", **limits)).run_id)
         assert set((await run.state()).options.tools) & {"shell", "read_skill"} == offered
-
-
-async def test_the_embedded_model_is_offered_neither_the_shell_nor_its_skills(workspace):
-    toolbox = Toolbox(Settings(with_shell()), workspace, None, (), None)
-    assert not {"shell", "read_skill"} & set(await toolbox.for_new_run(None, (), SmallProfile()))
 
 
 async def test_a_bug_is_fixed_tested_and_committed_after_one_review(tmp_path):

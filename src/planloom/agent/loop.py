@@ -40,7 +40,6 @@ class AgentConfig:
     actions: Sequence[Action] = ()
     instructions: list[str] = field(default_factory=list)  # they end the system prompt
     checks_result: bool = True
-    capable: bool = True  # it can be offered the engine's own tools at all times
     listener: Listener = NO_LISTENER  # hears turns that may be the final one
     news: Callable[[], StepNote | None] = lambda: None  # asked before each turn
     # Each may send a result back with a note; it is told whether a turn is left for that.
@@ -160,10 +159,8 @@ class Agent:
         tools = self._config.tools
         names = tools if transcript.tools is None else [name for name in transcript.tools if name in tools]
         schemas = [Schema(name, tools[name].description, tools[name].parameters) for name in names]
-        # Changing the list in mid-step voids providers' caches, so paging is offered before it is needed.
-        paging = paging or self._config.capable
-        schemas += [action.schema for action in self._actions(transcript, paging).values()]
-        return [*schemas, giving_up.SCHEMA] if self._config.capable else schemas
+        schemas += [action.schema for action in self._actions(transcript, True).values()]
+        return [*schemas, giving_up.SCHEMA]
 
     def _actions(self, transcript: Transcript, paging: bool) -> dict[str, Action]:
         actions, tools = list(self._config.actions), self._config.tools

@@ -19,7 +19,7 @@ from planloom.store.content import REQUEST_MARK
 SHARED_CHARS = 4096  # a longer part is stored by itself, since other requests may hold it too
 SECTION = re.compile(r"(?<=</step>\n)|(?<=</document>\n)|(?<=</evidence>\n)|(?<=</history>\n)")
 NOW = re.compile(r"\nNow: [^\n]*\Z")
-DETAILS = ("purpose", "schema", "json_mode", "max_tokens", "round", "step_id", "fixed", "pattern")
+DETAILS = ("purpose", "schema", "json_mode", "max_tokens", "round", "step_id")
 
 
 def fingerprint(role: Role, request: Request, today: date) -> str:
@@ -31,7 +31,7 @@ def fingerprint(role: Role, request: Request, today: date) -> str:
             messages[index] = message.model_copy(update={"content": before + after})
     options = role.config.options
     model = role.model.name, options.temperature, options.reasoning_effort, options.extra_body
-    asked = model, messages, request.tools, request.schema, request.json_mode, request.pattern
+    asked = model, messages, request.tools, request.schema, request.json_mode
     return hashlib.sha256(to_json(asked, fallback=str)).hexdigest()[:32]
 
 

@@ -1,6 +1,8 @@
-"""Short spellings of the JSON Schemas that the engine asks for."""
+"""Building blocks for the engine's own tool schemas, and for the models that parse structured replies."""
 
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
 
 from planloom.models.protocol import Schema
 
@@ -35,4 +37,9 @@ def truth(value: object) -> bool:
 
 def explanation_of(written: dict[str, Any]) -> str:
     """Models are asked for `explanation`, since a field called `reasoning` can set off a refusal."""
-    return str(written.get("explanation") or written.get("reasoning") or "")
+    return str(written.get("explanation") or "")
+
+
+# Field types that read a reply as it was meant
+Truth = Annotated[bool, BeforeValidator(lambda said: truth(said) if isinstance(said, str | int) else said)]
+Text = Annotated[str, BeforeValidator(lambda value: str(value or ""))]

@@ -6,19 +6,23 @@ from typing import Any
 from planloom.agent.calls import Action
 from planloom.agent.outcomes import dispensable
 from planloom.agent.prompting import prompt
-from planloom.agent.schemas import TEXTS, field_of, schema_of
+from planloom.agent.schemas import TEXTS, Text, schema_of
 from planloom.agent.session import Session
 from planloom.agent.transcript import Transcript
 from planloom.agent.truncation import truncate_to_fit
 from planloom.core.events import StepNote
+from planloom.core.messages import Frozen
 from planloom.core.steps import StepState
 from planloom.errors import ToolError
-from planloom.models.protocol import Request
+from planloom.models.protocol import Request, Schema
 from planloom.tools.base import Tool
 
 MOST_TOOLS = 12
 SUMMARY_CHARS = 200
-SELECTION = schema_of("tool_selection", tools=TEXTS)
+
+
+class Selection(Frozen):
+    tools: list[Text]
 
 
 def too_many(tools: Mapping[str, Tool]) -> bool:
@@ -35,7 +39,7 @@ async def select_tools(session: Session, step: StepState, tools: Mapping[str, To
         listed = dict(zip(tools, summaries, strict=True))
         goal = state.request(state.rounds[step.round - 1])
         messages = prompt("agent/prompts/selection.md", tools=listed, goal=goal, task=step.task)
-        return Request(messages, "selection", schema=SELECTION)
+        return Request(messages, "selection", schema=Schema.of(Selection, "tool_selection"))
 
     def build(room: int) -> Request:
         return truncate_to_fit(render, [_summary(tool) for tool in tools.values()], room, mark=lambda *_: "…")
@@ -43,9 +47,7 @@ async def select_tools(session: Session, step: StepState, tools: Mapping[str, To
     offered = tuple(tools)
     with dispensable():
         role = session.resources.roles[step.role]
-        chosen = await session.value(
-            role, step.work, "selection", build, lambda w: field_of(w, "tools", list)
-        )
+        chosen = (await session.value(role, step.work, "selection", build, Selection.model_validate)).tools
         if not chosen or any(name in chosen for name in tools):
             offered = tuple(name for name, tool in tools.items() if tool.pinned or name in (*always, *chosen))
     session.record(step.event(StepNote, kind="tools", tools=offered))

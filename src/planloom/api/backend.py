@@ -21,9 +21,8 @@ from planloom.common.settings import Settings
 from planloom.core.options import Budget, Options, Rules
 from planloom.errors import MissingExtra, UsageError
 from planloom.models.protocol import ModelLike, Progress
-from planloom.models.roles import Roles
+from planloom.models.roles import Roles, is_remote
 from planloom.runtime.host import Host, LocalHost
-from planloom.stages.profiles import is_remote
 from planloom.store import Log, open_log
 from planloom.tools.base import Tool
 

@@ -28,7 +28,6 @@ from planloom.core.parameters import fill
 from planloom.errors import PlanloomError, StoreError, UsageError
 from planloom.modes import choose_mode
 from planloom.runtime.documents import documents_folder
-from planloom.stages.profiles import profile_for
 from planloom.store import RunSummary
 
 T = TypeVar("T")
@@ -141,9 +140,8 @@ class Engine(Backend):
         needs_model = not options.plan or options.plan.needs_model
         notices = await self.roles.prepare() if needs_model else []
         self.check_prices(options.budget)
-        profile = profile_for(self.roles["smart"])
         tools = await self._tools.for_new_run(
-            arguments.get("allow_tools"), arguments.get("deny_tools") or (), profile, questions=questions
+            arguments.get("allow_tools"), arguments.get("deny_tools") or (), questions=questions
         )
         if plan := options.plan:
             if given_plan:  # a planner's may have flaws that its agents mended

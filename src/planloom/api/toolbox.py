@@ -12,7 +12,6 @@ from typing import Any
 from planloom.api.arguments import barred_tools, matching_tools
 from planloom.common.settings import Settings
 from planloom.errors import UsageError
-from planloom.stages.profile import Profile
 from planloom.tools.base import Tool
 from planloom.tools.frameworks import FrameworkTool
 from planloom.tools.function import FunctionTool, tool
@@ -61,15 +60,12 @@ class Toolbox:
         return self._builtin | served | self._own
 
     async def for_new_run(
-        self, allow: Iterable[str] | None, deny: Iterable[str], profile: Profile, *, questions: bool = True
+        self, allow: Iterable[str] | None, deny: Iterable[str], *, questions: bool = True
     ) -> dict[str, Tool]:
         tools = await self.all()
         denied = matching_tools(deny, tools)
-        if allow is None:
-            unfit = {name for name, each in self._builtin.items() if not profile.offers(each, self._settings)}
-            if not questions and "ask_user" in self._builtin:
-                unfit.add("ask_user")
-            denied |= unfit - self._own.keys()
+        if allow is None and not questions:
+            denied |= {"ask_user"} & (self._builtin.keys() - self._own.keys())
         barred = barred_tools(allow, map(escape, denied), tools)
         tools = {name: each for name, each in tools.items() if name not in barred}
         present = (_as_it_is(each, tools) for each in tools.values())

@@ -2,10 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, Literal, Protocol, runtime_checkable
+
+from pydantic import BaseModel
+from pydantic.json_schema import GenerateJsonSchema
 
 from planloom.core.messages import ImageRef, Message, Reply
 from planloom.errors import PlanloomError
+from planloom.models.schemas import inlined
 
 MAX_CHARS_PER_TOKEN = 8  # a reply with more for each token of its limit has ignored the limit
 Progress = Callable[[str, int, int], None]  # label, done, total; may be called from any thread
@@ -20,6 +25,23 @@ class Schema:
     parameters: dict[str, Any]  # JSON Schema
     exact: bool = False  # sent as it is written, bounds included, for servers that enforce them
 
+    @staticmethod
+    @cache
+    def of(model: type[BaseModel], name: str = "", *, without: str = "") -> "Schema":
+        """The shape of a structured reply. It asks for every field: a default only forgives an omission."""
+        parameters = inlined(model.model_json_schema(schema_generator=_AllRequired))
+        fields = {key: value for key, value in parameters["properties"].items() if key != without}
+        shape = {"type": "object", "properties": fields, "required": list(fields)}
+        return Schema(name or model.__name__.lower(), "", shape)
+
+
+class _AllRequired(GenerateJsonSchema):
+    def default_schema(self, schema: Any) -> dict[str, Any]:
+        return self.generate_inner(schema["schema"])
+
+    def field_is_required(self, field: Any, total: bool) -> bool:
+        return True
+
 
 @dataclass(frozen=True, slots=True)
 class Request:
@@ -31,8 +53,6 @@ class Request:
     max_tokens: int | None = None
     round: int = 0  # where in its run the request is made
     step_id: str | None = None
-    fixed: int = 0  # how many leading messages are the same in every run, so that a model may cache them
-    pattern: str | None = None  # a regular expression for the reply, if the model can be held to one
     image_data: Mapping[str, bytes] = field(default_factory=dict, repr=False)  # of `images`, by hash
 
     @property

@@ -191,3 +191,8 @@ def _checked(role: str, model: ModelLike) -> ModelLike:
             "or have `name` and `complete`."
         )
     return model
+
+
+def is_remote(role: Role) -> bool:
+    """Models in this process get their requests one after another, in the order that tests rely on."""
+    return role.config.instance is None and role.config.provider.adapter != "embedded"

@@ -4,18 +4,18 @@ import re
 from functools import partial
 from typing import Any
 
-from planloom.agent.schemas import explanation_of
 from planloom.agent.session import NO_LISTENER, Session
 from planloom.core.events import Verdict
 from planloom.core.work import Work
 from planloom.errors import PlanloomError
 from planloom.models.json_text import partial_json
-from planloom.models.protocol import Listener, ModelError
+from planloom.models.protocol import Listener, ModelError, Request, Schema
 from planloom.models.structured import Unreadable
+from planloom.stages.context import StageContext
+from planloom.stages.evidence import evidence
 from planloom.stages.history import history_text
-from planloom.stages.profile import StageContext
-from planloom.stages.profiles import profile_for
-from planloom.stages.verdicts import search_verdict
+from planloom.stages.results import over_results
+from planloom.stages.verdicts import VerdictReply, read_verdict, search_verdict
 
 SAYS_ACHIEVED = re.compile(r'"achieved"\s*:\s*true')
 UNREADABLE = "The analyzer's verdict could not be read."
@@ -25,15 +25,15 @@ async def analyze(session: Session, work: Work) -> None:
     session.record(await judge(session, work))
 
 
-async def judge(session: Session, work: Work, **evidence: Any) -> Verdict:
-    """`evidence` is what a mode adds to the `StageContext`."""
+async def judge(session: Session, work: Work, **added: Any) -> Verdict:
+    """`added` is what a mode adds to the `StageContext`."""
     state = session.state
     round_ = state.rounds[work.round - 1]
     verdict = Verdict(round=work.round, reasoning=UNREADABLE)
     try:
         # After a crash between `achieved` and the verdict's end, the answer is under way, so that stands.
         if not round_.verdict or f"{work.key}#verdict" in state.replies:
-            verdict = await _ask(StageContext(session, round_, await history_text(session), **evidence), work)
+            verdict = await _ask(StageContext(session, round_, await history_text(session), **added), work)
         else:
             verdict = round_.verdict
     except PlanloomError as error:
@@ -47,18 +47,24 @@ async def judge(session: Session, work: Work, **evidence: Any) -> Verdict:
 async def _ask(context: StageContext, work: Work) -> Verdict:
     session = context.session
     role = session.resources.roles["smart"]
-    profile = profile_for(role)
-    if evident := profile.evident_verdict(context):
-        return evident
-    early = profile.answers_early and not context.criteria  # where there are criteria, they decide
+    early = not context.criteria  # where there are criteria, they decide
     return await session.value(
         role,
         work,
         "verdict",
-        partial(profile.verdict, context),
-        partial(profile.read_verdict, context),
+        partial(_request, context),
+        partial(read_verdict, round_=work.round),
         listener=VerdictStream(context) if early else NO_LISTENER,
         fallback=partial(search_verdict, round_=work.round),
+    )
+
+
+def _request(context: StageContext, room: int) -> Request:
+    values = context.about() | {"criteria": context.criteria, "messages": context.messages}
+    schema = Schema.of(VerdictReply, "verdict", without="" if context.criteria else "criteria")
+    tools = partial(evidence, whole_outputs=bool(context.criteria))  # criteria are judged on those alone
+    return context.with_pictures(
+        lambda left: over_results("verdict", context.results(), left, values, schema, tools), room
     )
 
 
@@ -77,6 +83,6 @@ class VerdictStream(Listener):
         if found := SAYS_ACHIEVED.search(self._text, max(len(self._text) - len(piece) - 40, 0)):
             written = partial_json(self._text[: found.end()] + ",")  # the same however the text was split
             if isinstance(written, dict) and written.get("achieved") is True:
-                reasoning = explanation_of(written)
+                reasoning = VerdictReply.model_validate(written).explanation
                 early = Verdict(round=round_.number, complete=False, achieved=True, reasoning=reasoning)
                 self._context.session.record(early)

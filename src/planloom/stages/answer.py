@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -18,10 +19,9 @@ from planloom.core.steps import StepState
 from planloom.core.work import Work
 from planloom.errors import ToolError
 from planloom.models.protocol import Listener, ModelError, Request, Schema
+from planloom.stages.context import StageContext
 from planloom.stages.history import history_text
-from planloom.stages.profile import StageContext
-from planloom.stages.profiles import profile_for
-from planloom.stages.results import cut_notices
+from planloom.stages.results import cut_notices, over_results
 from planloom.tools.schemas import schema_validator
 
 CUT_OFF = "The answer was cut off at the model's output limit. Raise LLM_MAX_OUTPUT_TOKENS, or ask for less."
@@ -56,13 +56,8 @@ async def answer(session: Session, work: Work) -> None:
     state = session.state
     round_ = state.rounds[work.round - 1]
     context = StageContext(session, round_, await history_text(session))
-    profile = profile_for(session.resources.roles["smart"])
-    if not profile.answers_early:  # its answer builds on the verdict
-        await session.journal.until(lambda: "answering" in round_.phases)
-    if round_.missed and not profile.checks:
-        return await deliver(session, round_, endings.findings(state) + endings.postscript(state))
     if state.options.output_schema and not round_.missed:
-        text = await typed_answer(session, work, lambda room: _request(profile.answer(context, room)))
+        text = await typed_answer(session, work, partial(_request, context))
         return await deliver(session, round_, text)
     try:
         text, problem = await _from_results(context, work), None
@@ -86,15 +81,7 @@ async def deliver(
 async def _from_results(context: StageContext, work: Work) -> str:
     session, round_, results = context.session, context.round, context.results()
     role = session.resources.roles["smart"]
-    profile = profile_for(role)
-    first = profile.answer(context, session.room(role))
-    if isinstance(first, str):
-        return first
-    built = {session.room(role): first}
-
-    def build(room: int) -> Request:
-        return built.get(room) or _request(profile.answer(context, room))
-
+    build = cache(partial(_request, context))
     # With DAG_EAGER_ANSWER this begins beside the verdict, and is held back until that says `achieved`.
     stream = AnswerStream(session, lambda _: "answering" in round_.phases, results)
     release = asyncio.create_task(session.journal.until(lambda: "answering" in round_.phases))
@@ -112,9 +99,14 @@ async def _from_results(context: StageContext, work: Work) -> str:
     return text
 
 
-def _request(made: Request | str) -> Request:
-    assert isinstance(made, Request)
-    return made
+def _request(context: StageContext, room: int) -> Request:
+    missed = context.round.missed
+    values = context.about() | {
+        "reasoning": context.round.explanation,
+        "schema": None if missed else context.session.state.options.output_schema,
+        "missed": missed,
+    }
+    return context.with_pictures(lambda left: over_results("answer", context.results(), left, values), room)
 
 
 async def typed_answer(session: Session, work: Work, ask: Build) -> str:

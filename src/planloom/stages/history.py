@@ -47,8 +47,8 @@ async def _history(session: Session) -> list[Message]:
 
 
 def earlier_work(session: Session, role: Role) -> str:
-    """The files and results of the earlier turns. A small model has no room for them."""
-    return "" if role.small else cut([session.memory.work()], tokens=session.room(role) // 10)[0]
+    """The files and results of the earlier turns."""
+    return cut([session.memory.work()], tokens=session.room(role) // 10)[0]
 
 
 async def _shortened(session: Session, messages: list[Message], limit: int) -> list[Message]:

@@ -1,23 +1,27 @@
 """Asks for a plan, and lets each step start as soon as it has been written."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import count
+from typing import Any
 
+from planloom.agent.prompting import prompt
+from planloom.agent.schemas import MAYBE_TEXT, TEXT, TEXTS, YES_OR_NO, records, schema_of
 from planloom.agent.session import NO_LISTENER, Session
+from planloom.agent.truncation import truncate_to_fit
 from planloom.core.events import StepPlanned
-from planloom.core.plan import written_steps
+from planloom.core.patterns import allowed_tools
+from planloom.core.plan import WRITTEN, Step, as_offered, read_step, read_task_list, written_steps
 from planloom.core.resolver import Resolver, resolve
 from planloom.core.revision import Revision, adopt, as_step, earlier_steps, withdraw
 from planloom.core.rounds import Round
 from planloom.core.work import Work
 from planloom.errors import InvalidPlan, PlanloomError
 from planloom.models.json_text import partial_json
-from planloom.models.protocol import Listener
+from planloom.models.protocol import Listener, Request, Schema
 from planloom.models.structured import Unreadable
+from planloom.stages.context import StageContext, looking_back, tool_line, workspace_files
 from planloom.stages.history import history_text
-from planloom.stages.profile import GRAPH, PlanFormat, StageContext
-from planloom.stages.profiles import profile_for
-from planloom.stages.prompt_values import workspace_files
 
 REJECTED = "Your last plan was rejected. {reason} Write the whole plan again."
 SENT_BACK = (
@@ -26,13 +30,36 @@ SENT_BACK = (
 INTERRUPTED = (
     "You were interrupted after these steps, which have begun. Repeat them unchanged, then go on:\n{steps}"
 )
+Resolved = tuple[list[StepPlanned], list[str]]  # the steps, and warnings
+STANDARD_ROLES = ("general", "smart", "fast", "reasoning")
+FIELD_SCHEMAS: dict[object, dict[str, Any]] = {
+    str: TEXT,
+    str | None: MAYBE_TEXT,
+    tuple[str, ...]: TEXTS,
+    bool: YES_OR_NO,
+}
+PLANNED_FIELDS = {
+    name: FIELD_SCHEMAS[field.annotation]
+    for name, field in Step.model_fields.items()
+    if WRITTEN[name].by_planner
+}
+
+
+@dataclass(frozen=True)
+class PlanFormat:
+    template: str
+    schema: Schema
+    blocks: bool = False  # a step may name those that wait for it, so none can start before the plan is whole
+
+
+GRAPH = PlanFormat("stages/prompts/plan.md", schema_of("plan", steps=records(**PLANNED_FIELDS)))
 
 
 async def plan(session: Session, work: Work, form: PlanFormat = GRAPH) -> None:
     round_ = session.state.rounds[work.round - 1]
-    context = StageContext(session, round_, await history_text(session), _notes(round_), form=form)
+    context = StageContext(session, round_, await history_text(session), _notes(round_))
     context = replace(context, files=await workspace_files(session))
-    session.record(*adopt(round_, *await valid_plan(context, work)))
+    session.record(*adopt(round_, *await valid_plan(context, work, form)))
 
 
 def _notes(round_: Round) -> list[str]:
@@ -50,30 +77,31 @@ def _notes(round_: Round) -> list[str]:
     return notes
 
 
-async def valid_plan(context: StageContext, work: Work) -> tuple[list[StepPlanned], list[str]]:
+async def valid_plan(context: StageContext, work: Work, form: PlanFormat = GRAPH) -> Resolved:
     """An invalid plan goes back to the planner once, with the reason."""
     try:
-        return await _attempt(context, work, "plan")
+        return await _attempt(context, work, form, "plan")
     except InvalidPlan as error:
         again = replace(context, notes=[*context.notes, REJECTED.format(reason=error)])
     try:
-        return await _attempt(again, work, "plan again")
+        return await _attempt(again, work, form, "plan again")
     except InvalidPlan as error:
         raise PlanloomError(f"The model wrote an invalid plan twice. {error}") from None
 
 
-async def _attempt(context: StageContext, work: Work, name: str) -> tuple[list[StepPlanned], list[str]]:
+async def _attempt(context: StageContext, work: Work, form: PlanFormat, name: str) -> Resolved:
     session, round_, part = context.session, context.round, context.part
     role = session.resources.roles["smart"]
-    profile = profile_for(role)
     earlier = part.needs if part else earlier_steps(session.state, round_)
-    stream = None if part or context.form.blocks else PlanStream(context)
+    stream = None if part or form.blocks else PlanStream(context)
 
-    def parse(written: object) -> tuple[list[StepPlanned], list[str]]:
-        return resolve(profile.read_plan(context, written).steps, 0 if part else round_.number, earlier)
+    def parse(written: object) -> Resolved:
+        listed = list(map(as_offered, written_steps(written)))
+        steps = read_task_list(listed).steps if form.blocks else map(read_step, listed, count(1))
+        return resolve(steps, 0 if part else round_.number, earlier)
 
     try:
-        build = partial(profile.plan, context)
+        build = partial(_request, context, form)
         return await session.value(role, work, name, build, parse, listener=stream or NO_LISTENER)
     except (InvalidPlan, Unreadable) as error:
         if stream and stream.heard:
@@ -81,10 +109,29 @@ async def _attempt(context: StageContext, work: Work, name: str) -> tuple[list[S
         raise
 
 
+def _request(context: StageContext, form: PlanFormat, room: int) -> Request:
+    session, part = context.session, context.part
+    tools = allowed_tools(part.spec.tools if part else None, session.resources.tools).values()
+    values = context.about() | {
+        **looking_back(session.state, context.round.number),
+        **({"earlier": (), "reviews": (), "reason": None} if part else {}),
+        "roles": [name for name in session.resources.roles.names if name not in STANDARD_ROLES],
+        "code": any(tool.code_parameter for tool in tools),
+        "notes": context.notes,
+        "part": part,
+        "files": context.files,
+    }
+
+    def render(lines: list[str]) -> Request:
+        return Request(prompt(form.template, tools=lines, **values), "plan", schema=form.schema)
+
+    lines = [tool_line(tool) for tool in tools]
+    return context.with_pictures(partial(truncate_to_fit, render, lines, mark=lambda *_: "…"), room)
+
+
 class PlanStream(Listener):
     def __init__(self, context: StageContext) -> None:
         self._context = context
-        self._profile = profile_for(context.session.resources.roles["smart"])
         self.heard = False
         self.restart()
 
@@ -108,7 +155,7 @@ class PlanStream(Listener):
         try:
             for each in written:
                 self._read += 1
-                for planned in self._resolver.add(self._profile.read_step(self._context, each, self._read)):
+                for planned in self._resolver.add(read_step(as_offered(each), self._read)):
                     self._context.session.record(*self._revision.admit(planned))
         except InvalidPlan:
             self._broken = True  # the whole reply will give the reason

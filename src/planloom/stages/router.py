@@ -13,10 +13,10 @@ from planloom.core.work import Work
 from planloom.errors import PlanloomError
 from planloom.models.json_text import partial_json
 from planloom.models.protocol import Listener, Request
+from planloom.models.roles import is_remote
 from planloom.models.tokens import estimate_tokens
+from planloom.stages.context import about
 from planloom.stages.history import history_text
-from planloom.stages.profiles import is_remote, profile_for
-from planloom.stages.prompt_values import about
 
 ROUTE = schema_of(
     "route",
@@ -27,8 +27,6 @@ ROUTE = schema_of(
 
 
 async def route(session: Session, work: Work) -> None:
-    if not profile_for(session.resources.roles["smart"]).routes:
-        return session.record(Routing(mode="dag", reasoning="A small model does best with a plan."))
     history = await history_text(session)
 
     def build(room: int) -> Request:

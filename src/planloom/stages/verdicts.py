@@ -1,39 +1,67 @@
-"""Reads a verdict as it was meant, even from broken JSON."""
+"""The analyzer's reply as a pydantic model, which reads it as it was meant, even from broken JSON."""
 
 import json
 import math
 import re
-from typing import Any
+from typing import Annotated, Any
 
-from planloom.agent.schemas import explanation_of, field_of, truth
+from pydantic import BeforeValidator
+
+from planloom.agent.schemas import Text, Truth, truth
 from planloom.core.events import Criterion, Verdict
+from planloom.core.messages import Frozen
 
 FIELD = re.compile(
-    r"""(?i)\b(explanation|reasoning|achieved|confidence|retry_could_help|final_answer)["'*]*\s*[:=][\s*]*"""
+    r"""(?i)\b(explanation|achieved|confidence|retry_could_help|final_answer)["'*]*\s*[:=][\s*]*"""
     r"""(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^\n,}]*))"""
 )
 NUMBER = re.compile(r"-?\d*\.?\d+")
 
 
+def _confidence(value: object) -> float:
+    if isinstance(value, str) and (number := NUMBER.search(value)):
+        value = float(number[0]) / (100 if "%" in value else 1)
+    if not isinstance(value, int | float) or (isinstance(value, float) and math.isnan(value)):
+        return 0.0
+    return float(min(max(value, 0), 1))
+
+
+def _answer(value: object) -> str | None:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return None if text.strip() in ("", "null") else text
+
+
+def _objects(value: object) -> list[Any]:
+    return [row for row in value if isinstance(row, dict)] if isinstance(value, list) else []
+
+
+class CriterionReply(Frozen):
+    id: Text = ""
+    met: Annotated[bool, BeforeValidator(truth)] = False
+    evidence: Text = ""
+
+
+class VerdictReply(Frozen):
+    """The fields are in the order in which a model should write them."""
+
+    explanation: Text = ""  # a field called `reasoning` can set off a refusal
+    criteria: Annotated[tuple[CriterionReply, ...], BeforeValidator(_objects)] = ()
+    achieved: Truth
+    confidence: Annotated[float, BeforeValidator(_confidence)] = 0.0
+    retry_could_help: Annotated[bool, BeforeValidator(truth)] = False
+    final_answer: Annotated[str | None, BeforeValidator(_answer)] = None
+
+
 def read_verdict(written: Any, round_: int) -> Verdict:
-    achieved = truth(field_of(written, "achieved", (bool, str, int)))
-    answer, rows = written.get("final_answer"), written.get("criteria")
-    if answer is not None and not isinstance(answer, str):
-        answer = json.dumps(answer, ensure_ascii=False)
+    reply = VerdictReply.model_validate(written)
     return Verdict(
         round=round_,
-        reasoning=explanation_of(written),
-        achieved=achieved,
-        confidence=_confidence(written.get("confidence")),
-        retry_could_help=truth(written.get("retry_could_help")),
-        final_answer=answer if achieved and answer and answer.strip() not in ("", "null") else None,
-        criteria=tuple(
-            Criterion(
-                id=str(row.get("id")), met=truth(row.get("met")), evidence=str(row.get("evidence") or "")
-            )
-            for row in (rows if isinstance(rows, list) else ())
-            if isinstance(row, dict)
-        ),
+        reasoning=reply.explanation,
+        achieved=reply.achieved,
+        confidence=reply.confidence,
+        retry_could_help=reply.retry_could_help,
+        final_answer=reply.final_answer if reply.achieved else None,
+        criteria=tuple(Criterion(**dict(row)) for row in reply.criteria),
     )
 
 
@@ -52,11 +80,3 @@ def _unescaped(quoted: str) -> str:
         return str(json.loads(f'"{quoted}"', strict=False))
     except ValueError:
         return quoted
-
-
-def _confidence(value: object) -> float:
-    if isinstance(value, str) and (number := NUMBER.search(value)):
-        value = float(number[0]) / (100 if "%" in value else 1)
-    if not isinstance(value, int | float) or (isinstance(value, float) and math.isnan(value)):
-        return 0.0
-    return float(min(max(value, 0), 1))

@@ -6,7 +6,6 @@ from functools import partial
 from planloom.agent.loop import Agent, AgentConfig
 from planloom.agent.session import Session
 from planloom.core.steps import StepState
-from planloom.stages.profiles import profile_for
 from planloom.steps.citations import citation_check
 from planloom.steps.context import Inner, StepContext, StepOutput, Wrapper
 from planloom.steps.direct_call import direct_call
@@ -28,7 +27,6 @@ async def carry_out(
     session: Session, step: StepState, own: Wrapper | None, innermost: Innermost = run_agent
 ) -> StepOutput:
     await session.recall()
-    profile = profile_for(session.resources.roles[step.role])
     outermost_first: list[Wrapper | None] = [
         repeat_until,
         reuse,
@@ -38,12 +36,9 @@ async def carry_out(
         typed_output,
         own,  # the mode's
         citation_check,
-        profile.wrapper,
     ]
     messages, turns = partial(task_messages, session, step), session.state.rules.dag_step_max_iterations
-    agent = AgentConfig(
-        messages, session.resources.tools, turns, checks_result=profile.checks, capable=profile.checks
-    )
+    agent = AgentConfig(messages, session.resources.tools, turns)
     context = StepContext(session, step, agent)
     inner: Inner = partial(innermost, context)
     for wrapper in filter(None, reversed(outermost_first)):

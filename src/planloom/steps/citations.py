@@ -1,26 +1,29 @@
 """Has a model judge the citations in a step's result, and sends the result back once if they are doubtful."""
 
-from typing import Any
-
 from planloom.agent.outcomes import dispensable
 from planloom.agent.prompting import prompt
-from planloom.agent.schemas import TEXT, YES_OR_NO, field_of, schema_of, truth
+from planloom.agent.schemas import Text, Truth
 from planloom.agent.session import Session
 from planloom.agent.transcript import Transcript
 from planloom.agent.truncation import truncate_to_fit
 from planloom.core.events import StepNote
+from planloom.core.messages import Frozen
 from planloom.core.steps import StepState
-from planloom.models.protocol import Request
+from planloom.models.protocol import Request, Schema
 from planloom.steps.citation_patterns import find_citations
 from planloom.steps.context import Inner, StepContext, StepOutput
 
-CHECK = schema_of("citation_check", sound=YES_OR_NO, corrections=TEXT)
 LISTED = 100
 UNCHECKED = "its citations could not be checked."
 CORRECT = (
     "A reviewer doubts your citations:\n{corrections}\n\nCheck them with your read-only tools if you can. "
     "Correct or remove those that are wrong, repeat no action, and give the whole result again."
 )
+
+
+class Check(Frozen):
+    sound: Truth
+    corrections: Text = ""
 
 
 async def citation_check(context: StepContext, inner: Inner) -> StepOutput:
@@ -64,16 +67,12 @@ class CitationCheck:
                 "result": texts[0],
                 "evidence": texts[1:],
             }
-            return Request(prompt("steps/prompts/citations.md", **values), "citations", schema=CHECK)
+            schema = Schema.of(Check, "citation_check")
+            return Request(prompt("steps/prompts/citations.md", **values), "citations", schema=schema)
 
         def build(room: int) -> Request:
             return truncate_to_fit(render, [result, *evidence], room)
 
         role = self._session.resources.roles["smart"]
-        return await self._session.value(role, step.work, f"citations/{turn}", build, _corrections)
-
-
-def _corrections(written: Any) -> str:
-    if truth(field_of(written, "sound", (bool, str))):
-        return ""
-    return str(written.get("corrections") or "The reviewer gave no details.")
+        check = await self._session.value(role, step.work, f"citations/{turn}", build, Check.model_validate)
+        return "" if check.sound else check.corrections or "The reviewer gave no details."

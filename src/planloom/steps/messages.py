@@ -19,7 +19,7 @@ from planloom.core.state import RunState
 from planloom.core.steps import StepState
 from planloom.models.protocol import Request
 from planloom.models.tokens import estimate_tokens
-from planloom.stages import prompt_values
+from planloom.stages.context import about
 from planloom.stages.history import earlier_work
 from planloom.steps.citation_patterns import find_citations
 from planloom.steps.direct_call import PLANNED, result_of
@@ -78,7 +78,7 @@ async def first_messages(
     """Shares the room out among the documents and the results of the step's dependencies."""
     round_ = next(iter(session.state.rounds[step.round - 1 :]), None)  # a hedged turn comes before its round
     own = {"step": step, "goal": session.state.brief(round_, step)}
-    values = prompt_values.about(session, round_) | values | own
+    values = about(session, round_) | values | own
     needs = list(dict.fromkeys([*also_shown, *(need for need in step.needs if not need.not_taken)]))
     results, was_cut = [need.result or "" for need in needs], False
     allowed = shares([len(result) for result in results], _char_budget(session, results))

@@ -8,8 +8,8 @@ from planloom.core.events import StepPlanned
 from planloom.core.steps import StepState
 from planloom.errors import BudgetSpent, PlanloomError, StoreError, ToolError
 from planloom.models.protocol import ModelError, Schema
+from planloom.stages.context import StageContext
 from planloom.stages.planner import valid_plan
-from planloom.stages.profile import StageContext
 from planloom.steps.context import Inner, StepContext, StepOutput
 from planloom.steps.fan_out import await_children
 
@@ -22,7 +22,8 @@ SPLIT = Schema(
 
 async def sub_plan(context: StepContext, inner: Inner) -> StepOutput:
     session, step, agent = context.session, context.step, context.agent
-    if agent.checks_result and agent.tools and step.depth < session.state.rules.dag_max_plan_depth:
+    may_split = step.depth < session.state.rules.dag_max_plan_depth
+    if may_split and agent.tools and not session.resources.roles[step.role].small:
         agent.actions = [_split_action(session, step)]
     return await inner()
 

@@ -18,11 +18,6 @@ def of_json(schema: Schema | None) -> str:
     return _start(_json(schema.parameters if schema.exact else _closed(schema.parameters)))
 
 
-def of_pattern(pattern: str, eos: str) -> str:
-    escaped = re.sub(r"\\.|/", lambda sign: r"\/" if sign[0] == "/" else sign[0], pattern)
-    return _start(f"/{escaped}/{_ending(eos)}")
-
-
 def of_calls_or_text(tools: Sequence[Schema], eos: str) -> str:
     """Valid calls in the form that `json_actions` reads, or text that cannot be taken for a call."""
     calls = [object_of(name={"const": tool.name}, arguments=arguments_of(tool.parameters)) for tool in tools]

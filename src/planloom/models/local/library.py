@@ -8,7 +8,7 @@ import re
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,9 +16,9 @@ from typing import Any
 from planloom.errors import UsageError
 from planloom.models.protocol import ModelError, Progress
 
-DEFAULT = "Qwen/Qwen3-1.7B-GGUF"
-STARTER = "HuggingFaceTB/SmolLM2-360M-Instruct"
-KNOWN_FILES = {DEFAULT: "Qwen3-1.7B-Q8_0.gguf", STARTER: "SmolLM2-360M-Instruct-Q8_0.gguf"}
+DEFAULT = "ggml-org/SmolLM3-3B-GGUF"
+PUBLISHED = "HuggingFaceTB/SmolLM3-3B"  # the same model as safetensors, which are converted here
+CONVERTED_FILE = "SmolLM3-3B.gguf"
 PREFERRED_QUANTS = ("q4_k_m", "q8_0")
 HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:/((?:\w[\w.+-]*/)*\w[\w.+-]*\.gguf))?", re.IGNORECASE)
 SPLIT_FILE = re.compile(r"-\d{5}-of-\d{5}\.gguf$")
@@ -27,7 +27,7 @@ FORMS = "local:OWNER/REPO, local:OWNER/REPO/FILE.gguf or local:PATH.gguf"
 
 class NotDownloaded(ModelError):
     def __init__(self, repo: str, reason: str) -> None:
-        fix = "Run it again when that is mended, or choose another model with --model or LLM_MODEL"
+        fix = "Run it again when that is fixed, or choose another model with --model or LLM_MODEL"
         super().__init__("setup", f"The model {repo} could not be downloaded: {reason}. {fix}.")
 
 
@@ -38,20 +38,14 @@ class Library:
     folder: Path
     progress: Progress
 
-    def default(self) -> tuple[Path, bool]:
-        """The default model, or else the starter; and whether it is the starter."""
-        if found := self.cached(DEFAULT):
-            return found, False
-        gave_up = self.folder / "default-unavailable"
-        if gave_up.exists() and (found := self.cached(STARTER)):
-            return found, True
+    def default(self) -> Path:
+        """The ready GGUF file, or else one converted from the publisher's weights."""
+        if found := self.cached(DEFAULT) or self.cached(PUBLISHED):
+            return found
         try:
-            return self.named(DEFAULT), False
+            return self.named(DEFAULT)
         except NotDownloaded:
-            starter = self.named(STARTER)
-        with suppress(OSError):
-            gave_up.touch()
-        return starter, True
+            return self.named(PUBLISHED)
 
     def named(self, name: str) -> Path:
         if (path := Path(name).expanduser()).is_file():
@@ -68,7 +62,7 @@ class Library:
     def cached(self, repo: str, file: str | None = None) -> Path | None:
         home = self.folder / repo
         held = [path.relative_to(home).as_posix() for path in home.rglob("*.gguf")]
-        file = file or KNOWN_FILES.get(repo) or _best(held)
+        file = file or _best(held)
         return home / file if file in held else None
 
     def _fetch(self, repo: str, file: str | None) -> Path:
@@ -79,10 +73,10 @@ class Library:
                 return found
             for left in staging.rglob("*.incomplete"):  # of a process that was killed
                 left.unlink()
-            file = file or KNOWN_FILES.get(repo) or _choose_file(repo)
+            file = file or (CONVERTED_FILE if repo == PUBLISHED else _choose_file(repo))
             if SPLIT_FILE.search(file):
                 raise ValueError("it is split into parts; download them, and name the first as local:PATH")
-            whole = self._converted(staging) if repo == STARTER else self._download(repo, file, staging)
+            whole = self._converted(staging) if repo == PUBLISHED else self._download(repo, file, staging)
             with whole.open("rb+") as written:
                 os.fsync(written.fileno())
             target = self.folder / repo / file
@@ -108,20 +102,22 @@ class Library:
             lock.release()
 
     def _converted(self, staging: Path) -> Path:
-        from planloom.models.local.convert import SOURCE_FILES, convert
+        from planloom.models.local.convert import SMALL_FILES, convert, weight_files
 
-        for file in SOURCE_FILES:
-            self._download(STARTER, file, staging)
+        for file in SMALL_FILES:
+            self._download(PUBLISHED, file, staging)
+        for file in weight_files(staging):
+            self._download(PUBLISHED, file, staging)
         target = staging / "converted.incomplete"
-        convert(staging, target, lambda done, total: self.progress(f"Converting {STARTER}", done, total))
+        convert(staging, target, lambda done, total: self.progress(f"Converting {PUBLISHED}", done, total))
         return target
 
     def _download(self, repo: str, file: str, staging: Path) -> Path:
         hub = _hub()
         # One plain request first: the download itself tries a hub that is out of reach for half a minute.
         size = hub.get_hf_file_metadata(hub.hf_hub_url(repo, file)).size or 0
-        label = f"Downloading {repo} ({size / 1e6:,.0f} MB)"
-        weights = not file.endswith(".json")
+        label = f"Downloading {repo}/{file} ({size / 1e6:,.0f} MB)"
+        weights = file.endswith((".gguf", ".safetensors"))
         bar = _bar(lambda done: self.progress(label, min(done, size), size) if weights else None)
         return Path(hub.hf_hub_download(repo, file, local_dir=staging, tqdm_class=bar))
 

@@ -17,7 +17,7 @@ from planloom.core.messages import Reply
 from planloom.models.chat_format import ChatStream, chat_body
 from planloom.models.json_actions import as_text, read_actions
 from planloom.models.local import grammars
-from planloom.models.local.library import DEFAULT, STARTER, Library
+from planloom.models.local.library import DEFAULT, Library
 from planloom.models.protocol import Progress, Request
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ class EmbeddedModel:
         stop, settings = threading.Event(), self._settings
         await asyncio.to_thread(runtime)  # before a download that would be of no use
         try:
-            path, fell_back = await in_thread(self._find, stop)
+            path = await in_thread(self._find, stop)
         finally:
             stop.set()
         prefixes = settings.folder / "prefixes"
@@ -82,15 +82,9 @@ class EmbeddedModel:
             return []
         self._llama, self.context_size = llama, llama.context_size
         self.small = llama.parameters < SMALL_PARAMETERS
-        self.name = f"local:{self._wanted or (STARTER if fell_back else DEFAULT)}"
-        if fell_back:
-            return [
-                f"Running the starter model, {path.stem}, on this machine: the default could not be "
-                f"downloaded (--model local:{DEFAULT} tries again). {STRONGER}."
-            ]
         return [f"Running {path.stem} on this machine." + f" {STRONGER}." * self.small]
 
-    def _find(self, stop: threading.Event) -> tuple[Path, bool]:
+    def _find(self, stop: threading.Event) -> Path:
         def progress(label: str, done: int, total: int) -> None:
             if stop.is_set():
                 raise asyncio.CancelledError
@@ -98,7 +92,7 @@ class EmbeddedModel:
                 self._progress(label, done, total)
 
         library = Library(self._settings.folder / "models", progress)
-        return (library.named(self._wanted), False) if self._wanted else library.default()
+        return library.named(self._wanted) if self._wanted else library.default()
 
     async def aclose(self) -> None:
         self._llama = None
@@ -109,14 +103,11 @@ class EmbeddedModel:
         if request.schema or request.json_mode:
             plain = replace(request, schema=None, json_mode=False, tools=())
             return await self._chat(plain, on_text, grammar=grammars.of_json(request.schema))
-        if request.pattern:
-            rules = grammars.of_pattern(request.pattern, self._llama.eos)
-            return await self._chat(request, on_text, grammar=rules)
         has_calls = request.tools or any(message.tool_calls for message in request.messages)
         if self._llama.has_tools or not has_calls:
             return await self._chat(request, on_text, **NO_LOOPS)
         # The chat template would drop the tools without a word, so they are written into the messages.
-        in_text = replace(as_text(request), fixed=0)
+        in_text = as_text(request)
         if not request.tools:
             return await self._chat(in_text, on_text, **NO_LOOPS)
         rules = grammars.of_calls_or_text(request.tools, self._llama.eos)
@@ -141,7 +132,9 @@ class EmbeddedModel:
             except RuntimeError:  # the loop has closed
                 stop.set()
 
-        work = loop.run_in_executor(llama.worker, llama.chat, body, request.fixed, hear, stop)
+        work = loop.run_in_executor(
+            llama.worker, llama.chat, body, int(request.messages[0].role == "system"), hear, stop
+        )
         work.add_done_callback(lambda _: chunks.put_nowait(None))
         try:
             while (chunk := await chunks.get()) is not None:

@@ -10,8 +10,8 @@ from planloom.core.state import RunState
 from planloom.core.work import Work
 from planloom.models.protocol import Request
 from planloom.stages.answer import CUT_OFF, AnswerStream, deliver, typed_answer
+from planloom.stages.context import about
 from planloom.stages.history import history
-from planloom.stages.prompt_values import about
 
 
 async def answer(session: Session, work: Work) -> None:

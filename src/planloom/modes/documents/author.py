@@ -5,8 +5,8 @@ from functools import partial
 from planloom.agent.loop import FirstMessages
 from planloom.agent.session import Session
 from planloom.core.steps import StepState
+from planloom.stages.context import catalogs, looking_back
 from planloom.stages.history import history_text
-from planloom.stages.prompt_values import catalogs, looking_back
 from planloom.steps.context import Inner, StepContext, StepOutput
 from planloom.steps.messages import first_messages
 

@@ -8,8 +8,8 @@ from planloom.agent.transcript import Transcript
 from planloom.core.events import StepNote, ToolResult
 from planloom.core.steps import StepState
 from planloom.stages.answer import AnswerStream
+from planloom.stages.context import catalogs, looking_back
 from planloom.stages.history import history
-from planloom.stages.prompt_values import catalogs, looking_back
 from planloom.steps.context import Inner, StepContext, StepOutput
 from planloom.steps.messages import first_messages
 

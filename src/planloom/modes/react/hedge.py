@@ -8,9 +8,9 @@ from planloom.agent.session import Session
 from planloom.core.budget import limits_calls
 from planloom.core.rounds import Round
 from planloom.core.steps import StepState
+from planloom.models.roles import is_remote
 from planloom.modes.react import only_step
 from planloom.modes.react.agent import whole_goal
-from planloom.stages.profiles import is_remote
 from planloom.steps.chain import carry_out
 from planloom.steps.context import StepContext, StepOutput
 

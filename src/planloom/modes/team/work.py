@@ -26,7 +26,7 @@ from planloom.core.work import Work
 from planloom.models.protocol import Request, Schema
 from planloom.modes.team import rules
 from planloom.stages.analyzer import judge
-from planloom.stages.profile import PlanFormat
+from planloom.stages.planner import PlanFormat
 from planloom.steps.context import Inner, StepContext, StepOutput
 from planloom.steps.messages import task_messages
 

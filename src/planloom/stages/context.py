@@ -1,17 +1,22 @@
-"""What several prompts say about a run."""
+"""What the stages' prompts say about a run: the goal, the tools, the files and the earlier rounds."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
 from typing import Any
 
+from planloom.agent import pictures
 from planloom.agent.session import Session
 from planloom.agent.truncation import clip
 from planloom.common.threads import in_thread
 from planloom.core.effects import Effect
+from planloom.core.events import TeamMessage
 from planloom.core.rounds import Gate, Round
 from planloom.core.state import RunState
+from planloom.core.steps import StepState
+from planloom.models.protocol import Request
 from planloom.tools.base import Tool
 from planloom.tools.files.workspace import Workspace
 
@@ -20,6 +25,31 @@ CALL_CHARS = 320
 LISTED_STEPS = 200
 LISTED_FILES = 100
 LISTED_EFFECTS = 100
+
+
+@dataclass(frozen=True)
+class StageContext:
+    """What a planner's, a verdict's or an answer's request is about."""
+
+    session: Session
+    round: Round
+    history: str
+    notes: Sequence[str] = ()  # for the planner: why its last plan came back
+    part: StepState | None = None  # for the planner: the step that asked for a plan of its own
+    files: Sequence[str] = ()  # for the planner: names in the workspace
+    criteria: Mapping[str, str] = field(default_factory=dict)  # for the analyzer: each is judged by itself
+    messages: Sequence[TeamMessage] = ()  # for the analyzer: what agents said besides their results
+
+    def about(self) -> dict[str, Any]:
+        return about(self.session, self.round, self.history)
+
+    def results(self) -> dict[str, StepState]:
+        return self.session.state.results(self.round)
+
+    def with_pictures(self, build: Callable[[int], Request], room: int) -> Request:
+        """Adds what is attached to the goal, and the results that are images."""
+        unseen, attachments = pictures.unseen(self.results().values()), self.session.state.options.attachments
+        return pictures.showing(pictures.exhibits(unseen, room, attachments), build, room)
 
 
 def about(session: Session, round_: Round | None, history: str = "") -> dict[str, Any]:
