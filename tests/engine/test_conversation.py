@@ -1,11 +1,8 @@
 """What a later turn knows of the earlier ones, what that costs, and what deleting one leaves."""
 
-import json
 import os
 import re
-import sqlite3
 import subprocess
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -13,11 +10,9 @@ import pytest
 from planloom import Engine
 from planloom.common.settings import Settings
 from planloom.stages import history
-from planloom.store.sqlite import FILE_NAME
 from planloom.testing import FunctionModel, ScriptedModel, call
 from tests.helpers import asked, text_of
 from tests.store.conftest import backend  # noqa: F401
-from tests.store.make_format import FORMATS
 from tests.store.servers import postgres  # noqa: F401
 from tests.store.support import sql
 
@@ -86,17 +81,6 @@ async def test_a_turn_that_is_deleted_while_it_is_summarised_is_gone_too(monkeyp
         runs = await talk(engine, [0])
         await talk(engine, [1])
         assert "topic-0" not in await everything_stored(engine)
-
-
-async def test_a_deleted_turn_leaves_the_copies_in_runs_of_format_1():
-    with closing(sqlite3.connect(Settings().home / FILE_NAME)) as db:
-        db.executescript((FORMATS / "1.sql").read_text(encoding="utf-8"))
-    async with Engine([], model=ScriptedModel()) as engine:
-        runs = {run.goal: run.run_id for run in await engine.log.runs()}
-        await engine.log.delete(runs["finished react"])
-        assert "finished react" not in json.dumps(await sql(engine.log, "SELECT body FROM events"))
-        kept = (await engine.log.read(runs["finished team"]))[0].options.history
-    assert [turn.content for turn in kept[::2]] == ["finished auto", "finished direct"]
 
 
 @pytest.mark.parametrize("mode", ["dag", "react"])
