@@ -38,11 +38,14 @@ class Hold:
         self.arrived += 1
         self.reached.set()
         try:
-            await self._released.wait()
+            await self._wait()
         except asyncio.CancelledError:
             self.cancelled += 1
             raise
         return self.reply
+
+    async def _wait(self):
+        await self._released.wait()
 
     def then(self, reply):
         """Another reply that waits for the same release."""
@@ -52,6 +55,14 @@ class Hold:
             return reply
 
         return held
+
+
+class ThreadHold(Hold):
+    """A `Hold` for a model or a tool that runs on another thread than the test. It polls."""
+
+    async def _wait(self):
+        while not self._released.is_set():
+            await asyncio.sleep(0.01)
 
 
 def text_of(request):

@@ -1,10 +1,9 @@
 """Plans, tools and held replies that the command line's tests share."""
 
-import asyncio
-import threading
 from pathlib import Path
 
 from planloom.core.messages import Reply
+from tests.helpers import ThreadHold
 
 TOOLS = '''
 import os, time
@@ -42,25 +41,11 @@ def sent():
     return Path("sent.txt").read_text().split() if Path("sent.txt").exists() else []
 
 
-class Held:
-    """A reply that comes only once the test lets it."""
-
-    def __init__(self, reply="Held."):
-        self.reply, self.reached, self._released = reply, False, threading.Event()
-        self.release = self._released.set
-
-    async def __call__(self, request=None):
-        self.reached = True
-        while not self._released.is_set():
-            await asyncio.sleep(0.01)
-        return self.reply
-
-
 class HalfAnswer:
     """A model that writes the first half of its answer, and holds the rest."""
 
     def __init__(self, model, first, rest):
-        self.model, self.first, self.rest = model, first, Held(rest)
+        self.model, self.first, self.rest = model, first, ThreadHold(rest)
 
     async def complete(self, request, on_text):
         if request.purpose != "answer":

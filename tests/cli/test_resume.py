@@ -9,20 +9,20 @@ from pathlib import Path
 import pytest
 
 from planloom.testing import ScriptedModel, call
-from tests.cli.scripts import Held, sent
-from tests.helpers import asked, direct, step, until_sync
+from tests.cli.scripts import sent
+from tests.helpers import ThreadHold, asked, direct, step, until_sync
 from tests.support import slow_except
 
 RUN = "run", "Goal", "--mode", "dag", "--tools", "tools.py"
 
 
 def test_a_live_owner_is_refused_and_a_dead_one_is_not(planloom, server, tmp_path_factory):
-    held = Held(call("send", to="bob"))
+    held = ThreadHold(call("send", to="bob"))
     server.model = ScriptedModel(
         [direct("a", "send", to="ada"), step("b", "a")], steps={"b": [held, "Sent."]}
     )
     running = planloom.start(*RUN, "--model", "chosen")
-    until_sync(lambda: held.reached)
+    until_sync(lambda: held.arrived)
     refused = planloom("resume", "last")
     assert refused.status == 2 and "process" in refused.err
     assert planloom("runs", "last", "--delete").status == 2
@@ -122,7 +122,7 @@ def test_kill_9_at_seeded_moments_repeats_no_side_effect(planloom, server, wante
 
 
 def test_many_processes_share_a_new_home(planloom, server):
-    held = Held()
+    held = ThreadHold("Held.")
     server.model = ScriptedModel([step("a"), step("b")], steps={"a": held})
     processes = [planloom.start("run", f"Goal {number}", "--mode", "dag", "--json") for number in range(10)]
     until_sync(lambda: len(asked(server, "turn")) == 20, lambda: [process.err for process in processes])
@@ -133,7 +133,7 @@ def test_many_processes_share_a_new_home(planloom, server):
 
 
 def test_of_several_who_resume_at_once_one_goes_on(planloom, server):
-    held = Held()
+    held = ThreadHold("Held.")
     server.model = ScriptedModel([direct("a", "send", to="ada"), step("b")], steps={"b": held})
     assert planloom(*RUN, "--approve").status == 4
     processes = [planloom.start("resume", "last", "--yes") for _ in range(4)]

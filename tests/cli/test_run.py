@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from planloom.testing import ScriptedModel, call
-from tests.cli.scripts import HalfAnswer, Held, sent
-from tests.helpers import asked, direct, step, until_sync
+from tests.cli.scripts import HalfAnswer, sent
+from tests.helpers import ThreadHold, asked, direct, step, until_sync
 from tests.model_server import Refusal
 
 PRICES = {"LLM_INPUT_PRICE": "10", "LLM_OUTPUT_PRICE": "10"}
@@ -37,7 +37,7 @@ def test_a_pipe_gets_no_half_answer(planloom, server):
 
 
 def test_json_lines_come_as_they_happen_and_add_up(planloom, server):
-    held = Held()
+    held = ThreadHold("Held.")
     server.model = ScriptedModel([step("a")], steps={"a": held}, answer="A long answer. " * 20)
     running = planloom.start("run", "Goal", "--json")
     until_sync(lambda: any(event.get("event") == "started" for event in running.lines))
@@ -134,17 +134,17 @@ def test_a_spent_budget_gives_1_and_resumes_with_a_larger_one(planloom, server, 
 
 
 def test_max_seconds(planloom, server):
-    server.model = ScriptedModel(steps={"step": Held()})
+    server.model = ScriptedModel(steps={"step": ThreadHold("Held.")})
     ran = planloom("run", "Goal", "--max-seconds", 0.3)
     assert ran.status == 1 and "seconds" in ran.err
 
 
 def test_ctrl_c_stops_model_calls_and_a_second_does_not_wait_for_a_blocking_tool(planloom, server):
     Path("stall").touch()
-    held = Held()
+    held = ThreadHold("Held.")
     server.model = ScriptedModel([direct("a", "send", to="ada"), step("b")], steps={"b": held})
     running = planloom.start("run", "Goal", "--tools", "tools.py", "--json", cold=True)
-    until_sync(lambda: sent() and held.reached)
+    until_sync(lambda: sent() and held.arrived)
     running.signal(signal.SIGINT)
     until_sync(lambda: not server.open_requests)
     running.signal(signal.SIGINT)
@@ -153,10 +153,10 @@ def test_ctrl_c_stops_model_calls_and_a_second_does_not_wait_for_a_blocking_tool
 
 
 def test_sigterm_leaves_the_run_to_be_resumed(planloom, server):
-    held = Held()
+    held = ThreadHold("Held.")
     server.model = ScriptedModel(steps={"step": held})
     running = planloom.start("run", "Goal")
-    until_sync(lambda: held.reached)
+    until_sync(lambda: held.arrived)
     running.signal(signal.SIGTERM)
     assert running.wait().status == 143
     assert planloom("runs", "--json").lines[0]["status"] == "interrupted"
@@ -169,12 +169,12 @@ def test_sigterm_leaves_the_run_to_be_resumed(planloom, server):
 )
 def test_a_signal_before_the_first_commit_loses_nothing(planloom, server, number, status, left):
     planloom("run", "Make the log")
-    held = Held()
+    held = ThreadHold("Held.")
     server.model = ScriptedModel(held)
     with closing(sqlite3.connect(Path(os.environ["PLANLOOM_HOME"], "log.sqlite3"))) as busy:
         busy.execute("BEGIN IMMEDIATE")
         running = planloom.start("run", "Goal", "--mode", "dag")
-        until_sync(lambda: held.reached)
+        until_sync(lambda: held.arrived)
         running.signal(number)
     assert running.wait().status == status
     assert [run["status"] for run in planloom("runs", "--json").lines] == [left, "achieved"]
@@ -187,7 +187,7 @@ def test_output_to_a_full_disk_is_a_failure(planloom, server, stream):
 
 
 def test_a_reader_that_leaves_causes_no_traceback(planloom, server):
-    held = Held()
+    held = ThreadHold("Held.")
     server.model = ScriptedModel(steps={"step": held})
     os.mkfifo("pipe")
     running = planloom.start("run", "Goal", "--json", streams={1: "pipe"})

@@ -4,8 +4,8 @@ import signal
 from pathlib import Path
 
 from planloom.testing import ScriptedModel
-from tests.cli.scripts import Held, sent
-from tests.helpers import asked, direct, step, until_sync
+from tests.cli.scripts import sent
+from tests.helpers import ThreadHold, asked, direct, step, until_sync
 
 RUN = "run", "Goal", "--mode", "dag", "--tools", "tools.py"
 
@@ -44,10 +44,10 @@ def test_two_calls_are_answered_apart(planloom, server):
 
 
 def test_a_follow_up_reaches_a_live_run_from_a_shell_without_its_settings(planloom, server):
-    held = Held()
+    held = ThreadHold("Held.")
     server.model = ScriptedModel([step("a"), step("b", "a")], replans=[[step("c", "a")]], steps={"a": held})
     running = planloom.start(*RUN)
-    until_sync(lambda: held.reached)
+    until_sync(lambda: held.arrived)
     assert planloom("follow-up", "last", "In French.", env={"LLM_MODEL": "", "LLM_BASE_URL": ""}).status == 0
     until_sync(lambda: "Follow-up: In French." in running.err)
     held.release()
@@ -56,22 +56,22 @@ def test_a_follow_up_reaches_a_live_run_from_a_shell_without_its_settings(planlo
 
 
 def test_a_run_is_cancelled_from_elsewhere_and_resumed(planloom, server):
-    held = Held()
+    held = ThreadHold("Held.")
     server.model = ScriptedModel([direct("a", "send", to="ada"), step("b", "a")], steps={"b": held})
     running = planloom.start(*RUN)
-    until_sync(lambda: held.reached)
+    until_sync(lambda: held.arrived)
     assert (planloom("cancel", "last").status, running.wait().status) == (0, 130)
     held.release()
     assert (planloom("resume", "last").status, sent()) == (0, ["ada"])
 
 
 def test_a_terminal_stops_watching_once_the_process_that_took_over_is_killed(planloom, server):
-    held = Held()
+    held = ThreadHold("Held.")
     server.model = ScriptedModel([step("a")], steps={"a": held})
     terminal = planloom.terminal(*RUN, "--approve").see("Approve the plan")
     terminal.signal(signal.SIGSTOP)  # or it might be the one to go on
     other = planloom.start("approve", "last")
-    until_sync(lambda: held.reached)
+    until_sync(lambda: held.arrived)
     terminal.signal(signal.SIGCONT)
     other.signal(signal.SIGKILL)
     assert terminal.wait().status == 3 and "planloom resume" in terminal.text

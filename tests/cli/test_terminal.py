@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from planloom.testing import ScriptedModel, call
-from tests.cli.scripts import HalfAnswer, Held, sent
-from tests.helpers import asked, direct, step, until_sync
+from tests.cli.scripts import HalfAnswer, sent
+from tests.helpers import ThreadHold, asked, direct, step, until_sync
 from tests.model_server import Refusal
 
 RUN = "run", "Goal", "--tools", "tools.py"
@@ -30,7 +30,7 @@ def editor(*changes):
 
 
 def test_the_graph_is_live_then_the_answer_streams_as_markdown(planloom, server):
-    held = Held()
+    held = ThreadHold("Held.")
     plan = [direct("a", "echo", text="x"), step("b"), step("c", "a", "b")]
     server.model = HalfAnswer(ScriptedModel(plan, steps={"b": held}), "It is **42**", "\n\n- one\n- two")
     terminal = planloom.terminal(*RUN, cold=True).see("1 of 3 steps")
@@ -51,7 +51,7 @@ def test_a_long_answer_and_a_wide_graph_fit_a_small_window(planloom, server):
         step(f"s{number}", task=f"{number}番目の見積書を読んで、単価を一覧にする") for number in range(30)
     ]
     lines = [f"{number}行目の答えです。" for number in range(60)]
-    held = Held()
+    held = ThreadHold("Held.")
     server.model = HalfAnswer(ScriptedModel(plan, steps={"s29": held}), "\n".join(lines), "")
     terminal = planloom.terminal(*RUN, size=(44, 12)).see("29 of 30").see("… and ").see(" s29 ")
     held.release()
@@ -70,7 +70,7 @@ def test_a_failed_step_and_the_reason_for_another_round_stay_on_the_screen(planl
 
 @pytest.mark.slow
 def test_a_wait_to_try_again_is_explained(planloom, server):
-    refusals, held = [Refusal(503, "Overloaded")], Held()
+    refusals, held = [Refusal(503, "Overloaded")], ThreadHold("Held.")
     server.model = ScriptedModel(steps={"step": lambda _: refusals.pop() if refusals else held})
     terminal = planloom.terminal(*RUN, size=(160, 24)).see("Overloaded")
     held.release()
@@ -78,7 +78,7 @@ def test_a_wait_to_try_again_is_explained(planloom, server):
 
 
 def test_ctrl_c_cancels_and_keeps_what_was_done(planloom, server):
-    held = Held()
+    held = ThreadHold("Held.")
     server.model = ScriptedModel([direct("a", "send", to="ada"), step("b", "a")], steps={"b": held})
     terminal = planloom.terminal(*RUN).see("1 of 2 steps").press(CTRL_C)
     assert terminal.wait().status == 130 and terminal.is_restored
@@ -159,7 +159,7 @@ def test_calls_wait_one_by_one_while_other_steps_go_on(planloom, server):
 
 
 def test_a_line_begun_before_a_question_does_not_answer_it(planloom, server):
-    held = Held(call("pay", to="ada"))
+    held = ThreadHold(call("pay", to="ada"))
     server.model = ScriptedModel([step("a")], steps={"a": [held, "Paid."]})
     terminal = planloom.terminal(*RUN).see("thinking").press("y").see("› y")
     held.release()
@@ -204,7 +204,7 @@ def test_team_mode_shows_who_does_what_and_their_messages(planloom, server):
 
 @pytest.mark.slow
 def test_chat_takes_follow_ups_under_the_graph_and_remembers(planloom, server):
-    held = Held()
+    held = ThreadHold("Held.")
     server.model = ScriptedModel([step("a"), step("b", "a")], replans=[[step("c", "a")]], steps={"a": held})
     chat = planloom.terminal("chat", "--conversation", "c", cold=True).see(READY).type("私はエイダです")
     chat.see("0 of 2 steps").see("thinking").press("In French").see("› In French")
@@ -225,7 +225,7 @@ def test_chat_takes_follow_ups_under_the_graph_and_remembers(planloom, server):
 
 
 def test_chat_goes_on_after_ctrl_c_and_after_a_failure(planloom, server):
-    server.model = ScriptedModel(steps={"step": Held()})
+    server.model = ScriptedModel(steps={"step": ThreadHold("Held.")})
     chat = planloom.terminal("chat").see(READY).type("Slow").see("thinking").press(CTRL_C).see("Cancelled")
     server.model = ScriptedModel(replies={"plan": Refusal(401)})
     chat.see(READY).type("Refused").see("Failed")

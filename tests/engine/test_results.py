@@ -57,8 +57,8 @@ async def test_a_fan_out_is_placed_item_by_item():
 @pytest.mark.parametrize("text", ["", "line\n" * 60_000], ids=["empty", "300 kB"])
 async def test_a_reference_is_the_whole_file(tmp_path, text):
     (tmp_path / "in.txt").write_text(text)
-    copy = direct("b", "write_file", {"path": "out.txt", "content": "${a}"}, "a")
-    async with Engine(model=ScriptedModel([direct("a", "read_file", {"path": "in.txt"}), copy])) as engine:
+    copy = direct("b", "write_file", "a", path="out.txt", content="${a}")
+    async with Engine(model=ScriptedModel([direct("a", "read_file", path="in.txt"), copy])) as engine:
         await engine.run("Copy it.", mode="dag")
     assert (tmp_path / "out.txt").read_text() == text
 
@@ -66,7 +66,7 @@ async def test_a_reference_is_the_whole_file(tmp_path, text):
 @pytest.mark.parametrize("last", ["[Draft of the contract]", "[Only the first page]", "(no files)"])
 async def test_no_line_of_a_list_is_taken_for_a_note(last):
     names = tool(lambda: f"one\ntwo\n{last}", name="names", read_only=True)
-    played = await play(ScriptedModel([direct("a", "names", {}), step("each", for_each="a")]), names)
+    played = await play(ScriptedModel([direct("a", "names"), step("each", for_each="a")]), names)
     assert [event.item for event in played.of("step_planned") if event.item] == ["one", "two", last]
 
 
@@ -153,7 +153,7 @@ async def test_a_refused_verdict_is_an_unreadable_one():
 
 
 async def test_the_prompts_about_many_steps_fit_and_show_the_failures():
-    plan = [*(direct(f"s{n}", "look", {"key": str(n)}) for n in range(300)), step("bad")]
+    plan = [*(direct(f"s{n}", "look", key=str(n)) for n in range(300)), step("bad")]
     model = ScriptedModel(steps={"bad": call("report_failure", reason="It broke.")})
     played = await play(model, look, plan=plan, settings={"LLM_CONTEXT_SIZE": 8000})
     for request in played.asked("verdict") + played.asked("answer"):

@@ -38,21 +38,6 @@ def serving(app, port=0):
             thread.join()
 
 
-class Hold(threading.Event):
-    """Keeps a reply back until the test sets it."""
-
-    async def passed(self):
-        while not self.is_set():
-            await asyncio.sleep(0.02)
-
-    def then(self, reply):
-        async def held(request):
-            await self.passed()
-            return reply
-
-        return held
-
-
 def after(seconds, reply):
     return lambda request: asyncio.sleep(seconds, reply)
 
@@ -76,7 +61,7 @@ def stalling(model, hold, purpose, once_written):
 
     async def pause(request, written):
         if request.purpose == purpose and once_written in written:
-            await hold.passed()
+            await hold()
 
     return Paced(model, pause)
 

@@ -10,10 +10,9 @@ from planloom import tool
 from planloom.core.messages import Reply, Source, Usage
 from planloom.testing import ScriptedModel, call
 from planloom.tools.base import ToolOutput
-from tests.helpers import step
+from tests.helpers import ThreadHold, step
 from tests.page.rig import (
     TOKEN,
-    Hold,
     button,
     details_of,
     downloaded,
@@ -43,7 +42,7 @@ def ratio(lyon, graz):
 
 
 def test_the_answer_streams_as_markdown(page, visit, look):
-    rest = Hold()
+    rest = ThreadHold()
     visit(stalling(ScriptedModel(answer=ANSWER), rest, "answer", once_written="def ratio"))
     send(page, "Compare Lyon and Graz")
     answer = region(page, "Answer")
@@ -52,7 +51,7 @@ def test_the_answer_streams_as_markdown(page, visit, look):
     expect_status(page, "Answering")
     look("streaming")
 
-    rest.set()
+    rest.release()
     expect(answer).to_contain_text("About ~5 to ~7 times, or $3 to $4. The end.")
     expect(answer.locator("strong")).to_have_text("「重要」")
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])

@@ -8,9 +8,8 @@ from playwright.sync_api import expect
 from planloom import ToolError, tool
 from planloom.models.protocol import ModelError
 from planloom.testing import ScriptedModel, call
-from tests.helpers import step
+from tests.helpers import ThreadHold, step
 from tests.page.rig import (
-    Hold,
     button,
     details_of,
     downloaded,
@@ -36,7 +35,7 @@ def population(city: str) -> int:
 
 
 def test_the_graph_grows_as_the_planner_writes(page, visit, look):
-    planner, lyon = Hold(), Hold()
+    planner, lyon = ThreadHold(), ThreadHold()
     model = ScriptedModel(DIAMOND, steps={"lyon": lyon.then("522,250")})
     visit(stalling(model, planner, "plan", once_written="compare"))
     look("welcome")
@@ -47,7 +46,7 @@ def test_the_graph_grows_as_the_planner_writes(page, visit, look):
     expect_status(page, "Planning")
     look("planning")
 
-    planner.set()
+    planner.release()
     expect_states(page, compare="pending")
     expect(page.locator(".react-flow__edge")).to_have_count(2)
     expect_status(page, "Working")
@@ -55,7 +54,7 @@ def test_the_graph_grows_as_the_planner_writes(page, visit, look):
     expect(clock).not_to_have_text(clock.inner_text())
     look("working")
 
-    lyon.set()
+    lyon.release()
     expect_status(page, "Achieved")
     expect_states(page, lyon="completed", compare="completed")
     expect(node(page, "lyon")).to_contain_text(re.compile(r"\d m?s.*Do lyon..*scripted"))
@@ -114,15 +113,15 @@ def test_earlier_rounds_stay_with_the_reason_and_the_kept_work(page, visit, look
 
 
 def test_the_timeline_shows_overlap_and_the_critical_path(page, visit, look):
-    lyon, graz = Hold(), Hold()
+    lyon, graz = ThreadHold(), ThreadHold()
     visit(ScriptedModel(DIAMOND, steps={"lyon": lyon.then("Large."), "graz": graz.then("Small.")}))
     send(page, "Is Lyon larger than Graz?")
     expect_states(page, lyon="running", graz="running")
     timeline = show(page, "Timeline")
-    graz.set()
+    graz.release()
     expect(button(timeline, "graz, Completed")).to_be_visible()
     look("live")
-    lyon.set()
+    lyon.release()
     expect_status(page, "Achieved")
 
     expect(timeline.get_by_role("button", name="critical path")).to_contain_text(["lyon", "compare"])
@@ -135,7 +134,7 @@ def test_the_timeline_shows_overlap_and_the_critical_path(page, visit, look):
 
 
 def test_a_fan_out_is_one_node_that_opens_into_its_items(page, visit, look):
-    last = Hold()
+    last = ThreadHold()
     model = ScriptedModel(
         [step("find"), step("read", "find", for_each="find"), step("sum", "read")],
         steps={
@@ -151,7 +150,7 @@ def test_a_fan_out_is_one_node_that_opens_into_its_items(page, visit, look):
     expect_states(page, read="running", sum="pending")
     expect(page.locator(".node")).to_have_count(3)
     look("running")
-    last.set()
+    last.release()
     expect_status(page, "Achieved")
 
     details = details_of(page, "read")

@@ -6,8 +6,8 @@ from playwright.sync_api import expect
 
 from planloom.models.protocol import ModelError
 from planloom.testing import ScriptedModel, call
-from tests.helpers import asked, step
-from tests.page.rig import Hold, button, downloaded, expect_states, expect_status, node, region, send, show
+from tests.helpers import ThreadHold, asked, step
+from tests.page.rig import button, downloaded, expect_states, expect_status, node, region, send, show
 
 
 def test_one_agent_shows_its_tool_calls(page, visit, workspace, look):
@@ -25,7 +25,7 @@ def test_one_agent_shows_its_tool_calls(page, visit, workspace, look):
 
 
 def test_a_plan_is_reviewed_edited_and_ticked_off(page, visit, look):
-    last = Hold()
+    last = ThreadHold()
     draft = "# Moving day\n\nThe van comes at nine.\n\n- [ ] Pack the books\n- [ ] Load the van\n"
     turns = {"plan": draft, "plan-2": f"{draft}- [ ] Clean up\n", "3": last.then("Handed in.")}
     model = ScriptedModel(steps=turns)
@@ -48,7 +48,7 @@ def test_a_plan_is_reviewed_edited_and_ticked_off(page, visit, look):
     expect(document.get_by_role("img", name="Done")).to_have_count(2)
     expect(document.get_by_role("img", name="To do")).to_have_count(1)
     look("ticking")
-    last.set()
+    last.release()
     expect_status(page, "Achieved")
     assert "Hand in the keys" in asked(model, "turn", "3")[0]
     assert downloaded(page, document.get_by_role("button", name="Download"))[1].count("[x]") == 3
@@ -84,7 +84,7 @@ def test_a_spec_has_three_reviews_and_a_verdict_on_each_criterion(page, visit, l
 
 
 def test_a_team_shows_who_does_what_and_the_messages(page, visit, look):
-    loaders, docs = Hold(), Hold()
+    loaders, docs = ThreadHold(), ThreadHold()
     tasks = [step("store"), step("loaders"), step("docs", "store", "loaders"), step("release", "docs")]
     tries = iter([ModelError("refusal", "The format is unknown."), "Loaded."])
     turns = {
@@ -113,8 +113,8 @@ def test_a_team_shows_who_does_what_and_the_messages(page, visit, look):
     expect(team.locator(".message")).to_have_text(
         [f"{storer} to everyoneVectors have 384 dimensions.", f"{storer} to docsMention the index file."]
     )
-    loaders.set()
+    loaders.release()
     expect(region(team, loader)).to_contain_text(f"loaders was reassigned to {storer}.")
     look("reassigned")
-    docs.set()
+    docs.release()
     expect_status(page, "Achieved")

@@ -14,11 +14,10 @@ from planloom.errors import StoreError
 from planloom.server import create_app
 from planloom.store.log import Log
 from planloom.testing import ScriptedModel, call
-from tests.helpers import asked, step
+from tests.helpers import ThreadHold, asked, step
 from tests.model_server import ModelServer
 from tests.page.rig import (
     TOKEN,
-    Hold,
     button,
     details_of,
     expect_states,
@@ -262,7 +261,7 @@ def test_enter_that_confirms_a_conversion_does_not_send(page, visit):
 
 
 def test_a_reload_in_mid_run_loses_nothing(page, visit):
-    slow, rest = Hold(), Hold()
+    slow, rest = ThreadHold(), ThreadHold()
     answer = " ".join(f"word{number}" for number in range(60))
     model = ScriptedModel([step("quick"), step("slow")], steps={"slow": slow.then("Late.")}, answer=answer)
     visit(stalling(model, rest, "answer", once_written="word30 "))
@@ -274,7 +273,7 @@ def test_a_reload_in_mid_run_loses_nothing(page, visit):
     page.reload()
     expect_states(page, quick="completed", slow="running")
     expect(message_box(page)).to_have_value("half a thought")
-    slow.set()
+    slow.release()
     expect(region(details, "Result")).to_contain_text("Late.")
     button(details, "Close").click()
     expect(region(page, "Answer")).to_contain_text("word30")
@@ -283,13 +282,13 @@ def test_a_reload_in_mid_run_loses_nothing(page, visit):
     page.reload()
     expect(region(page, "Answer")).to_contain_text(before)
     assert answer.startswith(region(page, "Answer").inner_text())
-    rest.set()
+    rest.release()
     expect(region(page, "Answer")).to_have_text(answer)
     assert len(asked(model, "answer")) == 1
 
 
 def test_the_page_rejoins_a_server_that_was_killed(page, servers, look):
-    slow = Hold()
+    slow = ThreadHold()
     model = ScriptedModel([step("quick"), step("slow")], steps={"slow": slow.then("Late.")})
     models = servers.enter_context(ModelServer(model))
 
@@ -310,7 +309,7 @@ def test_the_page_rejoins_a_server_that_was_killed(page, servers, look):
     expect(page.get_by_role("alert")).to_have_count(2)
     look("away")
 
-    slow.set()
+    slow.release()
     serve(urlsplit(link).port)
     expect_status(page, "Achieved")
     expect(page.get_by_role("alert")).to_have_count(0)

@@ -6,14 +6,14 @@ from planloom import tool
 from planloom.models.protocol import ModelError
 from planloom.testing import ScriptedModel, call
 from planloom.tools.base import OutcomeUnknown
-from tests.helpers import asked, step
-from tests.page.rig import Hold, button, expect_states, expect_status, node, region, send
+from tests.helpers import ThreadHold, asked, step
+from tests.page.rig import button, expect_states, expect_status, node, region, send
 
 CHAIN = [step("first"), step("second", "first"), step("third", "second")]
 
 
 def test_a_follow_up_steers_the_run(page, visit, look):
-    second = Hold()
+    second = ThreadHold()
     model = ScriptedModel(CHAIN, replans=[[step("french", "second")]], steps={"second": second.then("Two.")})
     visit(model)
     send(page, "Write the guide")
@@ -21,7 +21,7 @@ def test_a_follow_up_steers_the_run(page, visit, look):
     send(page, "In French, please")
     expect(page.locator(".said")).to_have_text(["Write the guide", "In French, please"])
     expect_states(page, third="skipped")
-    second.set()
+    second.release()
 
     expect_status(page, "Achieved")
     expect(page.get_by_role("article")).to_have_count(1)
@@ -31,13 +31,13 @@ def test_a_follow_up_steers_the_run(page, visit, look):
 
 
 def test_a_follow_up_that_comes_too_late_starts_the_next_run(page, visit):
-    last = Hold()
+    last = ThreadHold()
     visit(ScriptedModel(steps={"step": last.then("Written.")}))
     send(page, "Write the guide")
     expect_states(page, step="running")
     page.route("**/api/conversations/*", lambda route: route.abort())  # the composer's news stays old
     expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
-    last.set()
+    last.release()
     expect_status(page, "Achieved")
     with page.expect_response("**/messages") as follow_up:
         send(page, "In French, please")
@@ -47,7 +47,7 @@ def test_a_follow_up_that_comes_too_late_starts_the_next_run(page, visit):
 
 
 def test_cancel_keeps_finished_work_for_resume(page, visit, look):
-    second = Hold()
+    second = ThreadHold()
     model = ScriptedModel(CHAIN, steps={"second": second.then("Two.")})
     visit(model)
     send(page, "Write the guide")
@@ -59,7 +59,7 @@ def test_cancel_keeps_finished_work_for_resume(page, visit, look):
 
     button(page, "Resume").click()
     expect_states(page, second="running")
-    second.set()
+    second.release()
     expect_status(page, "Achieved")
     expect(region(page, "Answer")).to_have_text("Done.")
     assert len(asked(model, "turn", "first")) == 1

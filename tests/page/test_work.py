@@ -8,10 +8,9 @@ from playwright.sync_api import expect
 from planloom import tool
 from planloom.models.protocol import ModelError
 from planloom.testing import ScriptedModel, call
-from tests.helpers import asked, step
+from tests.helpers import ThreadHold, asked, step
 from tests.page.rig import (
     TOKEN,
-    Hold,
     after,
     button,
     details_of,
@@ -61,7 +60,7 @@ def test_the_timeline_tells_work_from_waiting(page, visit, look):
             ]
         }
 
-    hold, shops = Hold(), [f"summarise_the_quarterly_report_{number}" for number in range(1, 13)]
+    hold, shops = ThreadHold(), [f"summarise_the_quarterly_report_{number}" for number in range(1, 13)]
     turns = dict.fromkeys(shops, after(0.4, "Read.")) | {
         "pay": [call("pay", amount="lots"), call("pay", amount=9), "Paid."],
         "hold": hold.then("Held."),
@@ -78,7 +77,7 @@ def test_the_timeline_tells_work_from_waiting(page, visit, look):
     expect(stopped).to_have_text(before)
     button(page, "Allow").click()
     expect_states(page, pay="completed")
-    hold.set()
+    hold.release()
     expect_status(page, "Achieved")
 
     name = node(page, shops[-1]).locator(".step-id")
@@ -102,7 +101,7 @@ def test_the_timeline_tells_work_from_waiting(page, visit, look):
 
 
 def test_the_slow_and_the_failed_items_of_a_fan_out_are_found(page, visit, look):
-    slow = Hold()
+    slow = ThreadHold()
     model = ScriptedModel(
         [step("find"), step("note"), step("read", "find", for_each="find")],
         replans=[[step("sum", "read")]],
@@ -118,7 +117,7 @@ def test_the_slow_and_the_failed_items_of_a_fan_out_are_found(page, visit, look)
     details = details_of(page, "read")
     items = region(details, "Items")
     items.get_by_text("Running 1").click()
-    slow.set()
+    slow.release()
     expect(items).to_contain_text("None of the 40 is running.")
     items.get_by_text("Failed 1").click()
     items.locator(".step-row").click()

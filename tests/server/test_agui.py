@@ -138,9 +138,9 @@ async def test_cancelling_and_hanging_up(serve, hold):
 async def test_a_question_is_an_interrupt_and_the_route_takes_a_comment_alone(serve):
     model = ScriptedModel(steps={"step": [call("ask_user", question="Which?"), "Over."]})
     api = await serve(model, None)
-    [asked] = (await run(api))[-1].outcome.interrupts
-    assert (asked.reason, asked.message) == ("input_required", "Which?")
-    reply = ag.ResumeEntry(interrupt_id=asked.id, status="resolved", payload="April")
+    [question] = (await run(api))[-1].outcome.interrupts
+    assert (question.reason, question.message) == ("input_required", "Which?")
+    reply = ag.ResumeEntry(interrupt_id=question.id, status="resolved", payload="April")
     assert (await run(api, resume=[reply]))[-1].result["status"] == "achieved"
     assert asked(model, "turn")[-1].endswith("April")
 

@@ -8,7 +8,6 @@ import signal
 import socket
 import subprocess
 import sys
-import threading
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -17,7 +16,7 @@ import pytest
 from planloom.cli import main
 from planloom.testing import ScriptedModel, call
 from tests.cli.shell import Shell
-from tests.helpers import PATIENCE, asked, until
+from tests.helpers import PATIENCE, ThreadHold, asked, until
 from tests.model_server import ModelServer
 from tests.server.rig import CHAIN, LONG_ANSWER, Api, Stalling, answer_in, read_until
 
@@ -45,13 +44,6 @@ server = MCPServer("peer", log_level="ERROR")
 server.tool()(double)
 server.run()
 """
-
-
-class Latch(threading.Event):
-    """Holds replies back in the model server's thread."""
-
-    async def wait(self):
-        await until(self.is_set)
 
 
 @asynccontextmanager
@@ -159,10 +151,10 @@ def test_a_server_that_cannot_start_says_why(flags, words):
 
 
 async def test_after_a_kill_runs_go_on_by_themselves():
-    latch = Latch()
+    hold = ThreadHold()
     script = ScriptedModel(CHAIN, steps={"a": [call("pay", to="ann"), "Paid."]}, answer=LONG_ANSWER)
     slow = {"steps": [{"id": "s", "task": "Pay.", "tool_hint": "pay", "tool_arguments": {"to": "slow"}}]}
-    with ModelServer(Stalling(script, latch)) as model:
+    with ModelServer(Stalling(script, hold)) as model:
         async with process(model) as (api, server):
             answering, paying = await api.start(), await api.start(plan=slow)
             reviewing = await api.asked(
@@ -173,7 +165,7 @@ async def test_after_a_kill_runs_go_on_by_themselves():
             await until(lambda: "slow" in paid())
             server.kill()
             await server.wait()
-        latch.set()
+        hold.release()
         async with process(model) as (api, _):
             await until(lambda: len(asked(script, "answer")) == 2)  # before any request
             rest = await api.events(answering, first[-1]["seq"])
@@ -191,10 +183,10 @@ async def test_after_a_kill_runs_go_on_by_themselves():
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT], ids=["SIGTERM", "SIGINT"])
 @pytest.mark.slow
 async def test_a_stop_is_graceful(number):
-    latch = Latch()
+    hold = ThreadHold()
 
     async def late(request):
-        await latch.wait()
+        await hold()
         return "Found."
 
     script = ScriptedModel(CHAIN, steps={"a": [call("pay", to="slow"), "Paid."], "react": late})
