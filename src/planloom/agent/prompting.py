@@ -1,6 +1,8 @@
 """Prompts are template files beside the code. The part that is the same in every run comes first."""
 
 import re
+import sys
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,7 +11,7 @@ from planloom.agent.truncation import clip
 from planloom.core.messages import Message
 
 if TYPE_CHECKING:
-    from jinja2 import Environment, Template
+    from jinja2 import Environment
 
 PACKAGE = Path(__file__).parent.parent
 USER_PART = "\n=== user ===\n"
@@ -18,7 +20,7 @@ CLOSING_TAG = re.compile(r"</(?=(?:result|step|history|evidence|document|transcr
 
 def prompt(name: str, /, **values: object) -> list[Message]:
     """The system and user messages of a file such as `stages/prompts/plan.md`."""
-    system, user = (template.render(values).strip() for template in _templates(name))
+    system, user = (_environment().get_template(f"{name}#{part}").render(values).strip() for part in (0, 1))
     return [Message(role="system", content=system), Message(role="user", content=user)]
 
 
@@ -27,18 +29,31 @@ def as_data(text: object) -> str:
     return CLOSING_TAG.sub(r"<\\/", str(text or ""))
 
 
-@cache
-def _templates(name: str) -> "list[Template]":
-    parts = (PACKAGE / name).read_text(encoding="utf-8").split(USER_PART)
-    return [_environment().from_string(part) for part in parts]
+def _source(name: str) -> str:
+    """A template file, or with `#0` and `#1` its system and user parts."""
+    file, _, part = name.partition("#")
+    text = (PACKAGE / file).read_text(encoding="utf-8")
+    return text.split(USER_PART)[int(part)] if part else text
 
 
 @cache
 def _environment() -> "Environment":
-    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+    import jinja2
 
-    environment = Environment(
-        loader=FileSystemLoader(PACKAGE), undefined=StrictUndefined, trim_blocks=True, auto_reload=False
+    class BytecodeCache(jinja2.FileSystemBytecodeCache):
+        """Compiling the templates is a tenth of a cold start, so they are cached like Python's modules."""
+
+        def dump_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
+            if not sys.dont_write_bytecode:
+                with suppress(OSError):  # a read-only installation
+                    super().dump_bytecode(bucket)
+
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(_source),
+        bytecode_cache=BytecodeCache(str(PACKAGE / "__pycache__"), f"%s.jinja-{jinja2.__version__}"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        auto_reload=False,
     )
     environment.filters.update(data=as_data, clip=clip)
     return environment
