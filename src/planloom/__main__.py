@@ -1,7 +1,6 @@
 import sys
 
-from planloom.errors import MissingExtra
-from planloom.errors.extras import naming_extras
+from planloom.errors import MissingExtra, naming_extras
 
 
 def main() -> int | str:

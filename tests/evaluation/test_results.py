@@ -6,9 +6,8 @@ from bs4 import BeautifulSoup
 from planloom.core.messages import Usage
 from planloom.errors import UsageError
 from planloom.evaluation.questions import Question
-from planloom.evaluation.report import render_page
+from planloom.evaluation.report import render_page, score, summarise
 from planloom.evaluation.results import Results, Setup, Trial, by_key
-from planloom.evaluation.summary import score, summarise
 
 SETUP = Setup(models={"general": "m"}, tools=("python",))
 FILE = Path("set.eval.jsonl")

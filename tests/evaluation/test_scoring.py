@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from planloom.evaluation.questions import Question
+from planloom.evaluation.report import wilson
 from planloom.evaluation.scoring import is_correct
-from planloom.evaluation.summary import wilson
 
 EGGS = "A hen lays 16 eggs, and each sells for $2. What do 9 of them bring?"
 OLDER = "Which is older, Castle Moor or Fort Green?"

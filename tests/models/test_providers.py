@@ -16,7 +16,7 @@ from jsonschema import Draft202012Validator
 from pydantic import TypeAdapter
 
 from planloom import Engine
-from planloom.common import tls
+from planloom.common import network
 from planloom.core.messages import Message, Reply, ToolCall
 from planloom.models import body_guard
 from planloom.models.failures import failure, finish_of
@@ -370,9 +370,9 @@ async def test_a_queued_request_is_waited_for(dialect, monkeypatch):
 
 @pytest.fixture
 def fresh_tls():
-    tls._context.cache_clear()
+    network._context.cache_clear()
     yield
-    tls._context.cache_clear()
+    network._context.cache_clear()
 
 
 @pytest.mark.parametrize("dialect", ["compatible", "openai-chat"])
@@ -388,7 +388,7 @@ async def test_a_companys_certificate_is_trusted_by_both_adapters(dialect, monke
         with pytest.raises(ModelError, match="connect"):
             await peer.ask()
         monkeypatch.setenv("SSL_CERT_FILE", "company.pem")
-        tls._context.cache_clear()
+        network._context.cache_clear()
         peer.use(LLM_BASE_URL=url)
         assert (await peer.ask()).text == "ok"
 
@@ -400,4 +400,4 @@ def test_the_systems_own_store_is_used_where_it_is_no_file(platform, monkeypatch
     monkeypatch.delenv("SSL_CERT_FILE", raising=False)
     monkeypatch.delenv("SSL_CERT_DIR", raising=False)
     monkeypatch.setattr(sys, "platform", platform)
-    assert isinstance(tls.tls_for("https://127.0.0.1"), truststore.SSLContext)
+    assert isinstance(network.tls_for("https://127.0.0.1"), truststore.SSLContext)

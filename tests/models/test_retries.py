@@ -5,7 +5,7 @@ import warnings
 import pytest
 
 from benchmarks.modelsim import ModelSim
-from planloom.common import proxies
+from planloom.common import network
 from planloom.common.settings import Settings
 from planloom.core.messages import Reply, Usage
 from planloom.errors import BudgetSpent
@@ -112,7 +112,7 @@ def test_which_proxy_an_address_gets(monkeypatch):
     monkeypatch.setenv("HTTPS_PROXY", "proxy.invalid:3128")
     monkeypatch.setenv("NO_PROXY", ".inside.invalid")
     urls = ["https://a.invalid", "https://a.inside.invalid:8443", "https://localhost:1", "http://a.invalid"]
-    assert [proxies.proxy_for(url) for url in urls] == ["http://proxy.invalid:3128", None, None, None]
+    assert [network.proxy_for(url) for url in urls] == ["http://proxy.invalid:3128", None, None, None]
 
 
 def test_roles_work_under_many_loops_and_leave_nothing_open():

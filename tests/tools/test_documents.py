@@ -1,3 +1,4 @@
+import asyncio
 import datetime
 import io
 import zipfile
@@ -227,7 +228,7 @@ async def test_a_document_that_takes_too_long_is_given_up(tools, workspace, monk
     monkeypatch.setattr(documents, "MAX_SECONDS", 0.001)
     assert "oversized" in await tools.error("read_file", path="a.pdf")
     with pytest.raises(ToolError, match="oversized"):
-        read_document(workspace / "a.pdf")
+        await asyncio.to_thread(read_document, workspace / "a.pdf")
 
 
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):

@@ -9,8 +9,7 @@ from cyclopts import App, CycloptsError
 
 from planloom.cli.display.streams import say
 from planloom.cli.exits import Exit
-from planloom.errors import PlanloomError, UsageError
-from planloom.errors.extras import naming_extras
+from planloom.errors import PlanloomError, UsageError, naming_extras
 
 # group -> command -> (where it lives, what it does)
 COMMANDS = {

@@ -7,7 +7,6 @@ import copy
 import hashlib
 import os
 import re
-import tomllib
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -124,6 +123,8 @@ def _read_toml(path: Path) -> Mapping[str, Any]:
     """Reads `llm_model = "x"`, and `model = "x"` under `[llm]`, as `LLM_MODEL`."""
     if not path.is_file():
         return {}
+    import tomllib
+
     try:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:

@@ -1,5 +1,19 @@
 """Errors that users see. Each message names the cause and the fix, so front ends print it as it is."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+# What `planloom` always has, and `planloom-slim` only with an extra
+MODULES = {
+    "cli": ("cyclopts", "prompt_toolkit", "rich"),
+    "server": ("ag_ui", "fastapi", "sse_starlette", "starlette", "uvicorn"),
+    "mcp": ("mcp", "mcp_types"),
+    "python": ("pydantic_monty",),
+    "web": ("bs4", "ddgs", "markdownify", "trafilatura"),
+    "knowledge": ("markdown_it", "numpy"),
+    "local": ("filelock", "gguf", "huggingface_hub", "tqdm", "xllamacpp"),
+}
+
 
 class PlanloomError(Exception):
     """The base of every error that planloom raises on purpose."""
@@ -52,3 +66,18 @@ class LimitReached(PlanloomError):
 
 class ToolError(PlanloomError):
     """A tool's own report of failure. The model reads the message."""
+
+
+def missing_extra(error: BaseException, needed_for: str, extra: str | None = None) -> MissingExtra | None:
+    module = (error.name or "").partition(".")[0] if isinstance(error, ModuleNotFoundError) else None
+    found = next((name for name, modules in MODULES.items() if module in modules), None)
+    return MissingExtra(needed_for, extra or found, slim=True) if found else None
+
+
+@contextmanager
+def naming_extras(needed_for: str, extra: str | None = None) -> Iterator[None]:
+    """Turns a missing module into an error that names the extra to install."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise missing_extra(error, needed_for, extra) or error from None

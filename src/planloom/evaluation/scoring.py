@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from planloom.evaluation.dates import dates_in
 from planloom.evaluation.questions import Question
-from planloom.tools.knowledge.terms import UNSPACED
+from planloom.tools.knowledge.database import UNSPACED
 
 MARKED = re.compile(r"(?:\banswer[*_ ]*(?::|is\b:?)|^####|答え\s*[:は]|答案\s*[:是])[*_\s]*(.+)", re.I | re.M)
 BOXED = re.compile(r"\\boxed\{((?:[^{}]|\{[^{}]*\})*)\}")

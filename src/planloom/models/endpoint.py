@@ -1,20 +1,100 @@
-"""What all callers of one server share."""
+"""State shared by all callers of one model server: connections, concurrency limits and back-off."""
 
 import asyncio
 import random
 import time
-from collections import defaultdict
-from contextlib import AbstractAsyncContextManager, nullcontext
+from collections import Counter, defaultdict, deque
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
 from planloom.common.per_loop import PerLoop
-from planloom.models.pacing import Pacer
-from planloom.models.slots import Slots
 
 if TYPE_CHECKING:
     import aiohttp
+
+Owner = str | None
+READS_A_SECOND = 2000  # of all streams together
+MIN_PAUSE, MAX_PAUSE = 0.02, 0.1
+PROMPT_READS = 2  # a reply's first text is never held up
+
+
+class Slots:
+    """A fair semaphore: a free slot goes to the waiting owner who holds the fewest, round-robin.
+
+    A request cannot be paused once it is sent, so the last free slot is kept for an owner who holds
+    none. Otherwise each call of a short question would wait for one of somebody's long calls to end.
+    """
+
+    def __init__(self, limit: int) -> None:
+        self._free = limit
+        self._held: Counter[Owner] = Counter()
+        self._waiting: dict[Owner, deque[asyncio.Future[None]]] = {}
+        self._shared = False  # until an owner comes, there is nobody to keep a slot for
+
+    @asynccontextmanager
+    async def hold(self, owner: Owner) -> AsyncIterator[None]:
+        self._shared |= owner is not None
+        turn = asyncio.get_running_loop().create_future()
+        self._waiting.setdefault(owner, deque()).append(turn)
+        self._hand_out()
+        try:
+            await turn
+            yield
+        finally:
+            if not turn.cancel() and not turn.cancelled():
+                self._free += 1
+                self._held -= Counter([owner])
+                if owner in self._waiting:  # behind those who came while this request ran
+                    self._waiting[owner] = self._waiting.pop(owner)
+                self._hand_out()
+
+    def _hand_out(self) -> None:
+        while self._free and self._waiting:
+            owner = min(self._waiting, key=self._held.__getitem__)
+            if self._shared and self._free == 1 and self._held[owner]:
+                return
+            turn = self._waiting[owner].popleft()
+            if not self._waiting[owner]:
+                del self._waiting[owner]
+            if not turn.cancelled():
+                self._free -= 1
+                self._held[owner] += 1
+                turn.set_result(None)
+
+
+class Pacer:
+    """Under load, reads streams several chunks at a time: waking for every chunk costs most of the CPU."""
+
+    def __init__(self) -> None:
+        self._streams = 0
+
+    async def reads(self, body: "aiohttp.StreamReader") -> AsyncGenerator[bytes, None]:
+        """The body's bytes, and last an empty piece. A pause ends early if the body does."""
+        loop = asyncio.get_running_loop()
+        paused: asyncio.Future[None] | None = None
+
+        def wake() -> None:
+            if paused and not paused.done():
+                paused.set_result(None)
+
+        body.on_eof(wake)
+        self._streams += 1
+        try:
+            count = 0
+            while data := await body.readany():
+                yield data
+                count += 1
+                pause = min(self._streams / READS_A_SECOND, MAX_PAUSE)
+                if pause >= MIN_PAUSE and count >= PROMPT_READS and not body.is_eof():
+                    paused = loop.create_future()
+                    loop.call_later(pause, wake)
+                    await paused
+            yield b""
+        finally:
+            self._streams -= 1
 
 
 def _new_session(keep_alive: bool) -> "aiohttp.ClientSession":
@@ -67,5 +147,5 @@ class Endpoint:
             await asyncio.sleep(left * random.uniform(1, 1.2))  # so that the callers do not return as one
 
     def slot(self, limit: int | None, owner: str | None) -> AbstractAsyncContextManager[None]:
-        """A place among the requests in flight. Roles with the same limit share it."""
+        """Waits for a concurrency slot. Roles with the same limit share it."""
         return self._slots.get().setdefault(limit, Slots(limit)).hold(owner) if limit else nullcontext()

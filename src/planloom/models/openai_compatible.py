@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import aclosing, suppress
 from typing import Any
 from urllib.parse import urlsplit
@@ -10,24 +10,23 @@ from urllib.parse import urlsplit
 import aiohttp
 import jiter
 
-from planloom.common.proxies import proxy_for
-from planloom.common.tls import tls_for
+from planloom.common.network import proxy_for, tls_for
 from planloom.core.messages import Reply
-from planloom.models import ollama
 from planloom.models.body_guard import MAX_ERROR_BYTES, BodyGuard
 from planloom.models.chat_format import ChatStream, add_cache_points, chat_body
 from planloom.models.config import ModelConfig
-from planloom.models.endpoint import Endpoint
+from planloom.models.endpoint import Endpoint, Pacer
 from planloom.models.failures import Overflow, failure
 from planloom.models.features import adjusted
 from planloom.models.json_text import compact, is_json
-from planloom.models.pacing import Pacer
 from planloom.models.prices import Price
 from planloom.models.protocol import Adjusted, ModelError, Request
+from planloom.models.providers import OLLAMA_ADVICE
 from planloom.models.tokens import request_tokens
 
 END_OF_BODY_SECONDS = 0.02
 LOAD_SECONDS = 300
+SMALL_WINDOW = 16_384  # tokens; below this, the user gets a warning
 
 
 class OpenAICompatible:
@@ -54,8 +53,8 @@ class OpenAICompatible:
     async def prepare(self) -> list[str]:
         await self._ask_window()
         window = self._limits.window
-        if self._config.provider.truncates and window and window < ollama.SMALL_WINDOW:
-            return [f"{self.name} has a window of only {window:,} tokens. {ollama.ADVICE}"]
+        if self._config.provider.truncates and window and window < SMALL_WINDOW:
+            return [f"{self.name} has a window of only {window:,} tokens. {OLLAMA_ADVICE}"]
         return []
 
     async def aclose(self) -> None:
@@ -98,7 +97,7 @@ class OpenAICompatible:
         if self._must_ask_window:
             with suppress(aiohttp.ClientError, OSError):
                 async with asyncio.timeout(LOAD_SECONDS):
-                    self._limits.window = await ollama.loaded_window(call, self.name) or self._limits.window
+                    self._limits.window = await _ollama_window(call, self.name) or self._limits.window
                 self._must_ask_window = False
 
     async def _send(self, url: str, body: Any, *, reuse: bool) -> aiohttp.ClientResponse:
@@ -217,3 +216,17 @@ def _features(body: dict[str, Any]) -> Iterator[str]:
         yield wanted["type"]
     if choice := body.get("tool_choice"):
         yield f"tool_choice_{choice if isinstance(choice, str) else 'named'}"
+
+
+async def _ollama_window(call: Callable[[str, Any], Awaitable[Any]], model: str) -> int | None:
+    """Ollama's real window, which only a loaded model shows. Cloud models and old servers give none."""
+    # An empty prompt loads the model as our requests will have it, whatever another client asked for.
+    await call("/api/generate", {"model": model, "stream": False})
+    names = (model.lower(), f"{model.lower()}:latest")
+    match await call("/api/ps", None):
+        case {"models": [*loaded]}:
+            for each in loaded:
+                match each:
+                    case {"name": str(name), "context_length": int(window)} if name.lower() in names:
+                        return window or None
+    return None

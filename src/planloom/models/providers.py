@@ -21,7 +21,7 @@ class Provider:
     otel_name: str | None = None  # its `gen_ai.provider.name`, if that is not its name here
     unsupported: tuple[str, ...] = ()  # what it is known to refuse or ignore (see `features.py`)
     window: int = 128_000  # assumed for a model that the price list lacks
-    truncates: bool = False  # it cuts a long prompt in silence, so its window is asked for (see `ollama.py`)
+    truncates: bool = False  # it cuts a long prompt in silence, so its window is asked for
     cached_models: tuple[str, ...] = ()  # prefixes of the models that cache only up to a cache point
     responses: str | None = None  # the prefix that reaches the same models over the Responses API
 
@@ -36,6 +36,7 @@ def _self_hosted(name: str, port: int, *unsupported: str) -> Provider:
 
 
 ALL_MODELS = ("",)
+OLLAMA_ADVICE = "Start Ollama with a larger OLLAMA_CONTEXT_LENGTH."
 OPENAI_URL = "https://api.openai.com/v1"
 OPENAI = replace(_hosted("openai", OPENAI_URL), adapter="sdk", url_name="OPENAI_BASE_URL", otel_name="openai")
 AZURE = Provider(

@@ -8,10 +8,10 @@ from typing import Protocol
 from urllib.parse import parse_qsl, urlsplit
 
 from planloom.core.messages import Message, Reply, Usage
-from planloom.models import ollama
 from planloom.models.attempt import Attempt, Stalled
 from planloom.models.failures import EmptyReply, OutputLimit, Overflow
 from planloom.models.protocol import Adjusted, Listener, ModelError, Request, Throttled
+from planloom.models.providers import OLLAMA_ADVICE
 from planloom.models.roles import Role
 from planloom.models.tokens import request_tokens
 
@@ -161,7 +161,7 @@ def _explained(role: Role, error: ModelError, tries: int) -> str:
         "billing": "Add credit, wait for the quota, or choose another model.",
         "setup": f"Check {model} and {url}." if config.base_url else "",
         "unreachable": f"Check that the server is running, and that {url} is right.",
-        "overflow": ollama.ADVICE
+        "overflow": OLLAMA_ADVICE
         if config.provider.truncates
         else f"Set {config.setting('context_size')} to the model's real window.",
         "vision": f"Choose one that does with {model}.",

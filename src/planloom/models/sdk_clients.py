@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import httpx2
 from pydantic_ai.models import Model as WireModel
 
-from planloom.common.proxies import proxy_for
+from planloom.common.network import proxy_for
 from planloom.common.settings import Settings
 from planloom.errors import UsageError
 from planloom.models import boto_transport

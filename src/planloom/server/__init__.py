@@ -1,6 +1,6 @@
 """The HTTP server, and the protocols that other programs speak."""
 
-from planloom.errors.extras import naming_extras
+from planloom.errors import naming_extras
 
 with naming_extras("The server", "server"):
     from planloom.server.app import create_app

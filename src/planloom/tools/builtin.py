@@ -1,10 +1,10 @@
 """The tools that an engine has unless it is given others."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from planloom.common.settings import Settings
-from planloom.tools.asking import ask_user
-from planloom.tools.base import Tool
+from planloom.tools.base import Tool, ToolContext
 from planloom.tools.call import OutputLimit
 from planloom.tools.code.cpython import cpython_tool
 from planloom.tools.code.python import PythonSettings, monty_tool
@@ -40,3 +40,8 @@ def builtin_tools(settings: Settings, workspace: Path) -> list[Tool]:
         *skill_tools(settings, workspace, has_shell=bool(shell)),
         builtin_tool(ask_user, read_only=True, pinned=True),
     ]
+
+
+async def ask_user(question: str, run: ToolContext, choices: Sequence[str] = ()) -> str:
+    """Ask the user, only if you cannot find out and a wrong guess is costly."""
+    return await run.ask(question, choices)

@@ -10,8 +10,7 @@ from typing import Any
 from pydantic import Field
 
 from planloom.common.settings import Section, Settings
-from planloom.errors import PlanloomError
-from planloom.errors.extras import missing_extra
+from planloom.errors import PlanloomError, missing_extra
 from planloom.tools.base import AwaitsReply, OutcomeUnknown, Tool, ToolContext, ToolOutput
 from planloom.tools.pictures import prepared
 from planloom.tools.results import NoJsonForm

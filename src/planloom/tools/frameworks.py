@@ -12,13 +12,11 @@ from collections.abc import Awaitable, Callable
 from types import UnionType
 from typing import Annotated, Any, Protocol, Union, get_args, get_origin
 
-from pydantic import ValidationError
-
 from planloom.errors import ToolError, UsageError
 from planloom.tools.base import Tool, ToolContext, ToolOutput
 from planloom.tools.lingering import in_tool_thread
 from planloom.tools.results import result_of
-from planloom.tools.schemas import compact, invalid_arguments, schema_validator, without_unset
+from planloom.tools.schemas import compact, pydantic_validator, schema_validator
 from planloom.tools.watchdog import supervise
 
 Invoke = Callable[[dict[str, Any], ToolContext], Awaitable[Any]]
@@ -116,15 +114,9 @@ def _run_context(context: ToolContext, name: str, approved: bool = False) -> Any
 def _pydantic_ai(given: Any) -> Tool:
     function = given.function_schema
     schema = compact(function.json_schema)
-
-    def validate(arguments: dict[str, Any]) -> dict[str, Any]:
-        try:
-            return dict(function.validator.validate_json(json.dumps(without_unset(arguments, schema))))
-        except ValidationError as error:
-            problems = [(each["loc"], each["msg"]) for each in error.errors()]
-            raise invalid_arguments(given.name, schema, problems) from None
-        except Exception as error:  # the user's own validators may raise anything
-            raise ToolError(f"Invalid arguments for {given.name}. {type(error).__name__}: {error}") from None
+    validate = pydantic_validator(
+        given.name, schema, lambda arguments: dict(function.validator.validate_json(json.dumps(arguments)))
+    )
 
     async def invoke(arguments: dict[str, Any], context: ToolContext) -> Any:
         run = _run_context(context, given.name, given.requires_approval)

@@ -7,6 +7,8 @@ from functools import cache
 from itertools import islice
 from typing import Any
 
+from pydantic import ValidationError
+
 from planloom.errors import ToolError
 
 Schema = dict[str, Any]
@@ -112,7 +114,7 @@ def schema_validator(name: str, schema: Schema, *, lenient: bool = False) -> Val
 
     def validate(arguments: dict[str, Any]) -> dict[str, Any]:
         if isinstance(arguments, dict):  # a typed answer may be any JSON
-            arguments = without_unset(arguments, schema)
+            arguments = _without_unset(arguments, schema)
         try:
             errors = list(islice(checker().iter_errors(arguments), MAX_PROBLEMS))
         except Exception as error:  # a faulty schema fails in many ways
@@ -120,13 +122,27 @@ def schema_validator(name: str, schema: Schema, *, lenient: bool = False) -> Val
                 return arguments
             raise ToolError(f"The schema of {name} is faulty, so it cannot be called: {error}") from None
         if errors:
-            raise invalid_arguments(name, schema, [(list(error.path), error.message) for error in errors])
+            raise _invalid(name, schema, [(list(error.path), error.message) for error in errors])
         return arguments
 
     return validate
 
 
-def without_unset(arguments: dict[str, Any], schema: Schema) -> dict[str, Any]:
+def pydantic_validator(name: str, schema: Schema, parse: Validate) -> Validate:
+    """A tool's `validate`, for a `parse` that raises pydantic's errors."""
+
+    def validate(arguments: dict[str, Any]) -> dict[str, Any]:
+        try:
+            return parse(_without_unset(arguments, schema))
+        except ValidationError as error:
+            raise _invalid(name, schema, [(each["loc"], each["msg"]) for each in error.errors()]) from None
+        except Exception as error:  # the user's own validators may raise anything
+            raise ToolError(f"Invalid arguments for {name}. {type(error).__name__}: {error}") from None
+
+    return validate
+
+
+def _without_unset(arguments: dict[str, Any], schema: Schema) -> dict[str, Any]:
     """Models send null for an optional argument that they mean to leave out."""
 
     def is_unset(name: str) -> bool:
@@ -139,9 +155,7 @@ def without_unset(arguments: dict[str, Any], schema: Schema) -> dict[str, Any]:
     return {name: value for name, value in arguments.items() if value is not None or not is_unset(name)}
 
 
-def invalid_arguments(
-    name: str, schema: Schema, problems: Iterable[tuple[Sequence[str | int], str]]
-) -> ToolError:
+def _invalid(name: str, schema: Schema, problems: Iterable[tuple[Sequence[str | int], str]]) -> ToolError:
     lines = [
         f"{'.'.join(map(str, path))}: {message}"[:300].removeprefix(": ")
         for path, message in islice(problems, MAX_PROBLEMS)

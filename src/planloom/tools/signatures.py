@@ -16,10 +16,10 @@ import typing_extensions
 from pydantic import ConfigDict, Field, PydanticUserError, ValidationError, create_model
 from pydantic.fields import FieldInfo
 
-from planloom.errors import ToolError, UsageError
+from planloom.errors import UsageError
 from planloom.tools.base import ToolContext
 from planloom.tools.frameworks import context_maker
-from planloom.tools.schemas import Schema, Validate, compact, invalid_arguments, without_unset
+from planloom.tools.schemas import Schema, Validate, compact, pydantic_validator
 
 Function = Callable[..., Any]
 CONTEXT_BY_NAME = re.compile(r"(\w+\.)?ToolContext\b")
@@ -99,25 +99,16 @@ def typed_arguments(name: str, signature: list[Parameter], notes: dict[str, str]
         if any(said):
             described["description"] = "\n".join(dict.fromkeys(filter(None, said)))
 
-    def check(arguments: dict[str, Any]) -> Any:
+    def parse(arguments: dict[str, Any]) -> dict[str, Any]:
         try:
-            return model.model_validate(arguments)
+            checked = model.model_validate(arguments)
         except ValidationError:
             # A strict model takes a date or an enum as text only from JSON.
-            return model.model_validate_json(json.dumps(arguments, default=str))
-
-    def validate(arguments: dict[str, Any]) -> dict[str, Any]:
-        try:
-            checked = check(without_unset(arguments, schema))
-        except ValidationError as error:
-            problems = [(each["loc"], each["msg"]) for each in error.errors()]
-            raise invalid_arguments(name, schema, problems) from None
-        except Exception as error:  # the user's own validators may raise anything
-            raise ToolError(f"Invalid arguments for {name}. {type(error).__name__}: {error}") from None
+            checked = model.model_validate_json(json.dumps(arguments, default=str))
         more = {key: value for key, value in (checked.model_extra or {}).items() if key not in hidden}
         return more | {each.name: getattr(checked, f"field_{each.name}") for each in named}
 
-    return schema, validate
+    return schema, pydantic_validator(name, schema, parse)
 
 
 def _field(parameter: Parameter) -> tuple[Any, Any]:

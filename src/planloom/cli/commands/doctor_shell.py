@@ -8,7 +8,7 @@ from pathlib import Path
 from planloom.common.settings import Settings
 from planloom.errors import ToolError
 from planloom.tools.code.hiding import HiddenFiles
-from planloom.tools.code.libraries import LIBRARIES
+from planloom.tools.code.inspection import LIBRARIES
 from planloom.tools.code.sandbox import NoSandbox, Runner, find_sandbox
 from planloom.tools.code.shell import ShellSettings
 from planloom.tools.files.workspace import Workspace

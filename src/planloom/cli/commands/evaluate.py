@@ -20,10 +20,9 @@ from planloom.cli.options import ALL_TOOLS, NO_BUDGET, BudgetOptions, ToolOption
 from planloom.common.settings import Settings
 from planloom.errors import UsageError
 from planloom.evaluation.questions import Question, read_questions
-from planloom.evaluation.report import render_page
+from planloom.evaluation.report import render_page, score, summarise
 from planloom.evaluation.results import Results, by_key
 from planloom.evaluation.runner import INSTRUCTIONS, Runner, question_search, setup_of
-from planloom.evaluation.summary import score, summarise
 from planloom.modes import ModeName
 from planloom.tools.knowledge import embeddings
 from planloom.tools.knowledge.base import embedding_model

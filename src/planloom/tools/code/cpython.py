@@ -11,11 +11,10 @@ from planloom.common.threads import in_thread
 from planloom.errors import UsageError
 from planloom.tools.base import Tool, ToolContext, ToolOutput
 from planloom.tools.code.hiding import HiddenFiles
+from planloom.tools.code.inspection import compile_imported, named_files
 from planloom.tools.code.job import Limits
-from planloom.tools.code.libraries import compile_imported
 from planloom.tools.code.python import PythonSettings
 from planloom.tools.code.sandbox import NoSandbox, Runner, find_sandbox
-from planloom.tools.code.sources import named_files
 from planloom.tools.files import changes
 from planloom.tools.files.workspace import Workspace
 from planloom.tools.files.writing import change_needs_approval

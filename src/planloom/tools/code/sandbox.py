@@ -15,7 +15,7 @@ from pathlib import Path
 
 from planloom.common.threads import in_thread
 from planloom.errors import ToolError
-from planloom.tools.code import bubblewrap, job
+from planloom.tools.code import isolation, job
 from planloom.tools.code.hiding import HiddenFiles
 from planloom.tools.code.job import Job, Limits, Outcome, Sandbox
 from planloom.tools.files import changes
@@ -46,9 +46,9 @@ def find_sandbox() -> Sandbox:
         raise NoSandbox("There is no sandbox for this system. On Windows, run planloom in WSL.")
     if not (program := shutil.which("bwrap")):
         raise NoSandbox("There is no `bwrap` program. Install the bubblewrap package.")
-    if not bubblewrap.refusal(program, *bubblewrap.PROC):
-        return Sandbox("bubblewrap", (program, *bubblewrap.PROC))
-    if refusal := bubblewrap.refusal(program):
+    if not isolation.bubblewrap_error(program, *isolation.PROC):
+        return Sandbox("bubblewrap", (program, *isolation.PROC))
+    if refusal := isolation.bubblewrap_error(program):
         raise NoSandbox(
             f"bubblewrap does not start ({refusal}). Allow user namespaces: on Ubuntu with an AppArmor "
             "profile for bwrap, in a container with a seccomp profile that permits them."
@@ -203,5 +203,7 @@ def _installation(programs: list[str]) -> Iterator[str]:
         prefixes += [program.parent.parent, linked.parent.parent, program.resolve().parent.parent]
     for prefix in prefixes:
         for part in ("bin", "lib", "lib64", "libexec", "share/git-core", "pyvenv.cfg"):
-            if (path := os.path.normpath(prefix / part)) not in bubblewrap.SYSTEM and os.path.exists(path):
+            if (path := os.path.normpath(prefix / part)) not in isolation.LINUX_PATHS and os.path.exists(
+                path
+            ):
                 yield path

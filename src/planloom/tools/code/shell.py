@@ -14,10 +14,9 @@ from planloom.core.messages import Source
 from planloom.errors import ToolError
 from planloom.tools.base import Tool, ToolContext, ToolOutput
 from planloom.tools.code.hiding import HiddenFiles
+from planloom.tools.code.inspection import LIBRARIES, compile_imported, named_files
 from planloom.tools.code.job import Limits, Sandbox
-from planloom.tools.code.libraries import LIBRARIES, compile_imported
 from planloom.tools.code.sandbox import Finished, NoSandbox, Runner, find_sandbox
-from planloom.tools.code.sources import named_files
 from planloom.tools.files import changes
 from planloom.tools.files.changes import Change
 from planloom.tools.files.workspace import Workspace

@@ -17,7 +17,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from planloom.tools.code import bubblewrap, seatbelt
+from planloom.tools.code import isolation
 from planloom.tools.code.job import MAX_OUTPUT_BYTES, MAX_SAVED_BYTES, MAX_SAVED_FILES, Job, Limit, Outcome
 from planloom.tools.code.scratch import Copy, Overlay
 from planloom.tools.files import git
@@ -32,19 +32,19 @@ class Supervisor:
         self._job, self._engine = job, os.getppid()
         self._scratch = self._make_scratch()
         self._view = self._scratch.view if self._scratch else job.root
-        self._temporary = temporary = job.folder / "tmp"
+        temporary = job.folder / "tmp"
         for name, data in job.files.items():
             (temporary / name).parent.mkdir(parents=True, exist_ok=True)
             (temporary / name).write_bytes(data)
         self._prefix: list[str] = []
         program, home = job.sandbox.program, str(temporary)
         if job.sandbox.kind == "bubblewrap":
-            self._prefix, home = (
-                bubblewrap.prefix(program, self._view, job.root, temporary, job.readable),
-                "/tmp",
+            self._prefix = isolation.bubblewrap_command(
+                program, self._view, job.root, temporary, job.readable
             )
+            home = "/tmp"
         elif job.sandbox.kind == "seatbelt":
-            self._prefix = seatbelt.prefix(program[0], self._view, temporary, job.readable)
+            self._prefix = isolation.seatbelt_command(program[0], self._view, temporary, job.readable)
         self._environment = {"HOME": home, "TMPDIR": home, "INPUTS": f"{home}/inputs"} | job.environment
 
     def _make_scratch(self) -> Overlay | Copy | None:

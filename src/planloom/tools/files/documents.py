@@ -1,8 +1,8 @@
 """The text of a file, whatever its format."""
 
+import asyncio
 import json
 import stat
-import subprocess
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,8 +12,8 @@ from typing import Any
 from planloom.common.threads import in_thread
 from planloom.errors import MissingExtra, ToolError
 from planloom.tools.files import readers
-from planloom.tools.files.readers.base import DRAWN, SCANNED, decode
-from planloom.tools.processes import minimal_environment, run_process
+from planloom.tools.files.readers.base import DRAWN, OVERSIZED, SCANNED, decode
+from planloom.tools.processes import run_process
 
 MAX_BYTES = 200_000_000
 MAX_TEXT_BYTES = 50_000_000
@@ -45,15 +45,16 @@ class Part:
 
 
 def read_document(path: Path, *, ocr: bool = False) -> list[Part]:
-    """Blocks until the file is read. ToolError says if it is scanned, encrypted, damaged or oversized."""
+    """For use outside an event loop. Raises ToolError for a scanned, encrypted, damaged or oversized file."""
     if not _needs_converting(path):
         return _plain_parts(path)
     data = file_bytes(path)
-    parts = _parts(_ask_reader_now(path.name, data, path.suffix))
+    parts = _parts(asyncio.run(ask_reader(path.name, data, path.suffix)))
     scans = [part.page for part in parts if part.scanned and ocr]
     for start in range(0, len(scans), OCR_PAGES):
         pages = scans[start : start + OCR_PAGES]
-        for page, text in zip(pages, _ask_reader_now(path.name, data, "", "ocr", pages)["ocr"], strict=True):
+        texts = asyncio.run(ask_reader(path.name, data, "", "ocr", pages))["ocr"]
+        for page, text in zip(pages, texts, strict=True):
             if text:  # the page may have a stamp or comments too
                 rest = parts[page - 1].text.replace(SCANNED, "").replace(DRAWN, "")
                 parts[page - 1] = Part(f"page {page}", f"{text}\n{rest}".strip())
@@ -62,7 +63,7 @@ def read_document(path: Path, *, ocr: bool = False) -> list[Part]:
 
 def read_picture(path: Path) -> list[Part]:
     """The text in a picture, by OCR. Blocking."""
-    return [Part(None, _ask_reader_now(path.name, file_bytes(path), "", "ocr")["ocr"][0])]
+    return [Part(None, asyncio.run(ask_reader(path.name, file_bytes(path), "", "ocr"))["ocr"][0])]
 
 
 async def load_document(path: Path, *, raw_html: bool = False, scans: bool = False) -> list[Part]:
@@ -97,27 +98,12 @@ async def ask_reader(
     name: str, data: bytes, suffix: str, task: str = "text", pages: Sequence[int] = ()
 ) -> dict[str, Any]:
     """What `readers.convert` gives, from a process of its own."""
+    command = [sys.executable, "-P", "-m", readers.__name__, suffix.lower(), task, *map(str, pages)]
     try:
-        _, output = await run_process(_command(suffix, task, pages), data, seconds=MAX_SECONDS)
+        _, output = await run_process(command, data, seconds=MAX_SECONDS * max(len(pages), 1))
     except TimeoutError:
-        raise _timeout_error(name) from None
+        raise ToolError(f"{name} {OVERSIZED.format(f'it was not read in {MAX_SECONDS} s')}") from None
     return await in_thread(_reply, name, task, output)
-
-
-def _ask_reader_now(
-    name: str, data: bytes, suffix: str, task: str = "text", pages: Sequence[int] = ()
-) -> dict[str, Any]:
-    try:
-        ended = subprocess.run(
-            _command(suffix, task, pages),
-            input=data,
-            capture_output=True,
-            timeout=MAX_SECONDS * max(len(pages), 1),
-            env=minimal_environment(),
-        )
-    except subprocess.TimeoutExpired:
-        raise _timeout_error(name) from None
-    return _reply(name, task, ended.stdout)
 
 
 def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> tuple[str, str]:
@@ -152,14 +138,6 @@ def file_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
 
 def _plain_parts(path: Path) -> list[Part]:
     return [Part(None, read_text(path)[0].replace("\r\n", "\n").replace("\r", "\n"))]
-
-
-def _command(suffix: str, task: str, pages: Sequence[int]) -> list[str]:
-    return [sys.executable, "-P", "-m", readers.__name__, suffix.lower(), task, *map(str, pages)]
-
-
-def _timeout_error(name: str) -> ToolError:
-    return ToolError(f"{name} is oversized: it was not read in {MAX_SECONDS} s. Split it into smaller files.")
 
 
 def _reply(name: str, task: str, output: bytes) -> dict[str, Any]:

@@ -12,10 +12,9 @@ from typing import Literal
 from planloom.common.settings import Section, Settings
 from planloom.tools.files.documents import Part
 from planloom.tools.knowledge import embeddings
-from planloom.tools.knowledge.database import connect
+from planloom.tools.knowledge.database import MAX_QUERY_CHARS, connect, index_text
 from planloom.tools.knowledge.passages import Passage, split
 from planloom.tools.knowledge.ranking import Ranker, fuse, pack
-from planloom.tools.knowledge.terms import MAX_QUERY_CHARS, index_text
 
 Method = Literal["fused", "words", "meaning"]
 EMBEDDING_BATCH = 32

@@ -8,7 +8,7 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from planloom.tools.knowledge.terms import query_terms
+from planloom.tools.knowledge.database import query_terms
 
 DEPTH = 50  # how many passages each method puts forward
 MAX_SCORED = 5000  # BM25 costs a microsecond or two for each passage that matches

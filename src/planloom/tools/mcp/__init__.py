@@ -13,8 +13,7 @@ from pydantic import Field
 from planloom.common.per_loop import PerLoop
 from planloom.common.settings import Section, Settings
 from planloom.common.threads import in_thread
-from planloom.errors import UsageError
-from planloom.errors.extras import naming_extras
+from planloom.errors import UsageError, naming_extras
 from planloom.tools.base import Tool
 from planloom.tools.mcp.config import Launch, read_config
 

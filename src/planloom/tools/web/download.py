@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import aiohttp
 from yarl import URL
 
-from planloom.common.proxies import proxy_for
-from planloom.common.tls import tls_for
+from planloom.common.network import proxy_for, tls_for
 from planloom.errors import ToolError
 from planloom.tools.web.addresses import AddressPolicy
 

@@ -1,10 +1,14 @@
-"""The Python libraries that the sandbox offers."""
+"""Finds the libraries and files that a piece of code names, before it runs in the sandbox."""
 
 import os
+import re
 import sys
 from contextlib import suppress
 from importlib.util import find_spec
 
+from planloom.core.messages import Source
+from planloom.errors import ToolError
+from planloom.tools.files.workspace import Workspace
 from planloom.tools.processes import run_process
 
 LIBRARIES = {  # by the name that is imported
@@ -16,6 +20,8 @@ LIBRARIES = {  # by the name that is imported
     "matplotlib": "matplotlib",
 }
 COMPILE_SECONDS = 60
+NAMES = (r"'([^'\n]{1,300})'", r'"([^"\n]{1,300})"', r"""([^\s'"<>|;&(),=]{1,300})""")
+MAX_NAMES = 500
 
 
 async def compile_imported(code: str) -> None:
@@ -36,3 +42,13 @@ def _can_be_compiled(name: str) -> bool:
     if not (spec and spec.origin and spec.cached) or os.path.exists(spec.cached):
         return False
     return os.access(os.path.dirname(spec.origin), os.W_OK)
+
+
+def named_files(code: str, workspace: Workspace) -> tuple[Source, ...]:
+    names = dict.fromkeys(name for pattern in NAMES for name in re.findall(pattern, code) if "." in name)
+    found: dict[Source, None] = {}
+    for name in list(names)[:MAX_NAMES]:
+        with suppress(ToolError, OSError):
+            if (file := workspace.resolve(name)).is_file():
+                found[Source(kind="file", location=workspace.name(file))] = None
+    return tuple(found)

@@ -1,24 +1,46 @@
-"""The sandbox on Linux."""
+"""Commands that isolate a process: bubblewrap on Linux, and Seatbelt on macOS (never tried there)."""
 
+import json
+import os
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
 PROC = ("--proc", "/proc")  # many containers forbid it, and most programs do without
 BASE = ("--unshare-all", "--die-with-parent", "--cap-drop", "ALL")
 # Not all of /usr or /etc, since applications and their keys often live there too.
-SYSTEM = (
+LINUX_PATHS = (
     *(f"/{name}" for name in ("bin", "sbin", "lib", "lib64")),
     *(f"/usr/{name}" for name in ("bin", "sbin", "lib", "lib64", "libexec", "include", "share")),
     *(f"/usr/local/{name}" for name in ("bin", "lib", "libexec", "include", "share/fonts")),
     *(f"/etc/{name}" for name in ("alternatives", "fonts", "ld.so.cache", "libreoffice", "localtime")),
     *("/etc/passwd", "/etc/group"),
 )
+MACOS_PATHS = (
+    *("/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/lib", "/usr/libexec", "/usr/share", "/System/Library"),
+    *("/System/Volumes/Preboot/Cryptexes", "/Library/Developer", "/Library/Fonts", "/Applications/Xcode.app"),
+    *("/private/var/db/dyld", "/private/var/db/timezone", "/private/var/select"),
+    *(
+        f"{home}/{name}"
+        for home in ("/opt/homebrew", "/usr/local")
+        for name in ("bin", "lib", "opt", "Cellar")
+    ),
+)
+SEATBELT_PROFILE = """(version 1)
+(deny default)
+(allow process-exec process-fork sysctl-read file-read-metadata ipc-posix-sem)
+(deny sysctl-read (sysctl-name-prefix "kern.procargs"))
+(allow signal process-info* (target same-sandbox))
+(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))
+(allow file-read* file-map-executable (literal "/") (literal "/dev/random") (literal "/dev/urandom")
+    {readable})
+(allow file-read* file-write* file-map-executable (literal "/dev/null") (literal "/dev/zero") {writable})
+"""
 
 
 @cache
-def refusal(program: str, *options: str) -> str | None:
+def bubblewrap_error(program: str, *options: str) -> str | None:
     """Why bubblewrap does not start here."""
     try:
         command = [program, *BASE, "--ro-bind", "/", "/", *options, "/bin/sh", "-c", ":"]
@@ -28,14 +50,14 @@ def refusal(program: str, *options: str) -> str | None:
     return (tried.stderr.decode(errors="replace").strip() or "It failed.") if tried.returncode else None
 
 
-def prefix(
+def bubblewrap_command(
     program: Sequence[str], view: Path, root: Path, temporary: Path, readable: Sequence[str]
 ) -> list[str]:
     """The command sees `view` at the workspace's own path, so that absolute paths in it hold."""
     arguments = [*program, *BASE, "--dev", "/dev"]
-    for place in ("/tmp", "/dev/shm"):
-        arguments += ["--bind", str(temporary), place]
-    for path in SYSTEM:
+    for target in ("/tmp", "/dev/shm"):
+        arguments += ["--bind", str(temporary), target]
+    for path in LINUX_PATHS:
         arguments += ["--ro-bind-try", path, path]
     # What holds the workspace comes before it, and what lies in it after.
     links = {path for path in readable if Path(path).is_relative_to(root) and Path(path).is_symlink()}
@@ -44,3 +66,16 @@ def prefix(
     for mount in sorted(mounts, key=lambda mount: len(mount[2])):
         arguments += mount
     return [*arguments, "--chdir", str(root), "--remount-ro", "/dev", "--remount-ro", "/"]
+
+
+def seatbelt_command(program: str, view: Path, temporary: Path, readable: Sequence[str]) -> list[str]:
+    writable = [str(view), str(temporary), "/dev/fd"]
+    return [
+        program,
+        "-p",
+        SEATBELT_PROFILE.format(readable=_below([*MACOS_PATHS, *readable]), writable=_below(writable)),
+    ]
+
+
+def _below(paths: Iterable[str]) -> str:
+    return " ".join(f"(subpath {json.dumps(os.path.realpath(path), ensure_ascii=False)})" for path in paths)
