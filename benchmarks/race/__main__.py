@@ -24,7 +24,6 @@ FIVE, DIAMOND = list(JOBS.values()), JOBS["diamond"]
 OPTIONS = {
     "dag, DAG_EAGER_ANSWER": {"DAG_EAGER_ANSWER": "true"},
     "auto": {"RACE_MODE": "auto"},
-    "auto, DAG_EAGER_PLAN": {"RACE_MODE": "auto", "DAG_EAGER_PLAN": "true"},
 }
 
 

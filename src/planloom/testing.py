@@ -45,7 +45,8 @@ class FunctionModel:
         streamed = min(len(reply.text), (request.max_tokens or len(reply.text)) * MAX_CHARS_PER_TOKEN)
         for start in range(0, streamed, PIECE_CHARS):
             on_text(reply.text[start : start + PIECE_CHARS])
-            await asyncio.sleep(0)
+            if request.purpose != "route":  # a route that takes no time leaves none for a hedged turn
+                await asyncio.sleep(0)
         return reply
 
 

@@ -85,8 +85,9 @@ async def faulty_run(stack, dialect, kind, first, lasting):
     write, written = writer()
     settings = peer.settings | ({"LLM_MAX_RETRIES": 0 if kind == "stall" else 1} if lasting else {})
     settings |= {"LLM_STALL_TIMEOUT": 2} if kind == "stall" else {}
+    settings |= {"LLM_MAX_REQUESTS": 1}  # so that no turn is hedged, and the calls have one order
     engine = await stack.enter_async_context(Engine([look, write], settings=settings))
-    result = await engine.run("Go.", max_calls=1000)  # under a budget, no first turn is hedged
+    result = await engine.run("Go.", max_calls=1000)
     return result, await engine.log.read(result.run_id), written, len(peer.seen)
 
 
@@ -134,7 +135,7 @@ async def test_the_nth_call_fails(dialect, lasting, kind):
 async def test_a_whole_run_in_every_wire_format(peer):
     peer.will(sound)
     write, written = writer()
-    async with Engine([look, write], settings=peer.settings) as engine:
+    async with Engine([look, write], settings=peer.settings | {"LLM_MAX_REQUESTS": 1}) as engine:
         result = await engine.run("Go.", max_calls=1000)
     assert (result.status, result.answer, sorted(written)) == ("achieved", ANSWER, ["copy", "note"])
     assert (result.usage.calls, result.usage.cached_tokens) == (CALLS, CALLS * 60)

@@ -129,7 +129,6 @@ worlds = st.builds(
     approve=st.booleans(),
     max_concurrency=st.integers(1, 3),
     dag_eager_answer=st.booleans(),
-    dag_eager_plan=st.booleans(),
 )
 
 

@@ -8,7 +8,7 @@ import pytest
 from pydantic import BaseModel
 
 from planloom import Engine, ToolContext, tool
-from planloom.agent import calls
+from planloom.agent.middleware import side_effects
 from planloom.api.plan_file import dump_plan, parse_plan
 from planloom.core import events
 from planloom.errors import RunConflict, UsageError
@@ -156,7 +156,7 @@ async def test_the_planner_sees_the_users_edits(engine_with):
 
 @pytest.mark.parametrize("patience", [30, 0], ids=["during the cancel", "on resuming"])
 async def test_a_plain_tools_result_is_awaited_and_recorded(engine_with, monkeypatch, patience):
-    monkeypatch.setattr(calls, "FINISH_SECONDS", patience)
+    monkeypatch.setattr(side_effects, "FINISH_SECONDS", patience)
     monkeypatch.setattr(driver, "CLEAN_UP_SECONDS", 0.05)
     begun, free, made = threading.Event(), threading.Event(), []
 

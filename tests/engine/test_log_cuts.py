@@ -35,7 +35,7 @@ class Telling:
     def __init__(self, story, home):
         self.story, self.office = story, Office()
         self.model = ScriptedModel(**STORIES[story], steps=TURNS | {"nudge": self.nudge}, answer=ANSWER)
-        eager = dict.fromkeys(["DAG_EAGER_ANSWER", "DAG_EAGER_PLAN"], story == "eager")
+        eager = {"DAG_EAGER_ANSWER": story == "eager"}
         self.engine = Engine(self.office.tools, model=self.model, settings={"PLANLOOM_HOME": home, **eager})
 
     async def nudge(self, _):

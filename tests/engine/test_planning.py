@@ -116,30 +116,6 @@ async def test_a_new_plan_hears_why_and_keeps_finished_work(engine_with, office)
     assert (await first_event(run, name="replanning")).reasoning == "The sum is missing."
 
 
-async def test_an_eager_plan_runs_read_only_steps_while_the_router_decides(engine_with, office):
-    route = Hold({"mode": "dag"})
-    model = ScriptedModel(
-        [direct("r", "look", key="k"), direct("w", "send", text="t")], replies={"route": route}
-    )
-    run = await engine_with(model, DAG_EAGER_PLAN=True).start("Go.")
-    await first_event(run, name="planning", status="done")
-    await first_event(run, step_id="r", event="completed")
-    assert office.sent == []
-    route.release()
-    assert (await run.result()).status == "achieved"
-    assert (office.looked, office.sent, len(asked(model, "plan"))) == (["k"], ["t"], 1)
-
-
-async def test_an_eager_plan_is_dropped_if_the_router_picks_react(engine_with, office):
-    route = Hold({"mode": "react"})
-    model = ScriptedModel([direct("w", "send", text="t")], replies={"route": route}, answer="Simple.")
-    run = await engine_with(model, DAG_EAGER_PLAN=True).start("Go.")
-    await first_event(run, name="planning", status="done")
-    route.release()
-    result = await run.result()
-    assert (result.answer, [each.id for each in result.steps], office.sent) == ("Simple.", ["react"], [])
-
-
 async def test_events_are_numbered_and_come_in_the_documented_order(engine_with):
     run = await engine_with(ScriptedModel([direct("a", "look", key="k")])).start("Go.", mode="dag")
     events = await events_of(run)

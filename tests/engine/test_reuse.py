@@ -224,7 +224,7 @@ async def test_a_written_file_that_is_gone_is_put_back_and_an_edited_one_is_left
     assert sorted(again.files) == ["a", "b"]
 
 
-async def test_a_log_without_fingerprints_is_reused_by_its_steps_inputs(job, monkeypatch):
+async def test_a_log_without_fingerprints_gives_its_side_effects_but_no_replies(job, monkeypatch):
     read = job.engine.log.read
 
     async def as_released(run_id, after=0):
@@ -232,12 +232,10 @@ async def test_a_log_without_fingerprints_is_reused_by_its_steps_inputs(job, mon
         return [e.model_copy(update={"fingerprint": None}) if isinstance(e, ModelCall) else e for e in events]
 
     monkeypatch.setattr(job.engine.log, "read", as_released)
-    assert ((await job.run(reuse=job.first.run_id)).answer, job.asked) == (job.first.answer, [])
-    job.documents["d1"] = "other"
-    await job.run(reuse=job.first.run_id)
-    assert job.asked == ["answer", "each[2]", "last", "mail", "verdict"]
-    await job.run(reuse=job.first.run_id, instructions="In French.")
-    assert len(job.model.requests) == job.first.usage.calls
+    again = await job.run(reuse=job.first.run_id)
+    assert (again.answer, again.usage.calls) == (job.first.answer, job.first.usage.calls)
+    effects = [e for e in await read(again.run_id) if e.type == "step_progress" and e.side_effect]
+    assert effects and all(each.reused for each in effects)
 
 
 @pytest.mark.parametrize("native", [True, False])

@@ -474,3 +474,26 @@ async def team_restart(r):
     await r.until(step_id="act", event="started")
     await r.open(Model(CHAIN))
     await r.resume()
+
+
+def slow_route(mode):
+    """The router replies only once the hedged turn has been answered."""
+
+    async def reply(_request):
+        for _ in range(20):
+            await asyncio.sleep(0)
+        return {"mode": mode}
+
+    return {"route": reply}
+
+
+@scenario
+async def hedge_used(r):
+    await r.open(Model(replies=slow_route("react"), steps={"react": LOOK}))
+    await r.play("auto")
+
+
+@scenario
+async def hedge_wasted(r):
+    await r.open(Model(replies=slow_route("dag"), steps={"react": LOOK}))
+    await r.play("auto")

@@ -1,6 +1,7 @@
 """One budget for all the calls of a run: each is reserved before it is made."""
 
 from planloom.core.budget import exceeded, spent_message
+from planloom.core.events import ModelCall
 from planloom.core.messages import Usage
 from planloom.core.state import RunState
 from planloom.errors import BudgetSpent
@@ -12,15 +13,20 @@ class BudgetTracker:
     def __init__(self, state: RunState) -> None:
         self.state = state
         self._held: list[Usage] = []
+        # For each call that began ahead of its step, the attempts that are not in the log yet
+        self.early_calls: dict[object, list[ModelCall]] = {}
 
-    async def reserve(self, wanted: Usage) -> Usage:
-        """Returns all that is spent or reserved, this call included. Raises `BudgetSpent`."""
-        total = self.checked(sum(self._held, self.state.usage) + wanted)
+    @property
+    def used(self) -> Usage:
+        return sum((each.usage for call in self.early_calls.values() for each in call), self.state.usage)
+
+    async def reserve(self, wanted: Usage) -> None:
+        """Raises `BudgetSpent` if it does not fit beside what is used and reserved."""
+        self.check(sum(self._held, self.used) + wanted)
         self._held.append(wanted)
-        return total
 
-    def settle(self, reserved: Usage, used: Usage) -> None:
-        """Called once for each reservation, just after `used` went into the log."""
+    def release(self, reserved: Usage) -> None:
+        """Called once for each reservation, just after its call was recorded."""
         self._held.remove(reserved)
 
     async def reserve_tool_call(self) -> None:
@@ -32,7 +38,6 @@ class BudgetTracker:
         if budget.max_tool_calls and total > budget.max_tool_calls:
             raise BudgetSpent(spent_message(budget, "max_tool_calls"))
 
-    def checked(self, total: Usage) -> Usage:
+    def check(self, total: Usage) -> None:
         if limit := exceeded(self.state.budget, total):
             raise BudgetSpent(spent_message(self.state.budget, limit))
-        return total

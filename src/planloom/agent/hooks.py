@@ -1,10 +1,11 @@
-"""A program's own checks on what goes to models, to tools and to the reader."""
+"""User callbacks that inspect or change model requests, tool calls and the answer."""
 
 import inspect
 import logging
 from collections.abc import Iterable
 from typing import Any
 
+from planloom.agent.outcomes import RunFailed
 from planloom.common.threads import in_thread
 from planloom.errors import ToolError, UsageError
 from planloom.models.protocol import Request
@@ -27,10 +28,6 @@ class Hooks:
 
     def before_answer(self, answer: str, run: ToolContext[Any]) -> Any:
         """May return another answer. With this hook, nothing of the answer is shown before it."""
-
-
-class HookFailed(Exception):
-    """Fails the run. It is no `PlanloomError`, since stages go on without some of those."""
 
 
 RETURNS = {"before_model": Request, "before_tool": dict, "after_tool": str, "before_answer": str}
@@ -68,9 +65,9 @@ class HookChain:
                 if isinstance(error, ToolError) and name == "before_tool":
                     raise
                 logger.debug("%s failed", hook, exc_info=True)
-                raise HookFailed(f"The hook {hook} raised {type(error).__name__}: {error}") from error
+                raise RunFailed(f"The hook {hook} raised {type(error).__name__}: {error}") from error
             if not (given is None or isinstance(given, RETURNS[name])):
-                raise HookFailed(f"The hook {hook} must return a {RETURNS[name].__name__} or None.")
+                raise RunFailed(f"The hook {hook} must return a {RETURNS[name].__name__} or None.")
             value = value if given is None else given
         return value
 

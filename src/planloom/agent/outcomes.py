@@ -14,8 +14,8 @@ class StepFailed(Exception):
         self.findings = findings
 
 
-class WouldRun(Exception):
-    """A dry run has come to a model call or a side effect that cannot be reused."""
+class RunFailed(Exception):
+    """Fails the whole run. It is not a `PlanloomError`, because stages recover from some of those."""
 
 
 class Paused(Exception):

@@ -1,17 +1,15 @@
-"""Which pictures a request shows, and what a model that takes none gets in their place."""
+"""Chooses the images and attachments that fit into a request."""
 
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from planloom.agent.truncation import clip, cut
 from planloom.core.messages import ImageRef, Message
 from planloom.core.options import Attachment
 from planloom.core.steps import StepState
-from planloom.errors import MissingExtra, ToolError
-from planloom.models.protocol import ModelError, Request
+from planloom.models.protocol import Request
 from planloom.models.tokens import image_tokens, request_tokens
-from planloom.tools.base import Picture
-from planloom.tools.pictures import MAX_IMAGES, text_of
+from planloom.tools.pictures import MAX_IMAGES
 
 MAX_IMAGES_A_REQUEST = 2 * MAX_IMAGES
 SHARE = 0.7  # of a prompt's room, for its pictures and attached texts
@@ -62,8 +60,10 @@ def joined(first: Message, second: Message) -> Message:
     return Message(role="user", content=content, images=first.images + second.images)
 
 
-def for_step(step: StepState, attachments: Sequence[Attachment], room: int) -> Message:
+def for_step(step: StepState | None, attachments: Sequence[Attachment], room: int) -> Message:
     """A step about some of the pictures is spared the others, or each item of a fan-out would get all."""
+    if not step:
+        return exhibits([], room, attachments)
     about = f"{step.task}\n{step.spec.item or ''}"
     given = [image for need in step.needs for image in need.images()]
     if step.spec.item is not None:
@@ -84,27 +84,3 @@ def unseen(steps: Iterable[StepState]) -> list[ImageRef]:
         )
         for image in step.images()
     ]
-
-
-async def as_text(
-    request: Request,
-    load: Callable[[str], Awaitable[bytes]],
-    attachments: Sequence[Attachment],
-    notify: Callable[[str], None],
-) -> Request:
-    """With OCR's text for each picture. The goal's own are needed; for others the model gets the error."""
-    needed = {image for each in attachments if not each.optional for image in each.images}
-    messages = []
-    for message in request.messages:
-        texts = [message.content]
-        for image in message.images:
-            try:
-                texts.append(await text_of(Picture(image, await load(image.sha256))))
-                notify("The model takes no pictures, so it gets their text, by OCR.")
-            except (MissingExtra, ToolError) as error:
-                if image in needed:
-                    raise ModelError("vision", str(error)) from None
-                texts.append(f"[{error}]")
-                notify(str(error))
-        messages.append(message.model_copy(update={"content": "\n\n".join(texts), "images": ()}))
-    return replace(request, messages=messages)

@@ -11,7 +11,8 @@ from typing import Any, Self
 from weakref import WeakValueDictionary
 
 from planloom.agent.hooks import HookChain, Hooks
-from planloom.agent.owner_limits import OwnerLimits
+from planloom.agent.middleware.hedging import is_serial
+from planloom.agent.middleware.owner_limits import OwnerLimits
 from planloom.agent.session import Resources
 from planloom.api.owners import Workspaces, checked_owner
 from planloom.api.toolbox import McpConfig, Toolbox, ToolLike
@@ -21,7 +22,7 @@ from planloom.common.settings import Settings
 from planloom.core.options import Budget, Options, Rules
 from planloom.errors import MissingExtra, UsageError
 from planloom.models.protocol import ModelLike, Progress
-from planloom.models.roles import Roles, is_remote
+from planloom.models.roles import Roles
 from planloom.runtime.host import Host, LocalHost
 from planloom.store import Log, open_log
 from planloom.tools.base import Tool
@@ -73,7 +74,7 @@ class Backend:
         self._rules = self.settings.read(Rules)
         general = {} if model is None else {"general": model}
         self.roles = Roles(self.settings, {**(models or {}), **general}, progress)
-        if self._rules.dag_eager_answer is None and not is_remote(self.roles["smart"]):
+        if self._rules.dag_eager_answer is None and is_serial(self.roles["smart"]):
             self._rules = self._rules.model_copy(update={"dag_eager_answer": False})
         self._tools = Toolbox(self.settings, self.workspace, tools, extra_tools, mcp)
         self._services = PerLoop(self._open, Services.aclose)

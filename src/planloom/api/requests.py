@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 from functools import partial
 
-from planloom.agent.request_log import RequestReader
+from planloom.agent.middleware.request_log import RequestReader
 from planloom.core.events import ModelCall
 from planloom.core.messages import Reply
 from planloom.models.protocol import Request

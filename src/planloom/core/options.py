@@ -35,7 +35,6 @@ class Rules(Frozen):
     dag_max_fan_out: int = Field(1000, ge=1)
     dag_max_plan_depth: int = Field(2, ge=0)
     dag_eager_answer: bool | None = None  # None: only where one wasted call would hardly count
-    dag_eager_plan: bool = False
     planloom_language: str | None = None
 
 

@@ -1,4 +1,4 @@
-"""What a new run keeps of an earlier one, and the rules for using it.
+"""The cache that a run gets from the earlier run that it reuses, and the rules for a hit.
 
 A reply is reused only for the very request that got it, so nothing can be stale. Tools that only read run
 again, and while they return what they did, an agent's requests stay the same.
@@ -21,40 +21,30 @@ STAGES = ""  # the place of calls outside steps
 
 class RecordedStep(Frozen):
     status: str
-    definition: str  # this and the next three are digests
+    definition: str  # this and the next three are hashes
     inputs: str
     result: str
     outputs: dict[str, str]  # of its tools, by call id
-    model: str | None
 
 
 class Recording(Frozen):
     """Stored with the new run, so that it needs nothing of the old one. Steps are known by their `place`."""
 
     version: int = 1
-    goal: str = ""  # a digest, as is `setting`
-    setting: str = ""
+    goal: str = ""  # a hash, as is `parameters`
     parameters: str = ""
-    tools: tuple[str, ...] = ()
     hooks: tuple[str, ...] = ()  # that have seen every result in `effects`
     steps: dict[str, RecordedStep] = Field(default_factory=dict)
     places: dict[str, str] = Field(default_factory=dict)  # by a step's definition, for one that was renamed
     replies: dict[str, dict[str, Reply]] = Field(default_factory=dict)  # by fingerprint and place
-    # Logs of format 1 have no fingerprints, so their replies are kept by place and the call's name.
-    old_replies: dict[str, dict[str, list[Reply]]] = Field(default_factory=dict)
     effects: dict[str, dict[str, list[ToolResult]]] = Field(default_factory=dict)  # by place and call
     redo: tuple[str, ...] = ()
 
-    def reply(self, state: RunState, step: StepState | None, name: str, fingerprint: str) -> Reply | None:
-        if step and self._is_redone(step):
+    def reply(self, step: StepState | None, fingerprint: str) -> Reply | None:
+        found = self.replies.get(fingerprint)
+        if not found or (step and self._is_redone(step)):
             return None
-        place = self._place(step) if step else STAGES
-        if found := self.replies.get(fingerprint):
-            return found.get(place) or next(iter(found.values()))
-        if not (old := self.old_replies.get(place, {}).get(name)) or not self._goes_as_before(state, step):
-            return None
-        turns = sum(isinstance(entry, ModelCall) for entry in step.journal) if step and name == "turn" else -1
-        return old[turns] if turns < len(old) else None
+        return found.get(self._place(step) if step else STAGES) or next(iter(found.values()))
 
     def effect(self, state: RunState, step: StepState, call: str) -> ToolResult | None:
         """The result of the same side effect in the same step, unless this run has used that up."""
@@ -112,17 +102,6 @@ class Recording(Frozen):
                 )
         return None
 
-    def _goes_as_before(self, state: RunState, step: StepState | None) -> bool:
-        if self.setting != _setting(state) or not set(self.tools) <= set(state.options.tools):
-            return False
-        if not step:
-            steps = [each for each in state.steps if not each.not_taken]
-            return len(steps) == len(self.steps) and all(each.reused for each in steps)
-        live = any(isinstance(entry, ModelCall) and not entry.reused for entry in step.journal)
-        return (
-            not (live or self.difference(state, step)) and self.steps[self._place(step)].model == step.model
-        )
-
     def _place(self, step: StepState) -> str:
         before = self.steps.get(step.place)
         if before and before.definition == _definition(step):
@@ -148,16 +127,10 @@ def record(state: RunState, events: Iterable[Event], redo: Collection[str], base
     achieved = state.stopped_as == "achieved"
     base = Recording() if achieved or base.goal != digest(state.request()) else base
     replies = defaultdict(dict, base.replies)
-    old: defaultdict[str, defaultdict[str, list[Reply]]] = defaultdict(lambda: defaultdict(list))
     for call in calls:
         step = planned.get((call.round, call.step_id, call.version))
-        assert call.reply
-        if not (step.status != "failed" if step else achieved):
-            continue
-        if call.fingerprint:
+        if call.reply and call.fingerprint and (step.status != "failed" if step else achieved):
             replies[call.fingerprint][step.place if step else STAGES] = call.reply
-        elif call.round == len(state.rounds) or (step and step.status == "completed"):
-            old[step.place if step else STAGES][call.key.partition("#")[2]].append(call.reply)
     effects: defaultdict[str, defaultdict[str, list[ToolResult]]] = defaultdict(lambda: defaultdict(list))
     for effect in state.effects.calls.values():
         if effect.result and effect.result.ok:
@@ -166,14 +139,11 @@ def record(state: RunState, events: Iterable[Event], redo: Collection[str], base
     done = {place for place, step in steps.items() if step.status == "completed"}
     return Recording(
         goal=digest(state.request()),
-        setting=_setting(state),
         parameters=_parameters(state),
-        tools=state.options.tools,
         hooks=tuple(name for name in state.options.hooks if not base.effects or name in base.hooks),
         steps=base.steps | {place: _recorded(step) for place, step in steps.items()},
         places=base.places | {_definition(step): place for place, step in steps.items()},
         replies=replies,
-        old_replies={place: dict(calls) for place, calls in old.items()},
         effects={
             place: ({} if place in done else base.effects.get(place, {})) | effects.get(place, {})
             for place in {*base.effects, *effects}
@@ -189,7 +159,6 @@ def _recorded(step: StepState) -> RecordedStep:
         inputs=_inputs(step),
         result=digest(step.result),
         outputs={entry.call_id: _output(entry) for entry in step.journal if isinstance(entry, ToolResult)},
-        model=step.model,
     )
 
 
@@ -209,12 +178,3 @@ def _parameters(state: RunState) -> str:
 
 def _output(result: ToolResult) -> str:
     return digest(result.ok, result.content, result.images)
-
-
-def _setting(state: RunState) -> str:
-    options = state.options
-    conversation = state.conversation_id and state.run_id  # each turn of one sees another history
-    asked = options.instructions, options.history, options.output_schema, options.models.get("smart")
-    return digest(
-        *asked, conversation, state.domain, state.rules.planloom_language, [*state.documents.values()]
-    )

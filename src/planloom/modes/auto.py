@@ -1,25 +1,38 @@
 """`auto` mode: the router chooses `dag` or `react`, and that mode takes over."""
 
+from planloom.agent.middleware.hedging import Hedge, can_hedge
 from planloom.agent.session import Session
 from planloom.core.events import Event, Routing, RunStarted
 from planloom.core.rounds import Round
 from planloom.core.state import RunState
 from planloom.core.work import Work
 from planloom.modes.dag import Dag
-from planloom.modes.react import React
-from planloom.modes.react.hedge import hedged_first_turn
+from planloom.modes.react import FIRST_STEP, React
+from planloom.modes.react.agent import first_turn
 from planloom.stages.router import route
 
 
 async def route_with_hedge(session: Session, work: Work) -> None:
-    async with hedged_first_turn(session) as hedged:
-        await route(session, work)
-        if hedged and isinstance(session.state.mode, React):  # the call lives only as long as this task
-            await session.journal.until(lambda: any(step.finished for step in session.state.steps))
+    """Asks for the `react` agent's first turn beside the router, so that short tasks finish sooner."""
+    state, role = session.state, session.resources.roles["general"]
+    request = await first_turn(session, role)
+    if not (request and can_hedge(session, role, request)):
+        return await route(session, work)
+
+    def wanted() -> bool:
+        return isinstance(state.mode, React) and not state.domain
+
+    hedge = Hedge(session, role, FIRST_STEP, "turn", request)
+    try:
+        await route(session, work, on_route=lambda: None if wanted() else hedge.cancel())
+        if wanted():  # the hedge lives only as long as this task
+            await session.journal.until(lambda: any(step.finished for step in state.steps))
+    finally:
+        await hedge.aclose()
 
 
 class Auto(Dag):
-    """With DAG_EAGER_PLAN it begins as `dag` does, but may only read until the route is known."""
+    """A stored run may have begun to plan before its route was known, so this mode can hold a round."""
 
     name = "auto"
     work = {**Dag.work, "route": route_with_hedge}
@@ -28,16 +41,9 @@ class Auto(Dag):
         if isinstance(event, RunStarted):
             state.begin(Work("route"))
         elif isinstance(event, Routing):
-            state.stop(Work("route"))
-            if state.rounds and (event.mode != Dag.name or event.domain_hint):
-                # The plan that was begun while the router decided does not fit its decision.
-                state.stop_all("plan")
-                state.rounds[-1].phases.pop("planning", None)
+            state.stop_all("route", *(() if event.mode == Dag.name else ("plan",)))
 
     def ready(self, state: RunState) -> bool:
-        return state.rules.dag_eager_plan
-
-    def awaits_approval(self, state: RunState, round_: Round) -> bool:
         return False
 
     def released(self, state: RunState, round_: Round) -> bool:

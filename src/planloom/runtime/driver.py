@@ -1,9 +1,13 @@
 """Drives a run until it ends or waits: records what the core decides, and owns the tasks that it begins."""
 
 import asyncio
+import logging
+from collections.abc import Awaitable, Callable
 
 from planloom.agent.budget import BudgetTracker
-from planloom.agent.hooks import HookFailed
+from planloom.agent.journal import Journal
+from planloom.agent.middleware.chains import call_model
+from planloom.agent.outcomes import RunFailed
 from planloom.agent.session import Resources, Session
 from planloom.core import endings
 from planloom.core.budget import spent_message
@@ -11,13 +15,15 @@ from planloom.core.decide import decide
 from planloom.core.events import Answer, Done, Halt, RunWaiting
 from planloom.core.state import RunState
 from planloom.core.work import Begin, Command, Work
+from planloom.errors import BudgetSpent, PlanloomError, StoreError
 from planloom.runtime.documents import DocumentFiles
-from planloom.runtime.journal import Journal
 from planloom.runtime.output import output_of
-from planloom.runtime.perform import Stage, perform
+from planloom.runtime.tracing import tracer_for
 from planloom.store import Writer
 
 CLEAN_UP_SECONDS = 3.0  # then a tool that ignores its cancellation is left behind
+Stage = Callable[[Session, Work], Awaitable[None]]
+logger = logging.getLogger("planloom")
 
 
 class Driver:
@@ -32,7 +38,11 @@ class Driver:
     ) -> None:
         self.state, self.journal = state, Journal(writer, state)
         self.session = Session(
-            resources, self.journal, tracker or BudgetTracker(state), places_steps=bool(place_step)
+            resources,
+            self.journal,
+            tracker or BudgetTracker(state),
+            call_model,
+            remote_steps=bool(place_step),
         )
         self._place_step = place_step
         self.journal.held = [] if resources.hooks.has("before_answer") else None
@@ -45,7 +55,7 @@ class Driver:
 
     async def drive(self) -> Done | RunWaiting | None:
         """None if `leave` was called. That, or cancelling this, leaves the run interrupted."""
-        self.journal.open(self._obey)
+        self.journal.open(self._obey, tracer_for(self.state))
         self._documents.write_changed()
         limit, loop = self.state.budget.max_seconds, asyncio.get_running_loop()
         clock = loop.call_later(limit - self.state.elapsed, self._out_of_time) if limit else None
@@ -73,7 +83,7 @@ class Driver:
     async def drive_step(self, work: Work) -> None:
         """Does one step of a run that is driven elsewhere, until that step ends or pauses."""
         self._only = work
-        self.journal.open(self._obey, traced=False)  # the run's driver hears these events too
+        self.journal.open(self._obey)  # the run's own driver traces these events
         try:
             self._begin_open_work()
             while work in self._current and self._tasks and not self.state.must_stop:
@@ -127,7 +137,7 @@ class Driver:
             )
             if answer != ending.answer:
                 self._check_type(answer, ending)
-        except HookFailed as error:
+        except RunFailed as error:
             cause = resources.settings.redact(str(error))
             self.journal.record(Answer(status="reset"), Halt(cause="error", error=cause))
             return endings.done(self.state, "failed", cause)
@@ -139,7 +149,7 @@ class Driver:
         try:
             output_of(self.state, answer, ending.status, resources.output_type, resources.step_types)
         except ValueError:
-            raise HookFailed(
+            raise RunFailed(
                 "A before_answer hook gave an answer that does not fit the output type."
             ) from None
 
@@ -168,12 +178,28 @@ class Driver:
         ):
             placed = self._place_step if work.kind == "step" else None
             task = asyncio.create_task(
-                perform(placed or self.state.mode.work[work.kind], self.session, work), name=work.key
+                self._run(placed or self.state.mode.work[work.kind], work), name=work.key
             )
             task.add_done_callback(self._forget)
             self._current[work] = task
             self._tasks.add(task)
             self._stopping = self._only is not None  # after a pause, the run's driver places it anew
+
+    async def _run(self, stage: Stage, work: Work) -> None:
+        """Does one piece of work, and turns any exception into a `halt` event."""
+        try:
+            await stage(self.session, work)
+        except StoreError:
+            pass  # the journal has the same error, and ends the drive
+        except BudgetSpent as error:
+            self.journal.record(Halt(cause="budget", error=str(error), work=work.key))
+        except Exception as error:
+            logger.debug("%s failed", work.key, exc_info=True)
+            expected = isinstance(error, PlanloomError | RunFailed)
+            cause = self.session.resources.settings.redact(
+                str(error) if expected else f"Unexpected error: {error!r}"
+            )
+            self.journal.record(Halt(cause="error", error=cause, work=work.key))
 
     def _forget(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)

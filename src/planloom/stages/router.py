@@ -1,19 +1,19 @@
 """`auto` mode: one call picks `dag` or `react`, and a domain."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, get_args
 
 from planloom.agent.outcomes import dispensable
 from planloom.agent.prompting import prompt
 from planloom.agent.schemas import TEXT, explanation_of, field_of, schema_of
-from planloom.agent.session import NO_LISTENER, Session
+from planloom.agent.session import Session
 from planloom.agent.truncation import tail
 from planloom.core.events import Domain, Routing
 from planloom.core.work import Work
 from planloom.errors import PlanloomError
 from planloom.models.json_text import partial_json
 from planloom.models.protocol import Listener, Request
-from planloom.models.roles import is_remote
 from planloom.models.tokens import estimate_tokens
 from planloom.stages.context import about
 from planloom.stages.history import history_text
@@ -26,7 +26,8 @@ ROUTE = schema_of(
 )
 
 
-async def route(session: Session, work: Work) -> None:
+async def route(session: Session, work: Work, on_route: Callable[[], None] = lambda: None) -> None:
+    """`on_route` is called once the route is recorded, which may be before the model has finished."""
     history = await history_text(session)
 
     def build(room: int) -> Request:
@@ -35,12 +36,11 @@ async def route(session: Session, work: Work) -> None:
             prompt("stages/prompts/route.md", **about(session, None, recent)), "route", schema=ROUTE
         )
 
-    role, stream = session.resources.roles["fast"], RouteStream(session, work)
+    role, stream = session.resources.roles["fast"], RouteStream(session, work, on_route)
     routing = Routing(mode="react", reasoning="Routing failed, so one agent takes the whole goal.")
     try:
         with dispensable():
-            listener = stream if is_remote(role) else NO_LISTENER
-            routing = await session.value(role, work, "route", build, _read, listener=listener)
+            routing = await session.value(role, work, "route", build, _read, listener=stream)
     except PlanloomError:
         if work in session.state.work:
             raise
@@ -50,8 +50,8 @@ async def route(session: Session, work: Work) -> None:
 class RouteStream(Listener):
     """Acts on the route as soon as its fields are there. The call goes on, so that its usage is known."""
 
-    def __init__(self, session: Session, work: Work) -> None:
-        self._session, self._work, self._text = session, work, ""
+    def __init__(self, session: Session, work: Work, on_route: Callable[[], None]) -> None:
+        self._session, self._work, self._on_route, self._text = session, work, on_route, ""
 
     def restart(self) -> None:
         self._text = ""
@@ -63,11 +63,9 @@ class RouteStream(Listener):
                 self.settle(_read(written))
 
     def settle(self, routing: Routing) -> None:
-        session = self._session
-        if self._work in session.state.work:
-            session.record(routing)
-            if session.prefetched and (routing.mode != "react" or routing.domain_hint):
-                session.prefetched.cancel()
+        if self._work in self._session.state.work:
+            self._session.record(routing)
+            self._on_route()
 
 
 def _read(written: Any) -> Routing:

@@ -1,6 +1,5 @@
 """What a step is: a chain of wrappers round its agent."""
 
-from collections.abc import Awaitable, Callable
 from functools import partial
 
 from planloom.agent.loop import Agent, AgentConfig
@@ -16,16 +15,8 @@ from planloom.steps.repeat import repeat_until
 from planloom.steps.reuse import reuse
 from planloom.steps.typed_output import typed_output
 
-Innermost = Callable[[StepContext], Awaitable[StepOutput]]
 
-
-async def run_agent(context: StepContext) -> StepOutput:
-    return StepOutput(await Agent(context.session, context.step, context.agent).run())
-
-
-async def carry_out(
-    session: Session, step: StepState, own: Wrapper | None, innermost: Innermost = run_agent
-) -> StepOutput:
+async def carry_out(session: Session, step: StepState, own: Wrapper | None) -> StepOutput:
     await session.recall()
     outermost_first: list[Wrapper | None] = [
         repeat_until,
@@ -40,7 +31,11 @@ async def carry_out(
     messages, turns = partial(task_messages, session, step), session.state.rules.dag_step_max_iterations
     agent = AgentConfig(messages, session.resources.tools, turns)
     context = StepContext(session, step, agent)
-    inner: Inner = partial(innermost, context)
+    inner: Inner = partial(_run_agent, context)
     for wrapper in filter(None, reversed(outermost_first)):
         inner = partial(wrapper, context, inner)
     return await inner()
+
+
+async def _run_agent(context: StepContext) -> StepOutput:
+    return StepOutput(await Agent(context.session, context.step, context.agent).run())

@@ -1,9 +1,9 @@
 """Direct steps: one tool call whose output is the step's result."""
 
-from planloom.agent.calls import Calls, inputs_of
+from planloom.agent.calls import Calls
 from planloom.agent.outcomes import StepFailed
-from planloom.agent.permission import DENIED
 from planloom.agent.session import Session
+from planloom.agent.tool_call import DENIED, inputs_of
 from planloom.core.events import ToolResult
 from planloom.core.messages import ToolCall
 from planloom.core.steps import StepState

@@ -65,7 +65,7 @@ async def task_messages(
 
 async def first_messages(
     session: Session,
-    step: StepState,
+    step: StepState | None,  # None for a hedged turn, which comes before its step
     room: int,
     template: str,
     values: dict[str, Any],
@@ -76,20 +76,21 @@ async def first_messages(
     explored: Mapping[str, str] = {},
 ) -> FirstMessages:
     """Shares the room out among the documents and the results of the step's dependencies."""
-    round_ = next(iter(session.state.rounds[step.round - 1 :]), None)  # a hedged turn comes before its round
+    round_ = session.state.rounds[step.round - 1] if step else None
     own = {"step": step, "goal": session.state.brief(round_, step)}
     values = about(session, round_) | values | own
-    needs = list(dict.fromkeys([*also_shown, *(need for need in step.needs if not need.not_taken)]))
+    given = [need for need in step.needs if not need.not_taken] if step else []
+    needs = list(dict.fromkeys([*also_shown, *given]))
     results, was_cut = [need.result or "" for need in needs], False
     allowed = shares([len(result) for result in results], _char_budget(session, results))
     for index, need in enumerate(needs):
         tokens = min(room // (len(needs) + 1), estimate_tokens(results[index][: allowed[index]]))
-        if need.spec.for_each and estimate_tokens(results[index]) > tokens:
+        if step and need.spec.for_each and estimate_tokens(results[index]) > tokens:
             results[index], was_cut = await reduced(session, step, need, tokens), True
 
     def mark(index: int, start: int, end: int, length: int) -> str:
         nonlocal was_cut
-        if index >= len(needs) or needs[index] not in step.needs:
+        if index >= len(needs) or needs[index] not in given:
             return plain_mark(index, start, end, length)
         was_cut, call = True, f'read_result(id="{needs[index].id}", offset={start})'
         return f"{TRUNCATED} from {start:,} to {end:,} of {length:,} characters; {call} gives that."

@@ -1,20 +1,22 @@
-"""Marks a step that an earlier run's work did for. The calls themselves are reused where they are made."""
+"""Marks a step as reused when all its calls were served from the earlier run. In a dry run, says why not."""
 
 from dataclasses import replace
 
-from planloom.agent.outcomes import StepFailed, WouldRun
+from planloom.agent.middleware.reuse import WouldRun, is_dry_run, recording_of
+from planloom.agent.outcomes import StepFailed
 from planloom.steps.context import Inner, StepContext, StepOutput
 
 
 async def reuse(context: StepContext, inner: Inner) -> StepOutput:
     session, step = context.session, context.step
-    if not (earlier := await session.earlier()):
+    if not session.state.options.reuse:
         return await inner()
+    earlier = await recording_of(session)
     try:
-        if session.dry_run and any(need.status == "failed" for need in step.needs):
+        if is_dry_run(session) and any(need.status == "failed" for need in step.needs):
             raise WouldRun
         output = await inner()
-        if session.dry_run and any(child.status == "failed" for child in step.children):
+        if is_dry_run(session) and any(child.status == "failed" for child in step.children):
             raise WouldRun
     except WouldRun:
         why = earlier.difference(session.state, step) or "its instructions, tools or model differ"

@@ -338,7 +338,6 @@ export type Rules = {
   dag_max_fan_out: number;
   dag_max_plan_depth: number;
   dag_eager_answer: boolean | null;
-  dag_eager_plan: boolean;
   planloom_language: string | null;
 };
 

@@ -9,10 +9,12 @@ from planloom.core.mode import Mode
 from planloom.core.revision import withdraw
 from planloom.core.rounds import Round
 from planloom.core.state import RunState
+from planloom.core.work import Work
 from planloom.modes.react.agent import whole_goal
 from planloom.stages.answer import answer
 from planloom.steps.run import run_step
 
+FIRST_STEP = Work("step", round=1, step_id="react")
 UNCHECKED = "> No search tool was available, so the citations in this answer are unchecked."
 
 
@@ -27,7 +29,7 @@ class React(Mode):
         if unwanted := [step for step in steps if step.spec.kind != "react"]:
             return withdraw(round_, unwanted, "the router chose react mode")
         if not steps:
-            return [only_step(state, round_)]
+            return [_only_step(state, round_)]
         step = steps[0]
         if not step.finished:
             return phases.schedule(state, round_)
@@ -47,7 +49,7 @@ class React(Mode):
         return [UNCHECKED] if state.domain and "web_search" not in state.options.tools else []
 
 
-def only_step(state: RunState, round_: Round) -> StepPlanned:
+def _only_step(state: RunState, round_: Round) -> StepPlanned:
     kept = state.kept(round_)[-1:]
     return StepPlanned(
         step_id="react",

@@ -2,11 +2,13 @@
 
 from functools import partial
 
-from planloom.agent.loop import FirstMessages
+from planloom.agent.loop import Agent, AgentConfig, FirstMessages
 from planloom.agent.session import Session
 from planloom.agent.transcript import Transcript
-from planloom.core.events import StepNote, ToolResult
+from planloom.core.events import StepNote, StepPlanned, ToolResult
 from planloom.core.steps import StepState
+from planloom.models.protocol import Request
+from planloom.models.roles import Role
 from planloom.stages.answer import AnswerStream
 from planloom.stages.context import catalogs, looking_back
 from planloom.stages.history import history
@@ -23,10 +25,8 @@ UNSEARCHED = "no search succeeded, so its citations are unchecked."
 async def whole_goal(context: StepContext, inner: Inner) -> StepOutput:
     session, step, agent = context.session, context.step, context.agent
     state, must_search = session.state, bool(session.state.domain) and "web_search" in agent.tools
-    agent.first_messages, agent.max_turns = (
-        partial(_messages, session, step),
-        state.rules.react_max_iterations,
-    )
+    agent.first_messages = partial(_messages, session, step)
+    agent.max_turns = state.rules.react_max_iterations
     if must_search:
         agent.reviews.append(partial(_search_first, step))
     if not state.domain and not state.options.output_schema:  # a specialist's answer is checked first
@@ -36,8 +36,16 @@ async def whole_goal(context: StepContext, inner: Inner) -> StepOutput:
     return output.doubted(UNSEARCHED) if unsearched else output
 
 
-async def _messages(session: Session, step: StepState, room: int) -> FirstMessages:
-    values = looking_back(session.state, step.round) | {
+async def first_turn(session: Session, role: Role) -> Request | None:
+    """The request that this agent will begin with, if the run is routed to it."""
+    config = AgentConfig(partial(_messages, session, None), session.resources.tools, max_turns=1)
+    planned = StepPlanned(step_id="react", round=1, kind="react", task=session.state.request())
+    await session.recall()
+    return await Agent(session, StepState(planned, role=role.name), config).first_request()
+
+
+async def _messages(session: Session, step: StepState | None, room: int) -> FirstMessages:
+    values = looking_back(session.state, step.round if step else 1) | {
         "earlier": (),
         "reason": None,
         "catalogs": catalogs(session),

@@ -14,14 +14,13 @@ class SharedBudgetTracker(BudgetTracker):
         self._log, self._writer = log, writer
         self._reservations: dict[str, Usage] = {}
 
-    async def reserve(self, wanted: Usage) -> Usage:
-        id_, total = await self._log.reserve(
-            self._writer, Spending(wanted), lambda total: self.checked(total.usage)
+    async def reserve(self, wanted: Usage) -> None:
+        id_, _ = await self._log.reserve(
+            self._writer, Spending(wanted), lambda total: self.check(total.usage)
         )
         self._reservations[id_] = wanted
-        return total.usage
 
-    def settle(self, reserved: Usage, used: Usage) -> None:
+    def release(self, reserved: Usage) -> None:
         id_ = next(id_ for id_, held in self._reservations.items() if held == reserved)
         del self._reservations[id_]
         self._writer.free(id_)

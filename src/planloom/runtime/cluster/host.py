@@ -4,6 +4,7 @@ import time
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 
+from planloom.agent.journal import Journal
 from planloom.agent.session import Resources
 from planloom.common.settings import Settings
 from planloom.core.events import Event, Notice, RunResumed, RunStarted
@@ -13,7 +14,6 @@ from planloom.modes import fold
 from planloom.runtime.cluster.connection import Temporal, TemporalError
 from planloom.runtime.driver import Driver
 from planloom.runtime.host import unfinished_state
-from planloom.runtime.journal import Journal
 from planloom.store import Log, Writer
 
 NO_WORKER = "No worker has asked for work lately, so the run waits for one. Start `planloom worker`."

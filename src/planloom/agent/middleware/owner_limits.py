@@ -1,14 +1,24 @@
-"""What each owner may use. The store does the counting, so the limits hold across processes."""
+"""Per-owner quotas, and the model middleware that checks them. The store counts, for all processes."""
 
 import math
 import time
 
 from pydantic import Field
 
+from planloom.agent.session import ModelCallContext, NextModel
 from planloom.common.settings import Section, Settings
-from planloom.errors import LimitReached
+from planloom.core.messages import Reply
+from planloom.errors import BudgetSpent, LimitReached
 from planloom.store import Log
 from planloom.store.owners import DAY
+
+
+async def within_owner_limits(call: ModelCallContext, inner: NextModel) -> Reply:
+    try:
+        await OwnerLimits.of(call.session.resources.settings).check_day(call.session.journal.log)
+    except LimitReached as error:
+        raise BudgetSpent(str(error)) from None
+    return await inner()
 
 
 class OwnerLimits(Section):

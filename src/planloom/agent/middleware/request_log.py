@@ -1,8 +1,9 @@
-"""Each request as its model got it, stored so that a run's log grows only with what is new in it."""
+"""Model middleware that logs every attempt with its request, and the reader for those requests."""
 
 import hashlib
 import json
 import re
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from datetime import date
@@ -11,9 +12,10 @@ from typing import Any
 from pydantic import TypeAdapter
 from pydantic_core import to_json
 
-from planloom.core.messages import Message
+from planloom.agent.session import ModelCallContext, NextModel
+from planloom.core.events import ModelCall, Notice
+from planloom.core.messages import Message, Reply, Usage
 from planloom.models.protocol import Request
-from planloom.models.roles import Role
 from planloom.store.content import REQUEST_MARK
 
 SHARED_CHARS = 4096  # a longer part is stored by itself, since other requests may hold it too
@@ -22,8 +24,53 @@ NOW = re.compile(r"\nNow: [^\n]*\Z")
 DETAILS = ("purpose", "schema", "json_mode", "max_tokens", "round", "step_id")
 
 
-def fingerprint(role: Role, request: Request, today: date) -> str:
-    """The same for two requests only if they differ in nothing but the clock."""
+async def log_attempts(call: ModelCallContext, inner: NextModel) -> Reply:
+    call.meter = AttemptLog(call)
+    return await inner()
+
+
+class AttemptLog:
+    """A meter that records a `model_call` event for each attempt."""
+
+    def __init__(self, call: ModelCallContext, *, reused: bool = False) -> None:
+        self._call, self._reused, self._began = call, reused, time.monotonic()
+        self.fingerprint = _fingerprint(call)
+
+    async def reserve(self, request: Request) -> Request:
+        for notice in self._call.role.endpoint.take_notices():
+            self._call.session.record(Notice(message=notice))
+        self._began = time.monotonic()
+        return request
+
+    def settle(self, sent: Request, usage: Usage, reply: Reply | None, error: str | None) -> None:
+        call, role, work = self._call, self._call.role, self._call.work
+        requests = call.session.instance(RequestWriter)
+        call.record(
+            ModelCall(
+                purpose=sent.purpose,
+                key=call.key,
+                role=role.name,
+                model=role.model.name,
+                provider=role.config.provider.name,
+                usage=usage,
+                seconds=round(time.monotonic() - self._began, 4),
+                reply=reply,
+                error=error,
+                request=requests.write(call.key, sent, call.session.journal.put_content),
+                fingerprint=self.fingerprint,
+                reused=self._reused,
+                round=work.round,
+                step_id=work.step_id or None,
+                version=work.version,
+            )
+        )
+        if reply and not reply.tool_calls:
+            requests.forget(call.key)
+
+
+def _fingerprint(call: ModelCallContext) -> str:
+    """A hash that is the same for two requests only if they differ in nothing but the date and time."""
+    role, request, today = call.role, call.request, date.fromtimestamp(call.session.state.started)
     messages = list(request.messages)
     for index, message in enumerate(messages):
         if message.role in ("system", "user"):
@@ -36,13 +83,21 @@ def fingerprint(role: Role, request: Request, today: date) -> str:
 
 
 class RequestWriter:
-    """A request is stored as its difference from the one before it under the same key."""
+    """Stores a request as its difference from the last one of the same key, so the log grows linearly."""
 
-    def __init__(self, put: Callable[[bytes], str]) -> None:
-        self._put = put
+    def __init__(self) -> None:
         self._last: dict[str, tuple[str, Request]] = {}
 
-    def write(self, key: str, request: Request) -> str:
+    def write(self, key: str, request: Request, put: Callable[[bytes], str]) -> str:
+        def store(value: object) -> str:
+            return put(REQUEST_MARK + to_json(value, fallback=str))
+
+        def part(text: str) -> Any:
+            return text if len(text) < SHARED_CHARS else {"sha256": store(text)}
+
+        def parts(text: str) -> list[Any]:
+            return [text] if len(text) < SHARED_CHARS else list(map(part, SECTION.split(text)))
+
         base, before = self._last.get(key, (None, Request([])))
         pairs = zip(before.messages, request.messages, strict=False)
         shared = next((n for n, (a, b) in enumerate(pairs) if a != b), None)
@@ -51,28 +106,17 @@ class RequestWriter:
             "version": 1,
             "base": base,
             "shared": shared,
-            "messages": [
-                dict(each) | {"content": self._parts(each.content)} for each in request.messages[shared:]
-            ],
+            "messages": [dict(each) | {"content": parts(each.content)} for each in request.messages[shared:]],
             "tools": None
             if base and before.tools == request.tools
-            else self._part(to_json(request.tools).decode()),
+            else part(to_json(request.tools).decode()),
         }
-        sha256 = self._store(stored)
+        sha256 = store(stored)
         self._last[key] = sha256, request
         return sha256
 
     def forget(self, key: str) -> None:
         self._last.pop(key, None)
-
-    def _parts(self, text: str) -> list[Any]:
-        return [text] if len(text) < SHARED_CHARS else list(map(self._part, SECTION.split(text)))
-
-    def _part(self, text: str) -> Any:
-        return text if len(text) < SHARED_CHARS else {"sha256": self._store(text)}
-
-    def _store(self, value: object) -> str:
-        return self._put(REQUEST_MARK + to_json(value, fallback=str))
 
 
 class RequestReader:

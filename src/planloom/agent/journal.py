@@ -1,4 +1,4 @@
-"""A run's state, kept in step with its log."""
+"""Records a run's events: applies each one to the state, and appends it to the log."""
 
 import asyncio
 import time
@@ -8,7 +8,6 @@ from planloom.core.events import Answer, Event, ModelCall, Phase
 from planloom.core.state import RunState
 from planloom.core.work import Command
 from planloom.errors import StoreError
-from planloom.runtime.tracing import tracer_for
 from planloom.store import Log, Writer
 
 
@@ -29,8 +28,8 @@ class Journal:
     def log(self) -> Log:
         return self.writer.log.of(self.state.options.owner)
 
-    def open(self, obey: Callable[[Command], None], *, traced: bool = True) -> None:
-        self.obey, self._trace = obey, tracer_for(self.state) if traced else None
+    def open(self, obey: Callable[[Command], None], trace: Callable[[Event], None] | None = None) -> None:
+        self.obey, self._trace = obey, trace
         self.writer.listen(self.apply, self._fail)
 
     def stamped(self, event: Event) -> Event:
@@ -67,6 +66,7 @@ class Journal:
                     waiter.set_result(None)
 
     def put_content(self, data: bytes) -> str:
+        """Stores bytes with the run, no later than the next event, and returns their hash."""
         return self.writer.put_content(data)
 
     async def content(self, sha256: str) -> bytes:

@@ -1,21 +1,47 @@
-"""Calls that must not run because they have run before."""
+"""Tool middleware that skips a side effect that a task has already had, and detects an agent's loops."""
 
 import json
 from collections.abc import Mapping
 
 from planloom.agent.outcomes import StepFailed
+from planloom.agent.tool_call import NextTool, Outcome, ToolCallContext
 from planloom.agent.transcript import Transcript
 from planloom.core.effects import signature
-from planloom.core.events import StepNote, StepProgress, ToolResult
+from planloom.core.events import StepNote, StepProgress
 from planloom.core.messages import ToolCall
-from planloom.core.state import RunState
 from planloom.core.steps import StepState
-from planloom.tools.base import Tool
+from planloom.errors import ToolError
+from planloom.tools.base import Tool, ToolOutput
 
 WARNING = (
     "Not run: you have made this very call twice, with the same outcome. Use what you have or try "
     "something else. Repeating it again ends the step."
 )
+
+
+async def skip_repeats(call: ToolCallContext, inner: NextTool) -> Outcome:
+    step = call.step
+    if _used_before_correction(step, call.name):
+        raise ToolError(f"Not run: {call.name} has had its effect already. Correct your text only.")
+    # In team mode, another teammate may have had this task before.
+    for effect in (
+        call.session.state.effects.calls.values() if step.earlier and not step.spec.repetition else ()
+    ):
+        same_task = effect.step is not step and (effect.step.round, effect.step.id) == (step.round, step.id)
+        if same_task and effect.result and effect.result.ok and effect.signature == call.signature:
+            text = f"Not run again: an earlier attempt did this, and got:\n{effect.result.content}"
+            return Outcome(True, ToolOutput(text))
+    return await inner()
+
+
+def _used_before_correction(step: StepState, tool: str) -> bool:
+    """Whether the step used this tool before it was asked to correct its citations."""
+    used = False
+    for entry in step.journal:
+        if isinstance(entry, StepNote) and entry.kind == "citations":
+            return used
+        used |= isinstance(entry, StepProgress) and entry.tool == tool
+    return False
 
 
 class Cycles:
@@ -53,22 +79,3 @@ def _same(call: ToolCall) -> str:
         return signature(call.name, json.loads(call.arguments))
     except (ValueError, RecursionError):
         return call.name + call.arguments
-
-
-def done_before_correction(step: StepState, tool: str) -> bool:
-    """Whether the step used this tool before it was asked to correct its citations."""
-    used = False
-    for entry in step.journal:
-        if isinstance(entry, StepNote) and entry.kind == "citations":
-            return used
-        used |= isinstance(entry, StepProgress) and entry.tool == tool
-    return False
-
-
-def done_by_earlier_attempt(state: RunState, step: StepState, wanted: str) -> ToolResult | None:
-    """The result of the same side effect, made by a teammate who had this task before."""
-    for effect in state.effects.calls.values() if step.earlier and not step.spec.repetition else ():
-        same_task = effect.step is not step and (effect.step.round, effect.step.id) == (step.round, step.id)
-        if same_task and effect.result and effect.result.ok and effect.signature == wanted:
-            return effect.result
-    return None

@@ -1,0 +1,1 @@
+"""The middleware round model calls and tool calls, one feature in each module. `chains.py` orders it."""
