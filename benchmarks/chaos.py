@@ -207,9 +207,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--runs", type=int, default=100, help="runs in flight")
     parser.add_argument("--pace", type=float, default=6, help="slows the model, so that two cores keep up")
+    parser.add_argument("--heartbeat", help="seconds of silence after which a worker counts as lost")
     arguments = parser.parse_args()
+    settings = {"PLANLOOM_TEMPORAL_HEARTBEAT_SECONDS": arguments.heartbeat} if arguments.heartbeat else {}
     with PostgresServer() as postgres, TemporalServer() as temporal:
-        found = chaos(postgres, temporal, arguments.runs, arguments.pace)
+        found = chaos(postgres, temporal, arguments.runs, arguments.pace, **settings)
     for fault, runs in found.in_flight.items():
         print(f"In flight at {fault}: {runs}")
     for how, (jobs, seconds) in found.moved.items():

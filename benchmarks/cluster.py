@@ -23,9 +23,7 @@ from planloom.tools.loading import load_tools
 
 TOOLS = Path(__file__).with_name("cluster_tools.py")
 JOB = JOBS["diamond"]
-CHAIN = 40  # steps
 SLOTS, STEP_SECONDS = 4, 2  # a worker's fixed capacity, small enough that four fit on two cores
-COSTED_RUNS = 30
 
 
 def engine_for(cluster: Cluster, **settings: str | None) -> Engine:
@@ -37,9 +35,9 @@ def waiting(number: int, seconds: float, *needs: int) -> dict[str, object]:
     return {"id": f"s{number}", "task": "Wait.", "dependencies": [f"s{need}" for need in needs], **arguments}
 
 
-async def step_times(engine: Engine) -> list[float]:
+async def step_times(engine: Engine, length: int) -> list[float]:
     """Milliseconds from the end of one step to the end of the next, when the steps take no time."""
-    chain = [waiting(0, 0), *(waiting(number, 0, number - 1) for number in range(1, CHAIN + 1))]
+    chain = [waiting(0, 0), *(waiting(number, 0, number - 1) for number in range(1, length + 1))]
     ends = [
         event.time
         async for event in engine.stream(JOB.goal, plan={"steps": chain})
@@ -49,27 +47,27 @@ async def step_times(engine: Engine) -> list[float]:
     return [(later - earlier) * 1000 for earlier, later in pairwise(ends)]
 
 
-async def steps(cluster: Cluster) -> None:
+async def steps(cluster: Cluster, sizes: argparse.Namespace) -> None:
     for _ in range(2):
         cluster.launch("worker", "--tools", TOOLS)
     async with engine_for(cluster, PLANLOOM_TEMPORAL_ADDRESS=None, PLANLOOM_DATABASE_URL=None) as engine:
-        alone = statistics.median(await step_times(engine))
+        alone = statistics.median(await step_times(engine, sizes.chain))
     async with engine_for(cluster) as engine:
-        times = [each - alone for _ in range(3) for each in await step_times(engine)]
+        times = [each - alone for _ in range(3) for each in await step_times(engine, sizes.chain)]
     median, p95 = statistics.median(times), statistics.quantiles(times, n=20)[-1]
-    print(f"A step in a chain of {CHAIN} takes {alone:.1f} ms in one process.")
+    print(f"A step in a chain of {sizes.chain} takes {alone:.1f} ms in one process.")
     print(f"Two workers add {median:.0f} ms (median), {p95:.0f} ms (p95).")
 
 
-async def throughput(cluster: Cluster) -> None:
+async def throughput(cluster: Cluster, sizes: argparse.Namespace) -> None:
     plan = {"steps": [waiting(number, STEP_SECONDS) for number in range(SLOTS)]}
     print(f"Runs of {SLOTS} steps of {STEP_SECONDS} s, on workers with room for {SLOTS} steps:")
     started, base = 0, None
     async with engine_for(cluster) as engine:
-        for workers in (1, 2, 4):
+        for workers in sizes.workers:
             for _ in range(workers - started):
                 cluster.launch("worker", "--tools", TOOLS, PLANLOOM_WORKER_STEPS=str(SLOTS))
-            started, runs, began = workers, 12 * workers, time.perf_counter()
+            started, runs, began = workers, sizes.runs * workers, time.perf_counter()
             results = await asyncio.gather(*(engine.run(JOB.goal, plan=plan) for _ in range(runs)))
             assert {result.status for result in results} == {"achieved"}
             rate = runs / (time.perf_counter() - began)
@@ -113,25 +111,30 @@ def counters(cluster: Cluster, parts: Mapping[str, LocalServer]) -> dict[str, fl
     } | {f"ms of CPU in {name}": cpu_seconds(part) * 1000 for name, part in parts.items()}
 
 
-async def cost(cluster: Cluster) -> None:
-    worker = cluster.launch("worker", "--tools", TOOLS)
+async def cost(cluster: Cluster, sizes: argparse.Namespace) -> None:
+    worker, runs = cluster.launch("worker", "--tools", TOOLS), sizes.costed
     parts = {"the worker": worker, "Postgres": cluster.postgres, "Temporal": cluster.temporal}
     async with engine_for(cluster) as engine:
         await engine.run(JOB.goal, mode="dag")
         before = counters(cluster, parts)
-        results = await asyncio.gather(*(engine.run(JOB.goal, mode="dag") for _ in range(COSTED_RUNS)))
+        results = await asyncio.gather(*(engine.run(JOB.goal, mode="dag") for _ in range(runs)))
         assert {result.status for result in results} == {"achieved"}
         after = counters(cluster, parts)
-    print(f"A run of {len(JOB.steps)} steps and {results[0].usage.calls} model calls, {COSTED_RUNS} at once:")
+    print(f"A run of {len(JOB.steps)} steps and {results[0].usage.calls} model calls, {runs} at once:")
     for name in after:
-        print(f"  {(after[name] - before[name]) / COSTED_RUNS:8.1f} {name}")
+        print(f"  {(after[name] - before[name]) / runs:8.1f} {name}")
 
 
 def main() -> None:
     parts = {"steps": (steps, 0), "throughput": (throughput, 0), "cost": (cost, 1)}  # with the model's pace
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", help="all three by default")
-    chosen = parser.parse_args().parts or parts
+    parser.add_argument("--chain", type=int, default=40, help="steps in the chain")
+    parser.add_argument("--workers", type=int, nargs="+", default=[1, 2, 4], help="for throughput, rising")
+    parser.add_argument("--runs", type=int, default=12, help="runs for each worker, for throughput")
+    parser.add_argument("--costed", type=int, default=30, help="runs at once, for cost")
+    sizes = parser.parse_args()
+    chosen = sizes.parts or parts
     if unknown := set(chosen) - parts.keys():
         parser.error(f"there is no part {unknown.pop()}")
     for name in list(filter(OUR_SETTINGS.match, os.environ)):
@@ -140,7 +143,7 @@ def main() -> None:
         for measure, pace in map(parts.__getitem__, chosen):
             with ModelSim([JOB], pace=pace) as sim, Cluster(postgres, temporal, sim.env) as cluster:
                 os.chdir(cluster.workspace)  # away from any .env
-                asyncio.run(measure(cluster))
+                asyncio.run(measure(cluster, sizes))
                 os.chdir(TOOLS.parent)
 
 

@@ -1,6 +1,6 @@
 """How long reading takes, against another checkout's readers.
 
-    python -m benchmarks.documents PATH_OF_THE_OTHER_CHECKOUT
+    python -m benchmarks.documents PATH_OF_THE_OTHER_CHECKOUT [--scale 1]
 
 Each file is read once by each, in a new process. The times are CPU, with that of the reader's own process.
 """
@@ -21,14 +21,16 @@ from reportlab.pdfgen.canvas import Canvas
 ROWS, PAGES = 100_000, 300
 WORDS = ["the", "supplier", "shall", "deliver", "goods", "within", "thirty", "days", "of", "an", "order,"]
 READ = """
-import os, pathlib, sys
+import pathlib, resource, sys, time
 try:
     from planloom.tools.files.documents import read_document
 except ModuleNotFoundError:  # where version 0.1 has it
     from planloom.tools.documents import read_document
-before = sum(os.times()[:4])
+def cpu():
+    return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+before = cpu()
 read_document(pathlib.Path(sys.argv[1]))
-print(sum(os.times()[:4]) - before)
+print(cpu() - before)
 """
 
 
@@ -36,27 +38,27 @@ def sentence(words: int) -> str:
     return " ".join(random.choices(WORDS, k=words))
 
 
-def rows(path: Path) -> None:
+def rows(path: Path, scale: float) -> None:
     with xlsxwriter.Workbook(path) as book:
         sheet = book.add_worksheet()
         day, money = (book.add_format({"num_format": code}) for code in ("yyyy-mm-dd", '#,##0.00 "kr"'))
-        for row in range(ROWS):
+        for row in range(round(ROWS * scale)):
             sheet.write_row(row, 0, [row, sentence(3), random.randrange(100)])
             sheet.write(row, 3, 45000 + row % 900, day)
             sheet.write(row, 4, random.randrange(10**6) / 100, money)
 
 
-def coloured(path: Path) -> None:
+def coloured(path: Path, scale: float) -> None:
     book, colour = openpyxl.Workbook(), openpyxl.styles.PatternFill("solid", "FF0000")
-    for row in range(1, 5001):
+    for row in range(1, round(5000 * scale) + 1):
         book.active.cell(row, 1, row)
         book.active.cell(row, 16384).fill = colour
     book.save(path)
 
 
-def pages(path: Path) -> None:
+def pages(path: Path, scale: float) -> None:
     canvas = Canvas(str(path))
-    for _ in range(PAGES):
+    for _ in range(round(PAGES * scale)):
         for line in range(50):
             canvas.drawString(50, 800 - 15 * line, sentence(12 if line < 40 else 4))
             if line >= 40:
@@ -65,9 +67,9 @@ def pages(path: Path) -> None:
     canvas.save()
 
 
-def clauses(path: Path) -> None:
+def clauses(path: Path, scale: float) -> None:
     document = docx.Document()
-    for _ in range(PAGES * 5):
+    for _ in range(round(PAGES * 5 * scale)):
         document.add_paragraph(sentence(6))._p.style = "ListNumber"
         document.add_paragraph(sentence(90))
     document.save(str(path))
@@ -85,11 +87,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("other", type=Path)
     parser.add_argument("--only", choices=FILES, nargs="+", default=FILES)
+    parser.add_argument("--scale", type=float, default=1, help="multiplies the size of each file")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         for name in arguments.only:
             random.seed(0)
-            FILES[name](file := Path(folder, name))
+            FILES[name](file := Path(folder, name), arguments.scale)
             ours, theirs = seconds(Path(__file__).parents[1], file), seconds(arguments.other, file)
             print(f"{name}: {ours:.2f} s against {theirs:.2f} s, {ours / theirs:.2f} times", flush=True)
 

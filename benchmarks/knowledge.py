@@ -26,10 +26,10 @@ from planloom.tools.knowledge.database import connect
 from planloom.tools.knowledge.passages import Passage
 
 METHODS = ("words", "meaning", "fused")
-VOCABULARY, PASSAGE_WORDS, QUERIES, PASSAGES_A_DOCUMENT = 100_000, 120, 200, 500
+VOCABULARY, PASSAGE_WORDS, PASSAGES_A_DOCUMENT = 100_000, 120, 500
 
 
-def speed(base, passages):
+def speed(base, passages, queries):
     random = np.random.default_rng(1)
     letters = np.array(list("abcdefghijklmnopqrstuvwxyz"))
     words = np.array(["".join(random.choice(letters, size)) for size in random.integers(3, 9, VOCABULARY)])
@@ -50,12 +50,12 @@ def speed(base, passages):
         rows = ((number, *ranking.pack(vector)) for number, vector in enumerate(vectors, 1))
         db.executemany("INSERT INTO vectors VALUES (?, ?, ?)", rows)
 
-    queries = [text(length) for length in random.integers(2, 21, QUERIES)]
-    print(f"{QUERIES} queries of 2 to 20 words; {base.path.stat().st_size / 1e6:.0f} MB on disk")
+    texts = [text(length) for length in random.integers(2, 21, queries)]
+    print(f"{queries} queries of 2 to 20 words; {base.path.stat().st_size / 1e6:.0f} MB on disk")
     print(f"{'method':8}  {'first':>7}  {'median':>7}  {'p95':>7}  {'CPU':>7}  (ms)")
     for method in METHODS:
         times, cpu = [], []
-        for query in queries:
+        for query in texts:
             began, used = time.perf_counter(), time.process_time()
             base.search(query, method=method)
             times.append((time.perf_counter() - began) * 1000)
@@ -91,7 +91,9 @@ def recall(base, files, limit):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("speed").add_argument("--passages", type=int, default=100_000)
+    measure_speed = commands.add_parser("speed")
+    measure_speed.add_argument("--passages", type=int, default=100_000)
+    measure_speed.add_argument("--queries", type=int, default=200)
     measure_recall = commands.add_parser("recall")
     measure_recall.add_argument("files", type=Path, nargs="+")
     measure_recall.add_argument("--questions", type=int, help="how many of each file; all by default")
@@ -99,7 +101,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         base = KnowledgeBase(Path(folder, "knowledge.db"), Settings())
         if arguments.command == "speed":
-            speed(base, arguments.passages)
+            speed(base, arguments.passages, arguments.queries)
         else:
             recall(base, arguments.files, arguments.questions)
 

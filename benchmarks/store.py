@@ -1,6 +1,6 @@
 """The log alone: listing many runs, taking up long ones, and the cost of an event.
 
-python -m benchmarks.store [--runs 10000] [--steps 500] [--postgres]
+python -m benchmarks.store [--runs 10000] [--steps 500] [--crowd 200] [--postgres]
 """
 
 import argparse
@@ -97,7 +97,7 @@ async def resuming(log: Log, least_steps: int) -> None:
         print(f"  {writer.seen:8,} events {spent:8.1f} ms, {ratio:.2f} times the first's per event")
 
 
-async def writing(log: Log, runs: int = 200) -> None:
+async def writing(log: Log, runs: int) -> None:
     events, delays = list(chain(21)), []
 
     async def one_run(number: int) -> None:
@@ -125,12 +125,12 @@ async def writing(log: Log, runs: int = 200) -> None:
     print(f"  the first token reaches its listener in {median:.1f} ms (median), {p95:.1f} ms (p95)")
 
 
-async def measure(settings: Settings, runs: int, steps: int) -> None:
+async def measure(settings: Settings, runs: int, steps: int, crowd: int) -> None:
     log = open_log(settings)
     try:
         await listing(log, runs)
         await resuming(log, steps)
-        await writing(log)
+        await writing(log, crowd)
     finally:
         await log.aclose()
 
@@ -139,6 +139,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=10_000, help="runs stored before listing; at least 100")
     parser.add_argument("--steps", type=int, default=500, help="steps of the shortest run that is resumed")
+    parser.add_argument("--crowd", type=int, default=200, help="runs that are written at once")
     parser.add_argument("--postgres", action="store_true", help="start a Postgres and use it")
     arguments = parser.parse_args()
     with ExitStack() as stack:
@@ -148,7 +149,7 @@ def main() -> None:
             from benchmarks.servers import PostgresServer
 
             settings.values["PLANLOOM_DATABASE_URL"] = stack.enter_context(PostgresServer()).url()
-        asyncio.run(measure(settings, arguments.runs, arguments.steps))
+        asyncio.run(measure(settings, arguments.runs, arguments.steps, arguments.crowd))
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ MARKS = {
     "browser": "needs Chromium and Playwright",
     "cluster": "needs Postgres or Temporal",
     "real_mcp": "needs the reference MCP servers",
+    "benchmark": "runs a benchmark at a tiny size, and may install the engines that it is compared with",
     "slow": "takes seconds; a test of its kind stays among the quick ones",
 }
 FOLDER_MARKS = {TESTS / "page": "browser", TESTS / "cluster": "cluster"}

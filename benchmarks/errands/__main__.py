@@ -1,6 +1,6 @@
 """Races planloom, on its defaults, against one plain agent with parallel tool calls, and Deep Agents.
 
-    python -m benchmarks.errands [--others]
+    python -m benchmarks.errands [--others | --tiny]
 
 The clock stops when the whole answer is there. One simulated model serves every role, and routes as a model
 that knows the size of the work would, so this shows orchestration and not the quality of prompts.
@@ -18,7 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
 
-from benchmarks.errands.errands import ERRANDS, OTHERS, Errand
+from benchmarks.errands.errands import ERRANDS, OTHERS, TINY, Errand
 from benchmarks.errands.simulator import Simulator
 from benchmarks.peers import peers
 
@@ -72,7 +72,9 @@ def attempt(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--others", action="store_true", help="run five other errands of the same kinds")
-    errands = OTHERS if parser.parse_args().others else ERRANDS
+    parser.add_argument("--tiny", action="store_true", help="run two small ones, to see that it works")
+    options = parser.parse_args()
+    errands = TINY if options.tiny else OTHERS if options.others else ERRANDS
     with peers() as python:
         plain = attempt("agent", python, errands)
         entries = {

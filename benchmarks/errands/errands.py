@@ -52,3 +52,7 @@ OTHERS = (
     Errand("four-files", 4, (0.5,), 500, 800, saved=True),
     Errand("fifteen-briefs", 15, (0.5,), 1000, 250, closing_tokens=100),
 )
+TINY = (
+    Errand("a-look-up", 1, (0.0,), 10, closing_tokens=10),
+    Errand("two-notes", 2, (0.0,), 10, 20, closing_tokens=10),
+)

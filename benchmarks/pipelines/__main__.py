@@ -1,11 +1,12 @@
 """Written plans beside LangGraph, in CPU time: many direct steps, and running a batch again.
 
-    python -m benchmarks.pipelines [direct] [reuse]
+    python -m benchmarks.pipelines [direct] [reuse] [--steps 1000 10000] [--items 300 3000]
 
 Each figure comes from a process of its own, after a small run that warms it up. Both engines keep their state
 in SQLite. The batch's model is a function that answers at once.
 """
 
+import argparse
 import json
 import os
 import subprocess
@@ -27,9 +28,9 @@ def measure(python: str, engine: str, *arguments: object) -> dict:
     return json.loads(done.stdout)
 
 
-def direct(python: str) -> None:
+def direct(python: str, sizes: list[int]) -> None:
     """Ten chains side by side, in which each step adds one to the last."""
-    for steps in (1000, 10_000):
+    for steps in sizes:
         ours = measure(sys.executable, "planloom", "direct", steps)["cpu"]
         try:
             theirs = measure(python, "langgraph", "direct", steps)["cpu"]
@@ -42,9 +43,9 @@ def direct(python: str) -> None:
         )
 
 
-def reuse(python: str) -> None:
+def reuse(python: str, sizes: list[int]) -> None:
     """An agent reads each file. Then 2% of the files change, and it all runs again."""
-    for items in (300, 3000):
+    for items in sizes:
         for engine, its_python in ("planloom", sys.executable), ("langgraph", python):
             try:
                 found = measure(its_python, engine, "reuse", items)
@@ -59,8 +60,19 @@ def reuse(python: str) -> None:
             )
 
 
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("parts", nargs="*", help="both by default")
+    parser.add_argument("--steps", type=int, nargs="+", default=[1000, 10_000], help="multiples of 10")
+    parser.add_argument("--items", type=int, nargs="+", default=[300, 3000], help="multiples of 50")
+    options = parser.parse_args()
+    parts = {"direct": (direct, options.steps), "reuse": (reuse, options.items)}
+    if unknown := set(options.parts) - parts.keys():
+        parser.error(f"there is no part {unknown.pop()}")
+    with peers() as python:
+        for benchmark, sizes in map(parts.__getitem__, options.parts or parts):
+            benchmark(python, sizes)
+
+
 if __name__ == "__main__":
-    with peers() as peers_python:
-        for benchmark in (direct, reuse):
-            if benchmark.__name__ in (sys.argv[1:] or [benchmark.__name__]):
-                benchmark(peers_python)
+    main()
