@@ -37,8 +37,8 @@ class Entry:
         return min(self.alone.cold_s, self.crowd.cold_s)
 
 
-def enter(engine: str, python: str, crowd: int) -> Entry:
-    entry = Entry(heat(engine, python, FIVE), heat(engine, python, [DIAMOND] * crowd))
+def enter(engine: str, python: str, crowd: int, pace: float) -> Entry:
+    entry = Entry(heat(engine, python, FIVE, pace), heat(engine, python, [DIAMOND] * crowd, pace))
     alone, many = entry.alone, entry.crowd
     each = "  ".join(f"{job} {ratio:.2f}" for job, ratio in zip(JOBS, alone.ratios, strict=True))
     print(f"{engine}\n  first token over the floor: {alone.mean:.3f} ({each})")
@@ -79,26 +79,27 @@ def main() -> None:
     parser.add_argument("--alone", action="store_true", help="leave the peers out")
     parser.add_argument("--crowd", type=int, default=200, help="runs at once, for every engine")
     parser.add_argument("--throng", type=int, default=2000, help="runs at once, for planloom; 0 for none")
+    parser.add_argument("--pace", type=float, default=1, help="multiplies the simulated times")
     options = parser.parse_args()
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # every engine starts from bytecode, as users' do
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 65_536), most_files))
 
     print("floor: " + "  ".join(f"{name} {job.floor():.1f} s" for name, job in JOBS.items()))
-    ours = enter("planloom", sys.executable, options.crowd)
+    ours = enter("planloom", sys.executable, options.crowd, options.pace)
     if options.throng:
-        throng = heat("planloom", sys.executable, [DIAMOND] * options.throng)
+        throng = heat("planloom", sys.executable, [DIAMOND] * options.throng, options.pace)
         print(f"  {options.throng} at once: {load(throng)}")
     for name, settings in OPTIONS.items():
-        one = heat("planloom", sys.executable, FIVE, settings)
+        one = heat("planloom", sys.executable, FIVE, options.pace, settings)
         print(
             f"  {name}: {one.mean:.3f} over the floor, {one.calls} calls, {one.chars:,} characters",
             flush=True,
         )
     if not options.alone:
         with peers() as python:
-            langgraph = enter("langgraph", python, options.crowd)
-            enter("pydantic_ai", python, options.crowd)
+            langgraph = enter("langgraph", python, options.crowd, options.pace)
+            enter("pydantic_ai", python, options.crowd, options.pace)
         compare(ours, langgraph)
 
 

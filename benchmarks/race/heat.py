@@ -37,9 +37,11 @@ class Heat:
         return statistics.quantiles(self.ratios, n=20)[-1]
 
 
-def heat(engine: str, python: str, jobs: Sequence[Job], settings: Mapping[str, str] = {}) -> Heat:
+def heat(
+    engine: str, python: str, jobs: Sequence[Job], pace: float = 1, settings: Mapping[str, str] = {}
+) -> Heat:
     """Runs the jobs at once. A wrong answer, or a step that lacked an input, ends the race."""
-    with ModelSim([WARM_UP, *jobs]) as sim, tempfile.TemporaryDirectory() as home:
+    with ModelSim([WARM_UP, *jobs], pace=pace) as sim, tempfile.TemporaryDirectory() as home:
         done = subprocess.run(
             [python, HERE / "contestant.py", HERE / "drivers" / f"with_{engine}.py"],
             input=json.dumps({"warm_up": WARM_UP.goal, "goals": [job.goal for job in jobs]}),
@@ -63,7 +65,7 @@ def heat(engine: str, python: str, jobs: Sequence[Job], settings: Mapping[str, s
     if made < sum(len(step.calls) for job in jobs for step in job.steps.values()):
         sys.exit(f"{engine}: tool calls were left out")
     return Heat(
-        [run["first"] / job.floor() for job, run in runs],
+        [run["first"] / (job.floor() * pace) for job, run in runs],
         report["seconds"],
         report["cpu"] * 1000 / len(jobs),
         report["cold"],
