@@ -36,3 +36,13 @@ async def test_in_a_crowd_chunks_are_gathered_and_the_end_is_not_held_up(monkeyp
             await asyncio.sleep(0.01)
         body.feed_eof()
         assert (await reading, await anext(reads)) == (b"ab", b"")
+
+
+async def test_in_a_crowd_the_text_of_one_read_is_one_piece(chat, monkeypatch):
+    monkeypatch.setattr(endpoint, "READS_A_SECOND", 1)
+    text = "Some words. " * 40
+    chat.will(text)
+    await chat.ask()
+    gathered = list(chat.recorder.pieces)
+    assert "".join(gathered) == text
+    assert len(gathered) < len(text) / 40

@@ -71,6 +71,12 @@ class Pacer:
     def __init__(self) -> None:
         self._streams = 0
 
+    @property
+    def pause(self) -> float:
+        """The seconds between two reads of a stream, or 0 while there are few streams."""
+        seconds = min(self._streams / READS_A_SECOND, MAX_PAUSE)
+        return seconds if seconds >= MIN_PAUSE else 0
+
     async def reads(self, body: "aiohttp.StreamReader") -> AsyncGenerator[bytes, None]:
         """The body's bytes, and last an empty piece. A pause ends early if the body does."""
         loop = asyncio.get_running_loop()
@@ -87,8 +93,7 @@ class Pacer:
             while data := await body.readany():
                 yield data
                 count += 1
-                pause = min(self._streams / READS_A_SECOND, MAX_PAUSE)
-                if pause >= MIN_PAUSE and count >= PROMPT_READS and not body.is_eof():
+                if (pause := self.pause) and count >= PROMPT_READS and not body.is_eof():
                     paused = loop.create_future()
                     loop.call_later(pause, wake)
                     await paused

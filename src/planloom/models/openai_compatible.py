@@ -29,6 +29,22 @@ LOAD_SECONDS = 300
 SMALL_WINDOW = 16_384  # tokens; below this, the user gets a warning
 
 
+class TextBuffer:
+    """Collects the text of one read. Under load it passes that on as one piece, which makes one event."""
+
+    def __init__(self, on_text: Callable[[str], None], pacer: Pacer) -> None:
+        self._on_text, self._pacer = on_text, pacer
+        self._pieces: list[str] = []
+        self.add = self._pieces.append
+
+    def __enter__(self) -> None:
+        self._pieces.clear()
+
+    def __exit__(self, *_: object) -> None:
+        for piece in ["".join(self._pieces)] if self._pieces and self._pacer.pause else self._pieces:
+            self._on_text(piece)
+
+
 class OpenAICompatible:
     def __init__(self, config: ModelConfig, endpoint: Endpoint, price: Price) -> None:
         self.name = config.model
@@ -75,10 +91,11 @@ class OpenAICompatible:
             body["temperature"] = options.temperature
         if options.reasoning_effort:
             body["reasoning_effort"] = options.reasoning_effort
-        stream = ChatStream(request, self.name, on_text)
+        text = TextBuffer(on_text, self._pacer)
+        stream, guard = ChatStream(request, self.name, text.add), BodyGuard(request.max_tokens, on_text)
         try:
             async with await self._post(body | options.extra_body) as response:
-                reply = await _read(response, stream, self._pacer, BodyGuard(request.max_tokens, on_text))
+                reply = await _read(response, stream, self._pacer, guard, text)
         except ModelError as error:
             used = [*_features(body), "cache" if caches else ""]
             raise adjusted(error, request, used, self._unsupported) from None
@@ -142,7 +159,7 @@ async def _short_body(response: aiohttp.ClientResponse) -> Any:
 
 
 async def _read(
-    response: aiohttp.ClientResponse, stream: ChatStream, pacer: Pacer, guard: BodyGuard
+    response: aiohttp.ClientResponse, stream: ChatStream, pacer: Pacer, guard: BodyGuard, text: TextBuffer
 ) -> Reply:
     if response.status != 200:
         raise failure(response.status, await _short_body(response), response.headers)
@@ -153,7 +170,8 @@ async def _read(
         async for data in response.content.iter_any():
             guard.check(data)
             pending.append(data)
-        _feed(stream, b"".join(pending))
+        with text:
+            _feed(stream, b"".join(pending))
         return stream.reply()
     async with aclosing(pacer.reads(response.content)) as reads:
         async for data in reads:
@@ -163,7 +181,9 @@ async def _read(
                 continue
             *lines, rest = b"".join(pending).split(b"\n")
             pending = [rest]
-            if _feed_lines(stream, lines):
+            with text:
+                done = _feed_lines(stream, lines)
+            if done:
                 await _let_finish(response)
                 return stream.reply()
             if stream.overran:
