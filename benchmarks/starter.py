@@ -10,7 +10,6 @@ from pathlib import Path
 
 from benchmarks.starter_goals import FILES, GOALS
 from planloom import Engine
-from planloom.models.local.library import PUBLISHED
 
 
 def is_right(answer: str, expected: float | str) -> bool:
@@ -22,7 +21,7 @@ def is_right(answer: str, expected: float | str) -> bool:
     )
 
 
-async def main(model: str, folder: Path) -> None:
+async def main(model: str | None, limit: int, folder: Path) -> None:
     workspace = folder / "workspace"
     workspace.mkdir()
     for name, text in FILES.items():
@@ -31,7 +30,7 @@ async def main(model: str, folder: Path) -> None:
     os.environ["PLANLOOM_HOME"] = str(folder / "home")
     right = misreported = 0
     async with Engine(model=model, workspace=workspace) as engine:
-        for goal, expected in GOALS:
+        for goal, expected in GOALS[:limit]:
             start = time.monotonic()
             result = await engine.run(goal, deny_tools=["web_*"])
             achieved = result.status == "achieved"
@@ -39,11 +38,13 @@ async def main(model: str, folder: Path) -> None:
             right, misreported = right + good, misreported + (achieved and not good)
             print(f"{'right' if good else 'WRONG'} {time.monotonic() - start:5.1f} s  {goal}")
             print(f"{'':15}{result.status}: {result.answer[:160]!r}", flush=True)
-    print(f"{right} of {len(GOALS)} right; {misreported} wrong but reported as achieved")
+    print(f"{right} of {len(GOALS[:limit])} right; {misreported} wrong but reported as achieved")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default=f"local:{PUBLISHED}")
+    parser.add_argument("--model", help="by default the embedded one")
+    parser.add_argument("--limit", type=int, default=len(GOALS))
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        asyncio.run(main(parser.parse_args().model, Path(scratch)))
+        asyncio.run(main(arguments.model, arguments.limit, Path(scratch)))

@@ -117,6 +117,8 @@ class ModelServer:
         messages = [_message(message) for message in body["messages"]]
         kind = next((name for start, name in _prompts() if messages[0].content.startswith(start)), "step")
         asked = "\n".join(message.content for message in messages if message.role == "user")
+        if kind == "results":
+            kind = "verdict" if "\nJudge whether the results" in asked else "answer"
         purpose, step_id = PURPOSES.get(kind, kind), None
         if kind == "step":
             task = _last(r"(?m)^Your task: (.*)", asked)
@@ -153,7 +155,8 @@ class ModelServer:
 def _prompts():
     """How each prompt begins, and its file's name."""
     files = [*PACKAGE.glob("*/prompts/[!_]*.md"), *PACKAGE.glob("modes/*/*.md")]
-    return [(re.match(r"[^{\n]+", file.read_text(encoding="utf-8"))[0], file.stem) for file in files]
+    starts = ((re.match(r"[^{\n]+", file.read_text(encoding="utf-8")), file.stem) for file in files)
+    return [(start[0], name) for start, name in starts if start]
 
 
 def _last(pattern, text):

@@ -17,23 +17,36 @@ from huggingface_hub import constants
 from planloom.errors import UsageError
 from planloom.models.local.library import DEFAULT, PUBLISHED, Library, NotDownloaded
 
-WIDTH = 32
+WIDTH = 256
 ROWS = np.arange(WIDTH, dtype=np.float32)[:, None].repeat(WIDTH, axis=1)
 
 
 def checkpoint():
     data = (ROWS.view(np.uint32) >> 16).astype("<u2").tobytes()
     entry = {"dtype": "BF16", "shape": ROWS.shape, "data_offsets": [0, len(data)]}
-    index = json.dumps({"model.layers.0.self_attn.q_proj.weight": entry}).encode()
+    shards = {
+        "model.layers.0.self_attn.q_proj.weight": "1.safetensors",
+        "model.embed_tokens.weight": "2.safetensors",
+    }
     sizes = ["vocab_size", "max_position_embeddings", "hidden_size", "intermediate_size"]
     ones = ["num_hidden_layers", "num_attention_heads", "num_key_value_heads", "bos_token_id", "eos_token_id"]
+    added = [
+        {"id": 2, "content": "<end>", "special": True},
+        {"id": 3, "content": "<think>", "special": False},
+    ]
     texts = {
         "config.json": dict.fromkeys(sizes, WIDTH) | dict.fromkeys([*ones, "rms_norm_eps", "rope_theta"], 1),
-        "tokenizer.json": {"model": {"vocab": {"a": 0, "b": 1}, "merges": ["a b"]}, "added_tokens": []},
-        "tokenizer_config.json": {"chat_template": "{{ messages }}"},
+        "tokenizer.json": {
+            "model": {"vocab": {"a": 0, "b": 1}, "merges": [["a", "b"]]},
+            "added_tokens": added,
+        },
+        "model.safetensors.index.json": {"weight_map": shards},
     }
     files = {name: json.dumps(value).encode() for name, value in texts.items()}
-    return files | {"model.safetensors": len(index).to_bytes(8, "little") + index + data}
+    for tensor, shard in shards.items():
+        index = json.dumps({tensor: entry}).encode()
+        files[shard] = len(index).to_bytes(8, "little") + index + data
+    return files | {"chat_template.jinja": b"{% generation %}{{ messages }}{% endgeneration %}"}
 
 
 class Hub(BaseHTTPRequestHandler):
@@ -41,6 +54,8 @@ class Hub(BaseHTTPRequestHandler):
         self.server.asked.append(self.path)
         repo, _, name = self.path[1:].partition("/resolve/main/")
         body = self.server.repos.get(repo, {}).get(name)
+        if listed := self.server.repos.get(self.path.removeprefix("/api/models/").partition("/tree/")[0]):
+            body = json.dumps([{"type": "file", "path": n, "size": 1, "oid": "0"} for n in listed]).encode()
         self.send_response(403 if body is None else 200)
         self.send_header("Content-Length", str(len(body or b"")))
         self.send_header("ETag", f'"{hashlib.sha256(body or b"").hexdigest()}"')
@@ -73,23 +88,27 @@ def quiet(*_):
     pass
 
 
-def test_the_starter_stands_in_and_is_converted_once(hub, tmp_path):
+def test_without_the_ready_file_the_publishers_weights_are_converted_once(hub, tmp_path):
     labels = []
-    path, fell_back = Library(tmp_path, lambda label, *_: labels.append(label.split()[0])).default()
-    assert fell_back
+    path = Library(tmp_path, lambda label, *_: labels.append(label.split()[0])).default()
     assert list(dict.fromkeys(labels)) == ["Downloading", "Converting"]
-    [tensor] = gguf.GGUFReader(path).tensors
-    rows = gguf.dequantize(tensor.data, tensor.tensor_type)[:4, 0]
-    assert rows.round().tolist() == [0, 16, 1, 17]  # the halves of a head, interleaved
+    assert [file for file in tmp_path.rglob("*.*") if file.suffix != ".lock"] == [path]
+    model = gguf.GGUFReader(path)
+    query, embeddings = model.tensors
+    assert (query.tensor_type.name, embeddings.tensor_type.name) == ("Q4_K", "Q6_K")
+    rows = gguf.dequantize(query.data, query.tensor_type)[:4, 0]
+    assert rows.round().tolist() == [0, 128, 1, 129]  # the halves of a head, interleaved
+    assert model.fields["tokenizer.ggml.token_type"].contents() == [1, 1, 3, 4]
+    assert model.fields["tokenizer.chat_template"].contents() == "{{ messages }}"
     hub.asked.clear()
-    assert Library(tmp_path, quiet).default() == (path, True)
+    assert Library(tmp_path, quiet).default() == path
     assert not hub.asked
 
 
-def test_the_default_is_used_where_it_can_be_had(hub, tmp_path):
-    hub.repos[DEFAULT] = {"Qwen3-1.7B-Q8_0.gguf": b"weights"}
-    path, fell_back = Library(tmp_path, quiet).default()
-    assert (path.read_bytes(), fell_back) == (b"weights", False)
+def test_the_ready_file_is_picked_from_its_repositorys_listing(hub, tmp_path):
+    hub.repos[DEFAULT] = {"Model-Q8_0.gguf": b"large", "Model-Q4_K_M.gguf": b"weights", "README.md": b"Hi"}
+    assert Library(tmp_path, quiet).default().read_bytes() == b"weights"
+    assert not any(PUBLISHED in path for path in hub.asked)
 
 
 @pytest.mark.parametrize("stage", ["Downloading", "Converting"])

@@ -8,7 +8,7 @@ from planloom.models.json_text import json_values
 
 SCHEMA = schema_of(
     REPORT_FAILURE,
-    "If any of the task could not be done, end with this: why, in a line, and your whole reply.",
+    "End with this if any of the task cannot be done.",
     reason=TEXT,
     reply=TEXT,
 )

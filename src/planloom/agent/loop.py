@@ -9,7 +9,8 @@ from planloom.agent.calls import Action, Calls
 from planloom.agent.outcomes import StepFailed, dispensable
 from planloom.agent.paging import paging_action
 from planloom.agent.pictures import MAX_IMAGES_A_REQUEST
-from planloom.agent.selection import more_tools_action, select_tools, too_many
+from planloom.agent.prose_calls import KEEP_REPLY, PROSE, unmade_calls
+from planloom.agent.selection import more_tools_action, offered_at_first, select_tools
 from planloom.agent.session import NO_LISTENER, Session
 from planloom.agent.transcript import Transcript
 from planloom.core.events import StepNote
@@ -20,7 +21,7 @@ from planloom.models.protocol import Listener, ModelError, Request, Schema
 from planloom.models.tokens import estimate_tokens, request_tokens
 from planloom.tools.base import Tool
 
-RETRIES_WHEN_CUT = 2
+RETRIES_WHEN_CUT = RETRIES_FOR_PROSE = 2
 CUT_OFF = "Your tool call passed the output limit and was not run. Make it shorter, or split it into several."
 FOLLOW_UP = (
     "The user has written since you began. Change or drop your work if this calls for it. "
@@ -54,10 +55,11 @@ class Agent:
         self._transcript = Transcript(step, checks=config.checks_result)
         self._first_messages: dict[int, FirstMessages] = {}
         self._spaces: dict[int, int] = {}
+        self._first_tools = offered_at_first(session, step, config.tools)
 
     async def run(self) -> str:
         """The step's result. Raises `StepFailed` or `Paused`."""
-        if too_many(self._config.tools) and self._transcript.update().tools is None:
+        if self._first_tools is None and self._transcript.update().tools is None:
             await select_tools(self._session, self._step, self._config.tools)
         while True:
             transcript = self._transcript.update()
@@ -67,12 +69,14 @@ class Agent:
                     return result
             elif call := transcript.reported_failure():
                 raise giving_up.failure_of(call, transcript.turns[-1].reply.text)
+            elif transcript.notes("prose") and transcript.only_call(KEEP_REPLY.name):
+                return await self._reviewed(transcript.result(), False) or ""
             elif not turn_left:
                 raise StepFailed(
                     f"It had not finished after {self._config.max_turns} turns, which is its limit."
                 )
             elif calls := transcript.unanswered():
-                self._calls.actions = self._actions(transcript, paging=True)
+                self._calls.actions = self._actions(paging=True)
                 await self._calls.run(calls)
             elif transcript.sent_back():
                 with dispensable():
@@ -84,7 +88,7 @@ class Agent:
 
     async def first_request(self) -> Request | None:
         """None if tools must be selected first."""
-        return None if too_many(self._config.tools) else await self._request()
+        return None if self._first_tools is None else await self._request()
 
     async def _conclude(self, transcript: Transcript, reply: Reply, turn_left: bool) -> str | None:
         """The result if this reply ends the step; otherwise the model is told why it does not."""
@@ -93,7 +97,14 @@ class Agent:
                 raise StepFailed("Its reply was cut off at the model's output limit.")
             self._session.record(self._step.event(StepNote, kind="retry", content=CUT_OFF))
             return None
-        return await self._reviewed(transcript.result(), turn_left)
+        made = [call for call, _ in transcript.made()]
+        if not (unmade := ", ".join(unmade_calls(reply.text, self._config.tools, made))):
+            return await self._reviewed(transcript.result(), turn_left)
+        if not turn_left or transcript.notes("prose") >= RETRIES_FOR_PROSE:
+            raise StepFailed(f"It wrote calls of {unmade} as text, and did not make them.")
+        self._config.listener.restart()
+        self._session.record(self._step.event(StepNote, kind="prose", content=PROSE.format(tools=unmade)))
+        return None
 
     async def _reviewed(self, result: str, turn_left: bool) -> str | None:
         for review in self._config.reviews:
@@ -137,7 +148,7 @@ class Agent:
         while True:
             transcript = self._transcript.update()
             messages = transcript.messages(first, int(space * guard.TURN))
-            request = Request(messages, tools=self._on_offer(transcript, was_cut or transcript.was_cut))
+            request = Request(messages, tools=self._on_offer(was_cut or transcript.was_cut))
             if request_tokens(request) <= room and len(request.images) <= MAX_IMAGES_A_REQUEST:
                 return request
             if not await guard.compact(self._session, self._step, transcript, first, space):
@@ -146,26 +157,30 @@ class Agent:
     def _space(self, room: int) -> int:
         """What the tools' schemas leave for messages. It is settled once, so that a transcript only grows."""
         if room not in self._spaces:
-            schemas = request_tokens(
-                Request([], tools=self._on_offer(self._transcript.update(), paging=False))
-            )
+            schemas = request_tokens(Request([], tools=self._on_offer(paging=True)))
             self._spaces[room] = max(room - schemas, room // 4)
         return self._spaces[room]
 
     def _page_tokens(self) -> int:
         return int(self._space(self._session.room(self._role)) * guard.TURN * 0.9)
 
-    def _on_offer(self, transcript: Transcript, paging: bool) -> list[Schema]:
-        tools = self._config.tools
-        names = tools if transcript.tools is None else [name for name in transcript.tools if name in tools]
-        schemas = [Schema(name, tools[name].description, tools[name].parameters) for name in names]
-        schemas += [action.schema for action in self._actions(transcript, True).values()]
-        return [*schemas, giving_up.SCHEMA]
+    def _offered(self) -> list[str]:
+        chosen = self._transcript.update().tools
+        names = self._first_tools if chosen is None else chosen
+        return [name for name in names or () if name in self._config.tools]
 
-    def _actions(self, transcript: Transcript, paging: bool) -> dict[str, Action]:
+    def _on_offer(self, paging: bool) -> list[Schema]:
+        """`read_result` comes only with something to read, since every turn pays for every tool."""
+        tools = self._config.tools
+        schemas = [Schema(name, tools[name].description, tools[name].parameters) for name in self._offered()]
+        actions = self._actions(paging or bool(self._session.memory.turns))
+        schemas += [KEEP_REPLY] if self._transcript.notes("prose") else []
+        return [*schemas, *(action.schema for action in actions.values()), giving_up.SCHEMA]
+
+    def _actions(self, paging: bool) -> dict[str, Action]:
         actions, tools = list(self._config.actions), self._config.tools
-        if transcript.tools is not None and len(transcript.tools) < len(tools):
-            actions.append(more_tools_action(self._session, self._step, tools))
+        if len(self._offered()) < len(tools):
+            actions.append(more_tools_action(self._session, self._step, tools, self._offered))
         if paging:
             actions.append(paging_action(self._session, self._step, self._page_tokens))
         return {action.schema.name: action for action in actions if action.schema.name not in tools}

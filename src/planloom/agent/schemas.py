@@ -35,11 +35,6 @@ def truth(value: object) -> bool:
     return str(value).strip().lower() in ("true", "yes", "1")
 
 
-def explanation_of(written: dict[str, Any]) -> str:
-    """Models are asked for `explanation`, since a field called `reasoning` can set off a refusal."""
-    return str(written.get("explanation") or "")
-
-
 # Field types that read a reply as it was meant
 Truth = Annotated[bool, BeforeValidator(lambda said: truth(said) if isinstance(said, str | int) else said)]
 Text = Annotated[str, BeforeValidator(lambda value: str(value or ""))]

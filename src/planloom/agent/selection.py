@@ -1,6 +1,6 @@
-"""With many tools, a step is offered the few that fit, and can ask for more."""
+"""Which tools a step's agent is offered. If those are not all, it can ask for more."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from planloom.agent.calls import Action
@@ -8,7 +8,6 @@ from planloom.agent.outcomes import dispensable
 from planloom.agent.prompting import prompt
 from planloom.agent.schemas import TEXTS, Text, schema_of
 from planloom.agent.session import Session
-from planloom.agent.transcript import Transcript
 from planloom.agent.truncation import truncate_to_fit
 from planloom.core.events import StepNote
 from planloom.core.messages import Frozen
@@ -18,6 +17,8 @@ from planloom.models.protocol import Request, Schema
 from planloom.tools.base import Tool
 
 MOST_TOOLS = 12
+NAMED_TOOLS = 15  # with more than these left, `request_tools` lists them only when it is asked to
+BASIC_TOOLS = ("read_file", "write_file", "python", "kb_search")  # the built-in ones that a small model gets
 SUMMARY_CHARS = 200
 
 
@@ -25,15 +26,29 @@ class Selection(Frozen):
     tools: list[Text]
 
 
-def too_many(tools: Mapping[str, Tool]) -> bool:
-    """Built-in tools do not count, so that an ordinary run never pays for a selection."""
-    return sum(not tool.builtin for tool in tools.values()) > MOST_TOOLS
+def offered_at_first(session: Session, step: StepState, tools: Mapping[str, Tool]) -> tuple[str, ...] | None:
+    """None if there are so many that a model must choose."""
+    planned = step.spec.offered_tools
+    if planned is not None and (not planned or tools.keys() & planned):
+        wanted = {*planned, *_always(session, step)}
+        return tuple(n for n, tool in tools.items() if n in wanted or (tool.pinned and not tool.builtin))
+    # Built-in tools do not count, so that an ordinary run never pays for a selection.
+    if sum(not tool.builtin for tool in tools.values()) > MOST_TOOLS:
+        return None
+    if not session.resources.roles[step.role].small:
+        return tuple(tools)
+    wanted = {*BASIC_TOOLS, *_always(session, step)}
+    return tuple(name for name, tool in tools.items() if name in wanted or not tool.builtin)
+
+
+def _always(session: Session, step: StepState) -> set[str | None]:
+    return {step.spec.tool_hint, *(("read_skill", "web_search") if session.state.domain else ())}
 
 
 async def select_tools(session: Session, step: StepState, tools: Mapping[str, Tool]) -> None:
     """Settles the step's tools in the log. If the model cannot choose, all are offered."""
     state = session.state
-    always = {step.spec.tool_hint, *(("read_skill", "web_search") if state.domain else ())}
+    always = _always(session, step)
 
     def render(summaries: list[str]) -> Request:
         listed = dict(zip(tools, summaries, strict=True))
@@ -53,20 +68,25 @@ async def select_tools(session: Session, step: StepState, tools: Mapping[str, To
     session.record(step.event(StepNote, kind="tools", tools=offered))
 
 
-def more_tools_action(session: Session, step: StepState, tools: Mapping[str, Tool]) -> Action:
+def more_tools_action(
+    session: Session, step: StepState, tools: Mapping[str, Tool], offered: Callable[[], Sequence[str]]
+) -> Action:
     async def add(arguments: dict[str, Any], call_id: str) -> str:
-        offered = Transcript(step).tools or ()
-        others = "\n".join(f"{name}: {_summary(tool)}" for name, tool in tools.items() if name not in offered)
+        others = "\n".join(
+            f"{name}: {_summary(tool)}" for name, tool in tools.items() if name not in offered()
+        )
         if unknown := [name for name in arguments["names"] if name not in tools]:
             raise ToolError(f"There is no tool '{unknown[0]}'. The others are:\n{others}")
         if not arguments["names"]:
             return others
         session.record(
-            step.event(StepNote, kind="tools", tools=(*dict.fromkeys([*offered, *arguments["names"]]),))
+            step.event(StepNote, kind="tools", tools=(*dict.fromkeys([*offered(), *arguments["names"]]),))
         )
         return f"You can now call: {', '.join(arguments['names'])}."
 
     description = "More tools exist. Give no names to list them, or names to add them to yours."
+    if len(left := tools.keys() - set(offered())) <= NAMED_TOOLS:
+        description = f"Get more tools: {', '.join(name for name in tools if name in left)}."
     return Action(schema_of("request_tools", description, names=TEXTS), add)
 
 

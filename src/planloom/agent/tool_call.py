@@ -122,6 +122,7 @@ class ToolCallContext:
             "created": output.created,
             "changes": tuple(changes.record(c, put, self.session.resources.settings) for c in output.changes),
             "whole": output.whole,
+            "chunk": output.chunk,
             "images": tuple(picture.ref for picture in pictures),
             **outcome.extra,
         }

@@ -12,7 +12,7 @@ from planloom.models.tokens import Measured, image_tokens
 
 PICTURE_SHARE = 0.8  # of the room for a turn's results
 FINDINGS_TOKENS = 2500
-REVIEWS = ("check", "citations", "search", "output")  # the notes that send a result back
+REVIEWS = ("check", "citations", "search", "output", "unread")  # the notes that send a result back
 TOOL_TURNS_BEFORE_CHECK = 3
 CHECK = (
     "\n\n[Before your final reply, check that it covers the whole task, and its figures against the results.]"
@@ -77,9 +77,12 @@ class Transcript:
         return [call for turn in last for call in turn.calls if call.id not in turn.results]
 
     def reported_failure(self) -> ToolCall | None:
-        """It counts only as a turn's one call, since the results of any others might mend the failure."""
+        return self.only_call(REPORT_FAILURE)
+
+    def only_call(self, name: str) -> ToolCall | None:
+        """A call that ends the step counts only alone, since others' results might change the ending."""
         calls = self.turns[-1].calls if self.unanswered() else ()
-        return calls[0] if len(calls) == 1 and calls[0].name == REPORT_FAILURE else None
+        return calls[0] if len(calls) == 1 and calls[0].name == name else None
 
     def final_reply(self) -> Reply | None:
         """The model's last reply, if it called nothing and has not been answered."""

@@ -7,7 +7,7 @@ from typing import Any, Generic
 from pydantic import TypeAdapter
 from typing_extensions import TypeVar
 
-from planloom.core.events import Approval, RunStatus
+from planloom.core.events import Approval, Gap, RunStatus
 from planloom.core.messages import Source, Usage
 from planloom.core.state import RunState
 from planloom.core.steps import StepState
@@ -43,6 +43,7 @@ class RunResult(Generic[T]):
     approvals: tuple[Approval, ...]  # what a waiting run asks
     stand_in: bool = False  # the answer could not be written; resuming the run writes it
     saved: Usage = field(default_factory=Usage)  # what the reused model calls had cost
+    gaps: tuple[Gap, ...] = ()  # what the log shows to be missing, such as a named file that was never read
 
 
 def _status(step: StepState, going: bool) -> str:
@@ -90,4 +91,5 @@ def result_of(
         approvals=tuple(gate.request for gate in state.open_gates.values()),
         stand_in=bool(state.done and state.done.stand_in),
         saved=state.saved,
+        gaps=state.rounds[-1].gaps if state.rounds else (),
     )

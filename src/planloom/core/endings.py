@@ -4,6 +4,7 @@ from collections import Counter
 
 from planloom.core.events import Answer, Done, EndStatus, Event
 from planloom.core.fan_out import FAILURES_NAMED
+from planloom.core.gaps import describe
 from planloom.core.placing import readable
 from planloom.core.state import RunState
 from planloom.core.steps import StepState
@@ -52,7 +53,8 @@ def doubts(state: RunState) -> list[str]:
 
 def postscript(state: RunState) -> str:
     """What the reader must be told, whatever the model wrote."""
-    notes = [f"> {doubt}" for doubt in doubts(state)]
+    gaps = map(describe, state.rounds[-1].gaps if state.rounds else ())
+    notes = [f"> {note}" for note in [*gaps, *doubts(state)]]
     return "".join(f"\n\n{note}" for note in notes + state.mode.postscript(state))
 
 

@@ -137,6 +137,8 @@ class ToolResult(StepEvent):
     note: str = ""  # the end of `content` that is the tool's remark on its output, and no part of that
     reused: bool = False  # an earlier run made the call
     whole: bool = True  # false if the output is only a part of what there is
+    # Of a file in several chunks: this one's number, and their count
+    chunk: tuple[int, int] | None = Field(None, exclude_if=lambda chunk: not chunk)
     images: tuple[ImageRef, ...] = Field((), exclude_if=lambda images: not images)
     lost: bool = False  # the user says that the call took effect, but its output is unknown
 
@@ -146,7 +148,17 @@ class StepNote(StepEvent):
 
     type: Literal["step_note"] = "step_note"
     kind: Literal[
-        "check", "citations", "search", "output", "retry", "message", "follow_up", "tools", "compaction"
+        "check",
+        "citations",
+        "search",
+        "output",
+        "unread",
+        "prose",
+        "retry",
+        "message",
+        "follow_up",
+        "tools",
+        "compaction",
     ]
     content: str = ""
     tools: tuple[str, ...] = ()  # tools: those now on offer
@@ -197,6 +209,19 @@ class Criterion(Frozen):
     id: str
     met: bool
     evidence: str
+
+
+class Gap(Frozen):
+    kind: Literal["unread", "partly_read", "no_tool", "empty"]
+    names: tuple[str, ...]  # files, or for `no_tool` steps
+
+
+class Gaps(BaseEvent):
+    """What the log shows to be missing from the work so far. It replaces the round's earlier `gaps`."""
+
+    type: Literal["gaps"] = "gaps"
+    round: int
+    gaps: tuple[Gap, ...]
 
 
 class Verdict(BaseEvent):
@@ -309,6 +334,7 @@ Event = Annotated[
     | StepPaused
     | StepResumed
     | ModelCall
+    | Gaps
     | Verdict
     | Document
     | TeamMessage

@@ -65,6 +65,9 @@ class StepFields(Frozen):
     ] = None
     for_each: Annotated[str | None, Written("Runs once for each item of this step", by_planner=True)] = None
     partial: Annotated[bool, Written("Runs even if some dependencies failed", by_planner=True)] = False
+    offered_tools: Annotated[  # the planner calls it `tools`
+        tuple[str, ...] | None, Written("The tools that its agent starts with; it can ask for the others")
+    ] = None
     instructions: Annotated[str | None, Written("This step's own standing instructions")] = None
     tools: Annotated[tuple[str, ...] | None, Written("The names or patterns that it may call")] = None
     output_schema: Annotated[dict[str, Any] | None, Written("The JSON Schema of its result")] = None
@@ -121,8 +124,9 @@ class Step(StepFields, _Identified):
             del fields["instructions"]  # alone, it means `task`
         if "output_type" in fields:
             fields["output_schema"] = json_schema_of(fields["output_type"])
-        if isinstance(tools := fields.get("tools"), str):
-            fields["tools"] = [name.strip() for name in tools.split(",") if name.strip()]
+        for field in ("tools", "offered_tools"):
+            if isinstance(tools := fields.get(field), str):
+                fields[field] = [name.strip() for name in tools.split(",") if name.strip()]
         needs = fields.get("dependencies", ())
         if isinstance(needs, str | int | float):
             needs = str(needs).split(",")
@@ -165,6 +169,7 @@ WRITTEN = {
 SYNONYMS = {name: tuple(map(plain_key, (name, *how.synonyms))) for name, how in WRITTEN.items()}
 SPELLINGS = {name for names in SYNONYMS.values() for name in names}
 NOT_OFFERED = {plain_key(name) for name, how in WRITTEN.items() if not how.by_planner} - {"instructions"}
+TOOLS_KEYS = ("tools", "offeredtools")
 
 
 class Plan(Frozen):
@@ -240,10 +245,12 @@ def read_step(written: object, position: int) -> Step:
 
 
 def as_offered(written: object) -> object:
-    """A step that a model wrote, without the fields that the planner is not offered."""
+    """A step that a model wrote, with only the planner's fields. Its `tools` are a start, and no limit."""
     if not isinstance(written, Mapping):
         return written
-    return {key: value for key, value in written.items() if plain_key(key) not in NOT_OFFERED}
+    tools = next((value for key, value in written.items() if plain_key(key) in TOOLS_KEYS), None)
+    offered = {key: value for key, value in written.items() if plain_key(key) not in NOT_OFFERED}
+    return offered | {"offered_tools": tools if isinstance(tools, list) else None}
 
 
 def read_plan(document: object) -> Plan:

@@ -50,6 +50,11 @@ class Resolver:
             for id_ in self._awaited[unknown]:
                 if unknown in self._earlier:
                     self._rounds[id_][unknown] = self._earlier[unknown]
+                elif self._listed[id_].for_each == unknown:
+                    raise InvalidPlan(
+                        f"Step '{id_}' runs for each item of '{unknown}', which is no step of this plan. "
+                        "`for_each` is the id of a step that lists the items."
+                    )
                 else:
                     del self._rounds[id_][unknown]
                     self.warnings.append(f"Step '{id_}' depends on '{unknown}', which this plan lacks.")
@@ -75,7 +80,6 @@ class Resolver:
         resolved = {
             "dependencies": tuple(rounds),
             "dependency_rounds": tuple(rounds.values()),
-            "for_each": step.for_each if step.for_each in rounds else None,
         }
         return StepPlanned.model_validate(
             vars(step) | resolved | {"step_id": step.id, "round": self.round}

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
-from planloom.core.events import Approval, Phase, PhaseName, Verdict
+from planloom.core.events import Approval, Gap, Phase, PhaseName, Verdict
 from planloom.core.options import Rules
 from planloom.core.plan import Plan
 from planloom.core.scheduler import Graph
@@ -64,6 +64,7 @@ class Round:
     given: Plan | None = None  # a saved or edited plan, which takes the planner's place
     versions: Counter[str] = field(default_factory=Counter)  # how often each id has been planned
     gates: list[Gate] = field(default_factory=list)  # on its plan or its documents
+    gaps: tuple[Gap, ...] = ()
     verdict: Verdict | None = None
     eager_answer: bool = False  # its answer is drafted beside the verdict
     explanation: str = ""  # what the verdict had said when the answer was due

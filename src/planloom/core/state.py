@@ -191,6 +191,8 @@ class RunState:
                     self.stop(step.work)
             case ev.ModelCall():
                 self._note_call(event)
+            case ev.Gaps():
+                self.rounds[event.round - 1].gaps = event.gaps
             case ev.Verdict():
                 self._judge(event)
             case ev.Document():

@@ -7,7 +7,8 @@ import time
 from planloom.core.messages import Reply, Usage
 from planloom.errors import PlanloomError
 from planloom.models.failures import EmptyReply, ModelBug
-from planloom.models.json_actions import as_text, read_actions, read_leaked_calls
+from planloom.models.json_actions import as_text, read_actions, read_leaked_calls, read_turn
+from planloom.models.json_text import string_so_far
 from planloom.models.protocol import MAX_CHARS_PER_TOKEN, Failure, Listener, ModelError, Request
 from planloom.models.roles import Role
 from planloom.models.tokens import estimate_tokens, request_tokens
@@ -32,7 +33,13 @@ class Attempt:
         has_tools = request.tools or any(message.tool_calls for message in request.messages)
         self.in_text = bool(has_tools) and not role.native_tools  # JSON actions
         self._names = {} if self.in_text else wire_names(request)
-        self.sent = as_text(request) if self.in_text else with_names(request, self._names)
+        self._constrained = bool(request.tools) and role.constrains_turns
+        self._answer = ""  # what has been streamed of a constrained turn's answer
+        self.sent = (
+            as_text(request, constrained=self._constrained)
+            if self.in_text
+            else with_names(request, self._names)
+        )
         self._pieces: list[str] = []
         self._room = (request.max_tokens or role.max_output_tokens) * MAX_CHARS_PER_TOKEN
         self._overran = False
@@ -47,7 +54,8 @@ class Attempt:
         reply = self._reply = await self._watched(sent)
         await self._role.price.load()
         if request.tools and reply.finish != "refusal":
-            reply = read_actions(reply, request) if self.in_text else read_leaked_calls(reply, sent)
+            read = read_turn if self._constrained else read_actions
+            reply = read(reply, request) if self.in_text else read_leaked_calls(reply, sent)
         reply = with_our_calls(reply, names)
         if reply.finish == "refusal":
             raise ModelError("refusal", f"The model declined to answer. {reply.text[:300]}".strip())
@@ -59,7 +67,7 @@ class Attempt:
     @property
     def streamed(self) -> str:
         """What the listener has been told."""
-        return "" if self.in_text else "".join(self._pieces)
+        return self._answer if self.in_text else "".join(self._pieces)
 
     def usage(self, *, interrupted: bool) -> Usage:
         """As reported, or else estimated. A request that was turned away counts as a call and no more."""
@@ -85,7 +93,10 @@ class Attempt:
             raise _Overran
         self._room -= len(piece)
         self._pieces.append(piece)
-        if not self.in_text:
+        if self._constrained:
+            piece = (string_so_far("".join(self._pieces), "answer") or "")[len(self._answer) :]
+            self._answer += piece
+        if piece and (self._constrained or not self.in_text):
             try:
                 self._listener.text(piece)
             except Exception as error:

@@ -1,34 +1,60 @@
-"""Tool calls written as text: on purpose by models without native tools, and by accident by others."""
+"""Tool calls as JSON in a reply's text: for models without native tools, and for constrained turns."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
 from planloom.core.messages import Message, Reply, ToolCall
-from planloom.models.json_text import compact, is_cut_off, is_json, json_values
-from planloom.models.protocol import Request
-from planloom.models.schemas import inlined
+from planloom.models.json_text import compact, is_cut_off, is_json, json_values, spaced, string_so_far
+from planloom.models.protocol import Request, Schema
+from planloom.models.schemas import JsonSchema, inlined, outline
 
 INSTRUCTIONS = """\
-You can use these tools, each given with the JSON Schema of its arguments:
+You can use these tools, each given with its arguments:
 {tools}
 
 To use tools, reply with this JSON alone, and wait for the results:
 {{"tool_calls":[{{"name":"TOOL","arguments":{{}}}}]}}
 When you need no more tools, reply with your result as ordinary text."""
+CONSTRAINED = """\
+Tools:
+{tools}
+
+Reply with one JSON object: a tool call, {{"name": …, "arguments": …}}, whose result you then get, \
+or your final answer, {{"answer": …}}. A list of calls runs them together."""
+# A small model follows an example better than a rule. It is shown only with the tools that it uses.
+EXAMPLE_TOOLS = {"read_file", "python"}
+EXAMPLE = """
+Do all arithmetic with python.
+
+Example:
+User: What do 3 lamps cost, with the delivery? See shop/prices.txt and fees.txt.
+You: {"name": "read_file", "arguments": {"path": "shop/prices.txt"}}
+Result: Lamp: 47 euros
+You: {"name": "read_file", "arguments": {"path": "fees.txt"}}
+Result: Delivery: 9 euros
+You: {"name": "python", "arguments": {"code": "3 * 47 + 9"}}
+Result: 150
+You: {"answer": "They cost 150 euros."}"""
 BLOCK = re.compile(r"<tool_call>((?:(?!<tool_call>).)*?)</tool_call>", re.DOTALL)
 ACTION = re.compile(r"""\{\s*["']tool_calls["']""")
 
 
-def as_text(request: Request) -> Request:
-    """The same request, with its tools, calls and results written into ordinary messages."""
+def as_text(request: Request, *, constrained: bool = False) -> Request:
+    """The same request, with its tools, calls and results written into ordinary messages.
+
+    A `constrained` turn has a schema, so that the server lets the model write only valid calls or an answer.
+    """
     tools = "\n".join(
-        f"- {tool.name}: {tool.description} {compact(inlined(tool.parameters))}" for tool in request.tools
+        f"- {tool.name} {outline(tool.parameters)}: {tool.description}" for tool in request.tools
     )
+    instructions = (CONSTRAINED if constrained else INSTRUCTIONS).format(tools=tools)
+    if constrained and EXAMPLE_TOOLS.issubset(tool.name for tool in request.tools):
+        instructions += EXAMPLE
     turns = [message for message in request.messages if message.role == "system"]
-    turns += [Message(role="system", content=INSTRUCTIONS.format(tools=tools))] if tools else []
+    turns += [Message(role="system", content=instructions)] if tools else []
     called: dict[str | None, str] = {}
     for message in request.messages:
         called |= {call.id: call.name for call in message.tool_calls}
@@ -36,8 +62,7 @@ def as_text(request: Request) -> Request:
             result = f"Result of {called.get(message.tool_call_id)}:\n{message.content}"
             turns.append(Message(role="user", content=result, images=message.images))
         elif message.tool_calls:
-            calls = (f'{{"name":{compact(c.name)},"arguments":{c.arguments}}}' for c in message.tool_calls)
-            turns.append(Message(role="assistant", content=f'{{"tool_calls":[{",".join(calls)}]}}'))
+            turns.append(Message(role="assistant", content=_written(message.tool_calls, constrained)))
         elif message.role != "system":
             turns.append(message)
     messages: list[Message] = []
@@ -45,7 +70,45 @@ def as_text(request: Request) -> Request:
         joined = list(alike)
         images = tuple(image for turn in joined for image in turn.images)
         messages.append(Message(role=role, content="\n\n".join(t.content for t in joined), images=images))
-    return replace(request, messages=messages, tools=())
+    return replace(request, messages=messages, tools=(), schema=_turn(request.tools) if constrained else None)
+
+
+def _written(calls: Sequence[ToolCall], constrained: bool) -> str:
+    listed = ", ".join(f'{{"name": {compact(call.name)}, "arguments": {call.arguments}}}' for call in calls)
+    if not constrained:
+        return f'{{"tool_calls":[{listed}]}}'
+    return f"[{listed}]" if calls[1:] else listed
+
+
+def _turn(tools: Sequence[Schema]) -> Schema:
+    calls = [_object(name={"const": tool.name}, arguments=_arguments(tool.parameters)) for tool in tools]
+    several = {"type": "array", "items": {"anyOf": calls}, "minItems": 1}
+    return Schema("turn", "", {"anyOf": [*calls, _object(answer={"type": "string"}), several]}, exact=True)
+
+
+def _object(**fields: JsonSchema) -> JsonSchema:
+    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+
+
+def _arguments(parameters: JsonSchema) -> JsonSchema:
+    schema = inlined(parameters)
+    if "'$ref'" in str(schema):  # its references would point into the turn's schema
+        return {"type": "object"}
+    return {"additionalProperties": False} | schema
+
+
+def read_turn(reply: Reply, request: Request) -> Reply:
+    """The reply to a constrained turn. A server that ignored the schema may have sent anything."""
+    if (answer := string_so_far(reply.text, "answer")) is not None:
+        return reply.model_copy(update={"text": answer})
+    if reply.finish == "length" and is_cut_off(reply.text):
+        return _unfinished(reply, reply.text)
+    return read_actions(reply, request)
+
+
+def _unfinished(reply: Reply, text: str) -> Reply:
+    call = ToolCall(id="", name="", arguments=text)
+    return reply.model_copy(update={"text": "", "tool_calls": (call,), "finish": "length"})
 
 
 def read_actions(reply: Reply, request: Request) -> Reply:
@@ -53,13 +116,12 @@ def read_actions(reply: Reply, request: Request) -> Reply:
     offered = {tool.name for tool in request.tools}
     action = ACTION.search(reply.text)
     if action and is_cut_off(reply.text[action.start() :]):
-        unfinished = ToolCall(id="", name="", arguments=reply.text[action.start() :])
-        return reply.model_copy(update={"text": "", "tool_calls": (unfinished,), "finish": "length"})
+        return _unfinished(reply, reply.text[action.start() :])
     if reply.finish == "length":
         return reply
     for value in json_values(reply.text):
         listed = value.get("tool_calls") if isinstance(value, dict) else None
-        calls = list(_calls(listed if isinstance(listed, list) else [value]))
+        calls = list(_calls(next((each for each in (listed, value) if isinstance(each, list)), [value])))
         # A bare object is a call only if it names a tool, since a result may well be JSON with a name.
         if calls and (listed or calls[0].name in offered):
             return reply.model_copy(update={"text": "", "tool_calls": tuple(calls)})
@@ -84,5 +146,5 @@ def _calls(values: list[Any]) -> Iterator[ToolCall]:
         if isinstance(call, dict) and isinstance(call.get("name"), str):
             arguments = call.get("arguments", call.get("parameters"))
             if arguments is not None or len(call) == 1:
-                text = arguments if isinstance(arguments, str) else compact(arguments or {})
+                text = arguments if isinstance(arguments, str) else spaced(arguments or {})
                 yield ToolCall(id="", name=call["name"], arguments=text)

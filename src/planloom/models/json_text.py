@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal
 
 import jiter
 
@@ -17,7 +17,12 @@ def compact(value: Any) -> str:
     return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
 
 
-def _parse(text: str, *, partial: bool = False) -> Any:
+def spaced(value: Any) -> str:
+    """As the prompts' examples write it."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _parse(text: str, *, partial: bool | Literal["trailing-strings"] = False) -> Any:
     return jiter.from_json(text.encode(errors="replace"), partial_mode=partial)
 
 
@@ -26,6 +31,15 @@ def partial_json(text: str) -> Any:
     if opening := OPENING.search(text):
         with suppress(ValueError):
             return _parse(text[opening.start() :], partial=True)
+    return None
+
+
+def string_so_far(text: str, key: str) -> str | None:
+    """What has arrived of the string, if the text is an object with only this key."""
+    with suppress(ValueError):
+        written = _parse(text, partial="trailing-strings")
+        if isinstance(written, dict) and list(written) == [key] and isinstance(written[key], str):
+            return str(written[key])
     return None
 
 

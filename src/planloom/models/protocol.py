@@ -53,6 +53,7 @@ class Request:
     max_tokens: int | None = None
     round: int = 0  # where in its run the request is made
     step_id: str | None = None
+    shares_prefix: bool = False  # a request with no schema will begin with the same messages
     image_data: Mapping[str, bytes] = field(default_factory=dict, repr=False)  # of `images`, by hash
 
     @property

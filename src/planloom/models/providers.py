@@ -23,6 +23,8 @@ class Provider:
     window: int = 128_000  # assumed for a model that the price list lacks
     truncates: bool = False  # it cuts a long prompt in silence, so its window is asked for
     cached_models: tuple[str, ...] = ()  # prefixes of the models that cache only up to a cache point
+    local: bool = False  # it serves open models, mostly small ones, and can hold them to a schema
+    schema_first: bool = False  # it puts a reply's schema before the messages, so that splits its cache
     responses: str | None = None  # the prefix that reaches the same models over the Responses API
 
 
@@ -32,13 +34,21 @@ def _hosted(name: str, url: str, *unsupported: str) -> Provider:
 
 
 def _self_hosted(name: str, port: int, *unsupported: str) -> Provider:
-    return Provider(name, url=f"http://localhost:{port}/v1", unsupported=unsupported, window=32_768)
+    return Provider(
+        name, url=f"http://localhost:{port}/v1", unsupported=unsupported, window=32_768, local=True
+    )
 
 
 ALL_MODELS = ("",)
 OLLAMA_ADVICE = "Start Ollama with a larger OLLAMA_CONTEXT_LENGTH."
 OPENAI_URL = "https://api.openai.com/v1"
-OPENAI = replace(_hosted("openai", OPENAI_URL), adapter="sdk", url_name="OPENAI_BASE_URL", otel_name="openai")
+OPENAI = replace(
+    _hosted("openai", OPENAI_URL),
+    adapter="sdk",
+    url_name="OPENAI_BASE_URL",
+    otel_name="openai",
+    schema_first=True,
+)
 AZURE = Provider(
     "azure",
     path="/openai/v1",
@@ -47,13 +57,14 @@ AZURE = Provider(
     url_name="AZURE_OPENAI_ENDPOINT",
     price_list="azure",
     otel_name="azure.ai.openai",
+    schema_first=True,
 )
 ANY_SERVER = Provider("compatible")
 CUSTOM = Provider("custom")  # a `Model` object
 PROVIDERS = {
     provider.name: provider
     for provider in (
-        Provider("local", "embedded"),
+        Provider("local", "embedded", local=True),
         OPENAI,
         replace(OPENAI, name="openai-chat", responses="openai"),
         replace(OPENAI, name="openai-responses"),
@@ -62,6 +73,7 @@ PROVIDERS = {
             adapter="sdk",
             url_name="ANTHROPIC_BASE_URL",
             window=200_000,
+            schema_first=True,
             cached_models=ALL_MODELS,
         ),
         replace(
@@ -77,12 +89,15 @@ PROVIDERS = {
             key_names=("AWS_BEARER_TOKEN_BEDROCK",),
             price_list="aws",
             otel_name="aws.bedrock",
+            schema_first=True,
             cached_models=ALL_MODELS,
         ),
         replace(AZURE, unsupported=("max_tokens",), responses="azure-responses"),
         replace(AZURE, name="azure-responses", adapter="sdk"),
         replace(
-            _hosted("openrouter", "https://openrouter.ai/api/v1"), cached_models=("anthropic/", "~anthropic/")
+            _hosted("openrouter", "https://openrouter.ai/api/v1"),
+            cached_models=("anthropic/", "~anthropic/"),
+            schema_first=True,
         ),
         _hosted("deepseek", "https://api.deepseek.com/v1", "json_schema", "missing_reasoning"),
         _hosted("groq", "https://api.groq.com/openai/v1"),

@@ -15,6 +15,7 @@ from planloom.models.config import ModelConfig, configure
 from planloom.models.endpoint import Endpoint
 from planloom.models.prices import Price
 from planloom.models.protocol import Model, ModelLike, Progress, PydanticAIModel
+from planloom.models.providers import ANY_SERVER
 
 PARENTS = {"general": None, "smart": "general", "fast": "general", "reasoning": "smart"}
 ROLE_SETTING = re.compile(r"([A-Z][A-Z0-9_]*)_LLM_MODEL")
@@ -81,13 +82,24 @@ class Role:
 
     @property
     def small(self) -> bool:
+        """Whether it gets the help for weak models: constrained turns, worked examples and fewer tools."""
         profile = self.config.options.profile
-        return profile == "small" if profile else bool(self._declared("small"))
+        return profile == "small" if profile else self.config.provider.local
+
+    @property
+    def constrains_turns(self) -> bool:
+        refused = self.unsupported & {"json_schema", "json_schema:turn"}
+        return self.small and not refused and self.config.provider.adapter != "sdk"
+
+    @property
+    def hides_schema(self) -> bool:
+        """vLLM and llama.cpp enforce a schema without showing it, and an unknown server may be either."""
+        return self.config.provider.local or self.config.provider is ANY_SERVER
 
     @property
     def native_tools(self) -> bool:
         wanted = self.config.options.native_tools and self._declared("native_tools") is not False
-        return wanted and "tools" not in self.unsupported
+        return wanted and "tools" not in self.unsupported and not self.constrains_turns
 
     @property
     def vision(self) -> bool:
@@ -191,8 +203,3 @@ def _checked(role: str, model: ModelLike) -> ModelLike:
             "or have `name` and `complete`."
         )
     return model
-
-
-def is_remote(role: Role) -> bool:
-    """Models in this process get their requests one after another, in the order that tests rely on."""
-    return role.config.instance is None and role.config.provider.adapter != "embedded"

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar
 
+from planloom.models.json_text import compact
+
 T = TypeVar("T")
 JsonSchema = dict[str, Any]
 
@@ -114,3 +116,43 @@ def _strict(node: Any) -> JsonSchema:
 def allows(node: JsonSchema, kind: str) -> bool:
     kinds = node.get("type")
     return kind in kinds if isinstance(kinds, list) else kind == kinds
+
+
+@cached
+def outline(schema: JsonSchema) -> str:
+    """The schema as a prompt shows it, in a third of the tokens: `{path: string, chunk?: integer}`."""
+    schema = inlined(schema)
+    return compact(schema) if "'$ref'" in str(schema) else _outline(schema)
+
+
+def _outline(node: Any) -> str:
+    if not isinstance(node, dict):
+        return "any"
+    kinds = node.get("type", [])
+    if "enum" in node or "const" in node:
+        shapes = [compact(value) for value in node.get("enum", [node.get("const")])]
+    elif options := node.get("anyOf") or node.get("oneOf"):
+        shapes = [_outline(option) for option in options]
+    elif node.keys() & {"allOf", "prefixItems", "patternProperties"}:
+        return compact(node)
+    else:
+        kinds = [kinds] if isinstance(kinds, str) else kinds or ["object"] * ("properties" in node)
+        shapes = [_outline_of_type(node, kind) for kind in kinds]
+    notes = [" ".join(str(node.get("description") or "").split())]
+    notes += [f"{key}: {node[key]}" for key in BOUNDS if node.get(key) not in (None, [], "")]
+    note = "; ".join(filter(None, notes))
+    return (" | ".join(shapes) or "any") + (f" ({note})" if note else "")
+
+
+def _outline_of_type(node: JsonSchema, kind: str) -> str:
+    if kind == "array":
+        return f"[{_outline(node.get('items'))}]"
+    if kind != "object":
+        return kind
+    if "properties" not in node:
+        return f"{{any key: {_outline(node.get('additionalProperties'))}}}"
+    required = node.get("required") or ()
+    fields = (
+        f"{name}{'?' * (name not in required)}: {_outline(v)}" for name, v in node["properties"].items()
+    )
+    return f"{{{', '.join(fields)}}}"

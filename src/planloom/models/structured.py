@@ -12,11 +12,12 @@ from planloom.models.failures import ModelBug
 from planloom.models.json_text import compact, json_values
 from planloom.models.protocol import Listener, ModelError, Request
 from planloom.models.roles import Role
-from planloom.models.schemas import inlined
+from planloom.models.schemas import inlined, outline
+from planloom.models.tokens import request_tokens
 
 T = TypeVar("T")
 Ask = Callable[[Request, Listener], Awaitable[Reply]]
-Level = Literal["native", "json", "text"]
+Level = Literal["prompt", "native", "json", "text"]
 
 # Each level by its name in `role.unsupported`.
 LEVELS: dict[Level, str] = {"native": "native", "json": "json_object", "text": "text"}
@@ -24,6 +25,7 @@ SHAPE = "Reply with one JSON object and nothing else. It must fit this JSON Sche
 REFORMAT = "That reply cannot be used: {problem}. Write it again, as JSON alone that fits the schema."
 CUT_OFF = "it was cut off at the output limit, so it must be shorter"
 MAX_QUOTED_REPLY = 4000
+LEAST_CACHED = 1500  # tokens; providers cache from 1,024, and the end of the prompt is not shared
 
 
 class Unreadable(PlanloomError):
@@ -50,11 +52,11 @@ async def structured(
     usage, problem = Usage(), ""
     replies: list[Reply] = []
     rejected: list[str] = []  # remembered only once a plainer request shows that the level was the cause
-    for level, feature in LEVELS.items():
+    for level, feature in _levels(role, request).items():
         if feature in role.unsupported:
             continue
-        asked = _at_level(request, level)
-        for _ in range(1 if level == "native" else 2):
+        asked = _at_level(role, request, level)
+        for _ in range(1 if level in ("prompt", "native") else 2):
             try:
                 reply = await ask(asked, listener)
             except ModelError as error:
@@ -88,10 +90,31 @@ async def structured(
     raise Unreadable(f"{role.model.name} gave no usable {request.purpose}: {problem}.")
 
 
-def _at_level(request: Request, level: Level) -> Request:
+def _shown(request: Request) -> Request:
+    """Adds the schema to the prompt, unless that already says all that the schema does."""
     assert request.schema
-    if level == "native":
+    shape, said = inlined(request.schema.parameters), "\n".join(each.content for each in request.messages)
+    if "'description'" not in str(shape) and all(name in said for name in shape.get("properties", ())):
         return request
+    *before, last = request.messages
+    content = f"{last.content}\n\nReply as JSON: {outline(request.schema.parameters)}"
+    return replace(request, messages=[*before, last.model_copy(update={"content": content})])
+
+
+def _levels(role: Role, request: Request) -> dict[Level, str]:
+    """A prompt that names its fields is first sent with no schema, if that lets the next find it cached."""
+    splits_cache = request.shares_prefix and role.config.provider.schema_first
+    return (
+        {"prompt": "prompt", **LEVELS} if splits_cache and request_tokens(request) > LEAST_CACHED else LEVELS
+    )
+
+
+def _at_level(role: Role, request: Request, level: Level) -> Request:
+    assert request.schema
+    if level == "prompt":
+        return replace(request, schema=None)
+    if level == "native":
+        return _shown(request) if role.hides_schema else request
     shape = SHAPE.format(schema=compact(inlined(request.schema.parameters)))
     first, *rest = request.messages
     if first.role == "system":

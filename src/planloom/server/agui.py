@@ -152,7 +152,14 @@ class Translator:
                     outcome=ag.RunFinishedCancelledOutcome() if event.status == "cancelled" else None,
                     result=event.model_dump(mode="json", exclude={"type", "seq", "time"}),
                 )
-            case ev.RunStarted() | ev.StepPlanned() | ev.StepsWithdrawn() | ev.Verdict() | ev.Notice():
+            case (
+                ev.RunStarted()
+                | ev.StepPlanned()
+                | ev.StepsWithdrawn()
+                | ev.Gaps()
+                | ev.Verdict()
+                | ev.Notice()
+            ):
                 value = event.model_dump(mode="json", exclude={"options"})
                 yield ag.CustomEvent(name=f"planloom.{event.type}", value=value)
 

@@ -5,13 +5,14 @@ from functools import partial
 from typing import Any
 
 from planloom.agent.session import NO_LISTENER, Session
+from planloom.core import gaps
 from planloom.core.events import Verdict
 from planloom.core.work import Work
 from planloom.errors import PlanloomError
 from planloom.models.json_text import partial_json
 from planloom.models.protocol import Listener, ModelError, Request, Schema
 from planloom.models.structured import Unreadable
-from planloom.stages.context import StageContext
+from planloom.stages.context import StageContext, record_gaps
 from planloom.stages.evidence import evidence
 from planloom.stages.history import history_text
 from planloom.stages.results import over_results
@@ -47,6 +48,7 @@ async def judge(session: Session, work: Work, **added: Any) -> Verdict:
 async def _ask(context: StageContext, work: Work) -> Verdict:
     session = context.session
     role = session.resources.roles["smart"]
+    await record_gaps(session, context.round)
     early = not context.criteria  # where there are criteria, they decide
     return await session.value(
         role,
@@ -60,7 +62,10 @@ async def _ask(context: StageContext, work: Work) -> Verdict:
 
 
 def _request(context: StageContext, room: int) -> Request:
-    values = context.about() | {"criteria": context.criteria, "messages": context.messages}
+    facts = [gaps.describe(gap) for gap in context.round.gaps]
+    if idle := gaps.toolless([each for step in context.results().values() for each in step.family()]):
+        facts.append(f"Steps that ran no tool: {gaps.listed([step.id for step in idle])}.")
+    values = context.about() | {"criteria": context.criteria, "messages": context.messages, "facts": facts}
     schema = Schema.of(VerdictReply, "verdict", without="" if context.criteria else "criteria")
     tools = partial(evidence, whole_outputs=bool(context.criteria))  # criteria are judged on those alone
     return context.with_pictures(

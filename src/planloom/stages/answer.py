@@ -65,6 +65,7 @@ async def answer(session: Session, work: Work) -> None:
         await session.journal.until(lambda: not round_.verdict or round_.verdict.complete)
         text = (round_.verdict and round_.verdict.final_answer) or endings.findings(state)
         problem = STAND_IN.format(cause=error)
+    await session.journal.until(lambda: "answering" in round_.phases)  # the gaps are known by then
     return await deliver(session, round_, text + endings.postscript(state), stand_in=problem)
 
 

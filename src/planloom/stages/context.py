@@ -1,6 +1,5 @@
 """What the stages' prompts say about a run: the goal, the tools, the files and the earlier rounds."""
 
-import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -12,11 +11,13 @@ from planloom.agent.session import Session
 from planloom.agent.truncation import clip
 from planloom.common.threads import in_thread
 from planloom.core.effects import Effect
-from planloom.core.events import TeamMessage
+from planloom.core.events import Gaps, TeamMessage
+from planloom.core.gaps import Named, gaps_of
 from planloom.core.rounds import Gate, Round
 from planloom.core.state import RunState
 from planloom.core.steps import StepState
 from planloom.models.protocol import Request
+from planloom.models.schemas import outline
 from planloom.tools.base import Tool
 from planloom.tools.files.workspace import Workspace
 
@@ -70,10 +71,9 @@ def about(session: Session, round_: Round | None, history: str = "") -> dict[str
 
 
 def tool_line(tool: Tool) -> str:
-    parameters = {key: value for key, value in tool.parameters.items() if key in ("properties", "required")}
-    schema = json.dumps(parameters, ensure_ascii=False, separators=(",", ":"))
+    description = " ".join(tool.description.split())
     effects = "" if tool.read_only else " (has side effects)"
-    return f"{tool.name}{effects}: {' '.join(tool.description.split())} {schema}\n{tool.catalog}".rstrip()
+    return f"{tool.name} {outline(tool.parameters)}{effects}: {description}\n{tool.catalog}".rstrip()
 
 
 async def workspace_files(session: Session) -> list[str]:
@@ -84,6 +84,30 @@ async def workspace_files(session: Session) -> list[str]:
     found = await in_thread(lambda: list(islice(workspace.walk(workspace.root), LISTED_FILES + 1)))
     names = [workspace.name(file) for file in found[:LISTED_FILES]]
     return [*names, "… and more, which list_files shows"] if found[LISTED_FILES:] else names
+
+
+async def named_files(session: Session, texts: Sequence[str]) -> Named:
+    """The files that the texts name, less those that are attached or that an earlier turn read."""
+    if "read_file" not in session.resources.tools:
+        return {}
+    from planloom.tools.files import mentions
+
+    if not mentions.may_name_files(texts):
+        return {}
+    workspace = Workspace(session.resources.workspace, session.resources.settings)
+    named = await in_thread(mentions.named_files, texts, workspace)
+    shown = (each.path for each in session.state.options.attachments if each.images or each.text)
+    known = {*shown, *session.memory.read, *session.memory.written, *session.state.files}
+    return {path: [file for file in files if file not in known] for path, files in named.items()}
+
+
+async def record_gaps(session: Session, round_: Round) -> None:
+    """Checks the work so far against the log, for the verdict and for the reader."""
+    state = session.state
+    tasks = [step.task for step in state.results(round_).values()]
+    found = gaps_of(state.steps, await named_files(session, [state.request(round_), *tasks]))
+    if found != round_.gaps:
+        session.record(Gaps(round=round_.number, gaps=found))
 
 
 def catalogs(session: Session) -> list[str]:

@@ -50,5 +50,5 @@ def _line(step: StepState, call: StepProgress, result: ToolResult | None, chars:
     if not result:
         return f"{made} (no result)"
     if result.content == step.result:
-        return f"{made} returned the result below"
+        return f"{made} returned the step's result"
     return f"{made} {'returned' if result.ok else 'failed'}: {clip(result.content, chars)}"

@@ -6,10 +6,11 @@ from itertools import count
 from typing import Any
 
 from planloom.agent.prompting import prompt
-from planloom.agent.schemas import MAYBE_TEXT, TEXT, TEXTS, YES_OR_NO, records, schema_of
+from planloom.agent.schemas import MAYBE_TEXT, TEXT, TEXTS, YES_OR_NO, record, schema_of
 from planloom.agent.session import NO_LISTENER, Session
 from planloom.agent.truncation import truncate_to_fit
 from planloom.core.events import StepPlanned
+from planloom.core.parameters import references
 from planloom.core.patterns import allowed_tools
 from planloom.core.plan import WRITTEN, Step, as_offered, read_step, read_task_list, written_steps
 from planloom.core.resolver import Resolver, resolve
@@ -52,7 +53,12 @@ class PlanFormat:
     blocks: bool = False  # a step may name those that wait for it, so none can start before the plan is whole
 
 
-GRAPH = PlanFormat("stages/prompts/plan.md", schema_of("plan", steps=records(**PLANNED_FIELDS)))
+STEP = record(**PLANNED_FIELDS, tools=TEXTS | {"type": ["array", "null"]})
+GRAPH = PlanFormat("stages/prompts/plan.md", schema_of("plan", steps={"type": "array", "items": STEP}))
+# A local server lets a model leave fields out, which halves what it writes.
+SHORT_STEP = STEP | {"required": ["id", "task"], "additionalProperties": False}
+SHORT_PLAN = record(steps={"type": "array", "items": SHORT_STEP, "minItems": 1})
+SHORT_GRAPH = Schema("plan", "", SHORT_PLAN | {"additionalProperties": False}, exact=True)
 
 
 async def plan(session: Session, work: Work, form: PlanFormat = GRAPH) -> None:
@@ -98,7 +104,7 @@ async def _attempt(context: StageContext, work: Work, form: PlanFormat, name: st
     def parse(written: object) -> Resolved:
         listed = list(map(as_offered, written_steps(written)))
         steps = read_task_list(listed).steps if form.blocks else map(read_step, listed, count(1))
-        return resolve(steps, 0 if part else round_.number, earlier)
+        return resolve((_checked(session, step) for step in steps), 0 if part else round_.number, earlier)
 
     try:
         build = partial(_request, context, form)
@@ -109,8 +115,23 @@ async def _attempt(context: StageContext, work: Work, form: PlanFormat, name: st
         raise
 
 
+def _checked(session: Session, step: Step) -> Step:
+    """Without `for_each`, `${item}` would reach an agent or a tool as it stands."""
+    tool = session.resources.tools.get(step.tool_hint or "")
+    arguments = "" if tool and tool.code_parameter else step.tool_arguments or ""  # code has its own `${…}`
+    used = {
+        name.partition(".")[0] for name in references(" ".join([step.task, arguments, *step.dependencies]))
+    }
+    if "item" in used and not step.for_each and "item" not in step.dependencies:
+        raise InvalidPlan(
+            f"Step '{step.id}' uses ${{item}} but has no `for_each`. Set `for_each` to the id of an earlier "
+            "step that lists the items, or name each item in a step of its own."
+        )
+    return step
+
+
 def _request(context: StageContext, form: PlanFormat, room: int) -> Request:
-    session, part = context.session, context.part
+    session, part, role = context.session, context.part, context.session.resources.roles["smart"]
     tools = allowed_tools(part.spec.tools if part else None, session.resources.tools).values()
     values = context.about() | {
         **looking_back(session.state, context.round.number),
@@ -120,10 +141,12 @@ def _request(context: StageContext, form: PlanFormat, room: int) -> Request:
         "notes": context.notes,
         "part": part,
         "files": context.files,
+        "example": role.small and {"read_file", "list_files"} <= {tool.name for tool in tools},
     }
+    schema = SHORT_GRAPH if form is GRAPH and role.constrains_turns else form.schema
 
     def render(lines: list[str]) -> Request:
-        return Request(prompt(form.template, tools=lines, **values), "plan", schema=form.schema)
+        return Request(prompt(form.template, tools=lines, **values), "plan", schema=schema)
 
     lines = [tool_line(tool) for tool in tools]
     return context.with_pictures(partial(truncate_to_fit, render, lines, mark=lambda *_: "…"), room)
@@ -155,7 +178,8 @@ class PlanStream(Listener):
         try:
             for each in written:
                 self._read += 1
-                for planned in self._resolver.add(read_step(as_offered(each), self._read)):
+                step = _checked(self._context.session, read_step(as_offered(each), self._read))
+                for planned in self._resolver.add(step):
                     self._context.session.record(*self._revision.admit(planned))
         except InvalidPlan:
             self._broken = True  # the whole reply will give the reason

@@ -21,6 +21,7 @@ def over_results(
     schema: Schema | None = None,
     evidence: Callable[[list[StepState]], list[str]] | None = None,
 ) -> Request:
+    """The results come first and the task last, so that the verdict and the answer share a prefix."""
     shown = _most_telling(steps, max(room // STEP_TOKENS, 1))
     results = [_result(label, step) for label, step in shown.items()]
     tools = evidence(list(shown.values())) if evidence else []
@@ -28,11 +29,12 @@ def over_results(
     values = values | {"unlisted": len(unlisted), "unlisted_completed": unlisted.count("completed")}
 
     def render(texts: list[str]) -> Request:
-        rows = [
-            (label, step, texts[index], texts[len(shown) + index] if tools else None, _sources(step))
-            for index, (label, step) in enumerate(shown.items())
-        ]
-        return Request(prompt(f"stages/prompts/{purpose}.md", results=rows, **values), purpose, schema=schema)
+        rows = [(label, step, texts[n], _sources(step)) for n, (label, step) in enumerate(shown.items())]
+        calls = zip(shown, texts[len(shown) :], strict=False)
+        messages = prompt(
+            "stages/prompts/results.md", results=rows, evidence=calls, purpose=purpose, **values
+        )
+        return Request(messages, purpose, schema=schema, shares_prefix=bool(schema))
 
     return truncate_to_fit(render, results + tools, room)
 

@@ -2,41 +2,53 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, get_args
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import BeforeValidator
 
 from planloom.agent.outcomes import dispensable
 from planloom.agent.prompting import prompt
-from planloom.agent.schemas import TEXT, explanation_of, field_of, schema_of
+from planloom.agent.schemas import Text
 from planloom.agent.session import Session
 from planloom.agent.truncation import tail
 from planloom.core.events import Domain, Routing
+from planloom.core.messages import Frozen
 from planloom.core.work import Work
 from planloom.errors import PlanloomError
 from planloom.models.json_text import partial_json
-from planloom.models.protocol import Listener, Request
+from planloom.models.protocol import Listener, Request, Schema
 from planloom.models.tokens import estimate_tokens
 from planloom.stages.context import about
 from planloom.stages.history import history_text
 
-ROUTE = schema_of(
-    "route",
-    mode={"type": "string", "enum": ["dag", "react"]},
-    domain_hint={"anyOf": [{"type": "string", "enum": list(get_args(Domain))}, {"type": "null"}]},
-    explanation=TEXT,
-)
+
+def _lowered(said: object) -> str:
+    return str(said).strip().lower()
+
+
+def _domain(said: object) -> str | None:
+    return _lowered(said) if _lowered(said) in get_args(Domain) else None
+
+
+class Route(Frozen):
+    mode: Annotated[Literal["dag", "react"], BeforeValidator(_lowered)]
+    domain_hint: Annotated[Domain | None, BeforeValidator(_domain)] = None
+    explanation: Text = ""
 
 
 async def route(session: Session, work: Work, on_route: Callable[[], None] = lambda: None) -> None:
     """`on_route` is called once the route is recorded, which may be before the model has finished."""
     history = await history_text(session)
 
+    role, stream = session.resources.roles["fast"], RouteStream(session, work, on_route)
+    # A local model would write its explanation while the work waits for the only slot.
+    schema = Schema.of(Route, without="explanation" if role.small else "")
+
     def build(room: int) -> Request:
         recent = tail(history, room - estimate_tokens(session.state.request()) - 400)
-        return Request(
-            prompt("stages/prompts/route.md", **about(session, None, recent)), "route", schema=ROUTE
-        )
+        messages = prompt("stages/prompts/route.md", **about(session, None, recent), small=role.small)
+        return Request(messages, "route", schema=schema)
 
-    role, stream = session.resources.roles["fast"], RouteStream(session, work, on_route)
     routing = Routing(mode="react", reasoning="Routing failed, so one agent takes the whole goal.")
     try:
         with dispensable():
@@ -69,14 +81,5 @@ class RouteStream(Listener):
 
 
 def _read(written: Any) -> Routing:
-    mode = field_of(written, "mode", str).strip().lower()
-    if mode not in ("dag", "react"):
-        raise ValueError('`mode` must be "dag" or "react"')
-    domain = str(written.get("domain_hint")).strip().lower()
-    return Routing.model_validate(
-        {
-            "mode": mode,
-            "domain_hint": domain if domain in get_args(Domain) else None,
-            "reasoning": explanation_of(written),
-        }
-    )
+    route = Route.model_validate(written)
+    return Routing(mode=route.mode, domain_hint=route.domain_hint, reasoning=route.explanation)

@@ -14,6 +14,7 @@ from planloom.steps.own_setup import own_setup
 from planloom.steps.repeat import repeat_until
 from planloom.steps.reuse import reuse
 from planloom.steps.typed_output import typed_output
+from planloom.steps.unread_files import unread_files
 
 
 async def carry_out(session: Session, step: StepState, own: Wrapper | None) -> StepOutput:
@@ -26,6 +27,7 @@ async def carry_out(session: Session, step: StepState, own: Wrapper | None) -> S
         direct_call,
         typed_output,
         own,  # the mode's
+        unread_files,
         citation_check,
     ]
     messages, turns = partial(task_messages, session, step), session.state.rules.dag_step_max_iterations

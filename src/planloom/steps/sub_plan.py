@@ -15,7 +15,7 @@ from planloom.steps.fan_out import await_children
 
 SPLIT = Schema(
     "split_task",
-    "Only if your task is too big for one agent: has it planned and done in parts.",
+    "Split a task that is too big for one agent.",
     {"type": "object", "properties": {}},
 )
 

@@ -147,7 +147,7 @@ def _bar(report: Callable[[int], None]) -> type:
 
 
 def _choose_file(repo: str) -> str:
-    if file := _best(_hub().list_repo_files(repo)):
+    if file := _best(_hub().HfApi().list_repo_files(repo)):
         return file
     raise ValueError("it has no GGUF file; look for a repository whose name ends in -GGUF")
 

@@ -21,6 +21,7 @@ CPU_BATCH = 16
 # OpenMP's own 300,000 turns of waiting starve the thread that is waited for, when cores are short.
 SPIN_COUNT = "3000"
 KEPT_PREFIXES = 12
+PROMPT_CACHE_MB = 1024  # recent prompts stay in memory, so steps that take turns do not read theirs again
 
 Chunk = dict[str, Any]
 _loaded: WeakValueDictionary[tuple[Path, int], "Llama"] = WeakValueDictionary()
@@ -64,13 +65,15 @@ class Llama:
         params.api_keys = [self._key]  # it listens on a loopback port, whether we want that or not
         params.n_ctx, params.n_parallel, params.n_threads_http = context_size, 1, 2
         params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads
-        params.cache_ram_mib, params.warmup, params.ui = 0, False, False
+        params.cache_ram_mib, params.warmup, params.ui = PROMPT_CACHE_MB, False, False
+        params.slot_prompt_similarity = 0  # otherwise a prompt that begins like the last one overwrites it
         gpu = xllamacpp.ggml_backend_dev_type.GGML_BACKEND_DEVICE_TYPE_GPU
         if not any(device["type"] == gpu for device in xllamacpp.get_device_info()):
             params.n_batch = params.n_ubatch = CPU_BATCH
             params.fit_params = False
+            params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE  # mmap can be ten times slower
         with suppress(OSError):  # a cache that cannot be written only makes runs slower
-            prefixes.mkdir(parents=True, exist_ok=True)
+            prefixes.mkdir(0o700, parents=True, exist_ok=True)
             params.slot_save_path = f"{prefixes}{os.sep}"
         try:
             self._server = xllamacpp.Server(params)
@@ -83,18 +86,14 @@ class Llama:
         self._address = self._server.listening_address.removeprefix("http://")
         properties = self._http("GET", "/props")
         self.context_size: int = properties["default_generation_settings"]["n_ctx"]
-        self.eos: str = properties["eos_token"]
-        self.has_tools = bool(properties["chat_template_caps"]["supports_tools"])
-        self.parameters: int = self._http("GET", "/v1/models")["data"][0]["meta"]["n_params"]
+        self.has_tools = bool(properties["chat_template_caps"]["supports_tool_calls"])
         status = path.stat()
         self._identity = [xllamacpp.__version__, str(path), status.st_size, status.st_mtime_ns]
-        self._prefix: str | None = None  # the one that the model's memory starts with
+        self._loaded_prefixes: set[str] = set()
         self.worker = ThreadPoolExecutor(1, "planloom-llama")
 
-    def chat(
-        self, body: dict[str, Any], fixed: int, hear: Callable[[Chunk], None], stop: threading.Event
-    ) -> None:
-        """Blocks, and belongs on `worker`. The first `fixed` messages are the same in every run."""
+    def chat(self, body: dict[str, Any], hear: Callable[[Chunk], None], stop: threading.Event) -> None:
+        """Blocks, and belongs on `worker`."""
 
         def on_chunk(chunk: Chunk) -> bool:
             if not stop.is_set() and "prompt_progress" not in chunk:
@@ -102,29 +101,29 @@ class Llama:
             return stop.is_set()
 
         body = body | {"return_progress": True}  # a chunk after each batch of the prompt: a chance to stop
-        if fixed:
-            self._recall(body | {"messages": body["messages"][:fixed]}, stop)
-        else:
-            self._prefix = None
+        if body["messages"][0]["role"] == "system":
+            self._load_prefix(body, stop)
         if not stop.is_set():
             self._server.handle_chat_completions(body, on_chunk)
 
-    def _recall(self, opening: dict[str, Any], stop: threading.Event) -> None:
-        """Loads the state after these messages. Reading them takes a CPU seconds, so it is on disk."""
-        name = hashlib.sha256(json.dumps([self._identity, opening["messages"]]).encode()).hexdigest()[:32]
-        if name == self._prefix:
+    def _load_prefix(self, body: dict[str, Any], stop: threading.Event) -> None:
+        """Loads the state after the system prompt. Reading that takes a CPU seconds, so it is on disk."""
+        messages = [body["messages"][0], {"role": "user", "content": ""}]
+        opening = body | {"messages": messages, "max_tokens": 1}
+        text = self._http("POST", "/apply-template", **opening).get("prompt")  # it may hold the date
+        name = hashlib.sha256(json.dumps([self._identity, text]).encode()).hexdigest()[:32]
+        if name in self._loaded_prefixes:
             return
-        self._prefix, file = None, self._prefixes / name
-        if file.exists() and "error" not in self._http("POST", "/slots/0?action=restore", filename=name):
-            with suppress(OSError):
-                file.touch()
-        else:
-            opening |= {"messages": [*opening["messages"], {"role": "user", "content": ""}], "max_tokens": 1}
-            self._server.handle_chat_completions(opening, lambda _: stop.is_set())
-            if stop.is_set():
+        self._loaded_prefixes.add(name)
+        if (file := self._prefixes / name).exists():
+            self._http("POST", "/completion", prompt=".", n_predict=0)  # moves the last prompt to the cache
+            if "error" not in self._http("POST", "/slots/0?action=restore", filename=name):
+                with suppress(OSError):
+                    file.touch()
                 return
+        self._server.handle_chat_completions(opening, lambda _: stop.is_set())
+        if not stop.is_set():
             self._save(file)
-        self._prefix = name
 
     def _save(self, file: Path) -> None:
         draft = file.with_name(secrets.token_hex(8))
@@ -135,7 +134,7 @@ class Llama:
             for old in sorted(self._prefixes.iterdir(), key=os.path.getmtime)[:-KEPT_PREFIXES]:
                 old.unlink()
 
-    def _http(self, method: str, route: str, **body: str) -> Any:
+    def _http(self, method: str, route: str, **body: Any) -> Any:
         """For the few things that the library offers only on its port."""
         with closing(http.client.HTTPConnection(self._address)) as connection:
             headers = {"Authorization": f"Bearer {self._key}"}

@@ -1,6 +1,7 @@
 """The embedded model as a `Model`."""
 
 import asyncio
+import json
 import os
 import re
 import threading
@@ -15,16 +16,16 @@ from planloom.common.settings import Section, Settings
 from planloom.common.threads import in_thread
 from planloom.core.messages import Reply
 from planloom.models.chat_format import ChatStream, chat_body
-from planloom.models.json_actions import as_text, read_actions
-from planloom.models.local import grammars
 from planloom.models.local.library import DEFAULT, Library
-from planloom.models.protocol import Progress, Request
+from planloom.models.protocol import Progress, Request, Schema
+from planloom.models.schemas import inlined, strict
 
 if TYPE_CHECKING:
     from planloom.models.local.llama import Chunk, Llama
 
-SMALL_PARAMETERS = 4e9
-OUTPUT_TOKENS, SMALL_OUTPUT_TOKENS = 4096, 768
+OUTPUT_TOKENS = 2048
+# JSON on one line: a small model that may write blank space gets lost in it.
+JSON_STYLE = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": ", "lenient": True}
 # Against the loops that small models fall into in free text. Copied numbers and names are too short for it.
 NO_LOOPS = {"dry_multiplier": 0.8, "dry_allowed_length": 12}
 CONTROL_TOKEN = re.compile(r"<\|(?=\w+\|>)")
@@ -33,7 +34,7 @@ STRONGER = "For a stronger model, set --model or LLM_MODEL, such as ollama:qwen3
 
 class LocalSettings(Section):
     cache: Path | None = None
-    local_context_size: int = Field(8192, ge=2048)
+    local_context_size: int = Field(16_384, ge=2048)
     local_threads: int | None = Field(None, ge=1, le=512)
 
     @property
@@ -58,11 +59,15 @@ class EmbeddedModel:
         self._llama: Llama | None = None
         self.name = f"local:{name or DEFAULT}"
         self.context_size = self._settings.local_context_size
-        self.small = True  # until the model is loaded, and its size is known
 
     @property
     def max_output_tokens(self) -> int:
-        return min(SMALL_OUTPUT_TOKENS if self.small else OUTPUT_TOKENS, self.context_size // 4)
+        return min(OUTPUT_TOKENS, self.context_size // 4)
+
+    @property
+    def native_tools(self) -> bool:
+        """A chat template without tool calls would drop them in silence."""
+        return bool(self._llama and self._llama.has_tools)
 
     async def prepare(self) -> list[str]:
         """Fetches and loads the model, and says which it is."""
@@ -81,8 +86,7 @@ class EmbeddedModel:
         if self._llama:  # another run was quicker, and has given the notice
             return []
         self._llama, self.context_size = llama, llama.context_size
-        self.small = llama.parameters < SMALL_PARAMETERS
-        return [f"Running {path.stem} on this machine." + f" {STRONGER}." * self.small]
+        return [f"Running {path.stem} on this machine. {STRONGER}."]
 
     def _find(self, stop: threading.Event) -> Path:
         def progress(label: str, done: int, total: int) -> None:
@@ -99,26 +103,13 @@ class EmbeddedModel:
 
     async def complete(self, request: Request, on_text: Callable[[str], None]) -> Reply:
         await self.prepare()
-        assert self._llama
-        if request.schema or request.json_mode:
-            plain = replace(request, schema=None, json_mode=False, tools=())
-            return await self._chat(plain, on_text, grammar=grammars.of_json(request.schema))
-        has_calls = request.tools or any(message.tool_calls for message in request.messages)
-        if self._llama.has_tools or not has_calls:
-            return await self._chat(request, on_text, **NO_LOOPS)
-        # The chat template would drop the tools without a word, so they are written into the messages.
-        in_text = as_text(request)
-        if not request.tools:
-            return await self._chat(in_text, on_text, **NO_LOOPS)
-        rules = grammars.of_calls_or_text(request.tools, self._llama.eos)
-        reply = await self._chat(in_text, lambda _: None, grammar=rules, **NO_LOOPS)
-        reply = read_actions(reply, request)
-        on_text(reply.text)
-        return reply
-
-    async def _chat(self, request: Request, on_text: Callable[[str], None], **sampling: Any) -> Reply:
         llama, loop, stop = self._llama, asyncio.get_running_loop(), threading.Event()
         assert llama
+        if request.schema or request.json_mode:
+            sampling: dict[str, Any] = {"grammar": _grammar(request.schema)}
+            request = replace(request, schema=None, json_mode=False, tools=())
+        else:
+            sampling = NO_LOOPS
         body = chat_body(request, self.name) | sampling
         body |= {"temperature": 0, "chat_template_kwargs": {"enable_thinking": False}}
         for message in body["messages"]:  # llama.cpp would read `<|im_end|>` in a file as the end of a turn
@@ -132,9 +123,7 @@ class EmbeddedModel:
             except RuntimeError:  # the loop has closed
                 stop.set()
 
-        work = loop.run_in_executor(
-            llama.worker, llama.chat, body, int(request.messages[0].role == "system"), hear, stop
-        )
+        work = loop.run_in_executor(llama.worker, llama.chat, body, hear, stop)
         work.add_done_callback(lambda _: chunks.put_nowait(None))
         try:
             while (chunk := await chunks.get()) is not None:
@@ -144,3 +133,11 @@ class EmbeddedModel:
             stop.set()
             work.cancel()
         return stream.reply()
+
+
+def _grammar(schema: Schema | None) -> str:
+    """For llguidance, which llama.cpp holds the model to."""
+    shape = {"type": "object"} if schema is None else schema.parameters
+    if schema and not schema.exact:
+        shape = strict(shape) or inlined(shape)
+    return f"%llguidance {{}}\nstart: %json {json.dumps(shape | {'x-guidance': JSON_STYLE})}\n"

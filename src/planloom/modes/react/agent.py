@@ -10,7 +10,7 @@ from planloom.core.steps import StepState
 from planloom.models.protocol import Request
 from planloom.models.roles import Role
 from planloom.stages.answer import AnswerStream
-from planloom.stages.context import catalogs, looking_back
+from planloom.stages.context import catalogs, looking_back, record_gaps
 from planloom.stages.history import history
 from planloom.steps.context import Inner, StepContext, StepOutput
 from planloom.steps.messages import first_messages
@@ -32,6 +32,7 @@ async def whole_goal(context: StepContext, inner: Inner) -> StepOutput:
     if not state.domain and not state.options.output_schema:  # a specialist's answer is checked first
         agent.listener = AnswerStream(session, lambda text: not agent.tools or len(text) > PREAMBLE_CHARS)
     output = await inner()
+    await record_gaps(session, state.rounds[step.round - 1])
     unsearched = must_search and not any(search.ok for search in _searches(step))
     return output.doubted(UNSEARCHED) if unsearched else output
 

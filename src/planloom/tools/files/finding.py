@@ -14,7 +14,7 @@ from planloom.tools.base import Tool, ToolOutput
 from planloom.tools.files.chunks import split_into_chunks
 from planloom.tools.files.documents import Part
 from planloom.tools.files.reading import Reader
-from planloom.tools.files.workspace import fold
+from planloom.tools.files.workspace import Workspace, fold
 from planloom.tools.function import builtin_tool
 
 MAX_LISTED = 1_000
@@ -30,31 +30,18 @@ class Finder:
 
     def list_files(self, path: str = ".") -> ToolOutput:
         """List files under a folder, or by a pattern like *.pdf."""
-        files = list(islice(self._files(path), MAX_LISTED + 1))
+        files = list(islice(matching_files(self.workspace, path), MAX_LISTED + 1))
         lines = [self.workspace.name(file) for file in files[:MAX_LISTED]]
         if len(files) > MAX_LISTED:
             note = f"[Only the first {MAX_LISTED} files are shown. Give a subfolder or a pattern.]"
             return ToolOutput("\n".join(lines), note=note, whole=False)
         return ToolOutput("\n".join(lines), note="" if lines else "(no files)")
 
-    def _files(self, path: str) -> Iterator[Path]:
-        if not any(sign in path for sign in "*?[") or os.path.exists(self.workspace.resolve(path)):
-            found = self.workspace.existing(path)
-            return self.workspace.walk(found) if found.is_dir() else iter([found])
-        pattern = fold(path).removeprefix("./").replace("**/", "*")
-        files = self.workspace.walk(self.workspace.root)
-        return (
-            file
-            for file in files
-            if fnmatch.fnmatchcase(fold(self.workspace.name(file)), pattern)
-            or fnmatch.fnmatchcase(fold(file.name), pattern)
-        )
-
     async def search_files(self, text: str, path: str = ".") -> ToolOutput:
         """Find exact text in files and documents."""
         if not text.strip():
             raise ToolError("Give the text to search for.")
-        files = await in_thread(lambda: list(islice(self._files(path), MAX_SEARCHED + 1)))
+        files = await in_thread(lambda: list(islice(matching_files(self.workspace, path), MAX_SEARCHED + 1)))
         notes = [f"[Only the first {MAX_SEARCHED:,} files were searched.]"] if files[MAX_SEARCHED:] else []
         hits: list[tuple[Source, str]] = []
         unread: list[str] = []
@@ -84,6 +71,21 @@ class Finder:
 
     def tools(self) -> list[Tool]:
         return [builtin_tool(each, read_only=True) for each in (self.list_files, self.search_files)]
+
+
+def matching_files(workspace: Workspace, path: str) -> Iterator[Path]:
+    """The file, the folder's files, or those that match a pattern."""
+    if not any(sign in path for sign in "*?[") or os.path.exists(workspace.resolve(path)):
+        found = workspace.existing(path)
+        return workspace.walk(found) if found.is_dir() else iter([found])
+    pattern = fold(path).removeprefix("./").replace("**/", "*")
+    files = workspace.walk(workspace.root)
+    return (
+        file
+        for file in files
+        if fnmatch.fnmatchcase(fold(workspace.name(file)), pattern)
+        or fnmatch.fnmatchcase(fold(file.name), pattern)
+    )
 
 
 def _hits(name: str, parts: list[Part], wanted: str) -> Iterator[tuple[Source, str]]:

@@ -2,6 +2,7 @@
 
 import threading
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from cachetools import LRUCache
@@ -17,6 +18,7 @@ from planloom.tools.files.readers.base import DRAWN, SCANNED
 from planloom.tools.files.workspace import Workspace
 
 CACHED_CHARS = 60_000_000
+NAMED_FILES = 50
 SHOWN = "[This page is a picture, which follows.]"
 
 
@@ -53,7 +55,10 @@ class Reader:
     async def file(self, path: str) -> Path:
         file = await in_thread(self.workspace.existing, path)
         if file.is_dir():
-            raise ToolError(f"{path} is a folder. list_files shows what is in it.")
+            found = await in_thread(lambda: list(islice(self.workspace.walk(file), NAMED_FILES + 1)))
+            names = ", ".join(map(self.workspace.name, found[:NAMED_FILES])) or "none"
+            more = ", and more, which list_files shows" if found[NAMED_FILES:] else ""
+            raise ToolError(f"{path} is a folder. Read its files one by one: {names}{more}.")
         return file
 
     async def read_file(
@@ -91,7 +96,8 @@ class Reader:
         labels = [part.label for part in chunks[number - 1].parts if part.label]
         title = " to ".join(dict.fromkeys(labels[:1] + labels[-1:])) or None
         source = Source(kind="file", location=name, title=title)
-        return ToolOutput(text, (source,), note=note, whole=len(chunks) == 1, images=tuple(scans))
+        part = (number, len(chunks)) if chunks[1:] else None
+        return ToolOutput(text, (source,), note=note, whole=not part, chunk=part, images=tuple(scans))
 
 
 async def with_scans(file: Path, name: str, parts: list[Part]) -> tuple[list[Part], list[Picture]]:
