@@ -73,8 +73,8 @@ def play(world, data):
             world.record(ev.FollowUp(content=f"Change {interruptions}."))
             continue
         if world.waiting:
-            gate = world.state.open_gates[world.waiting.approval_ids[0]]
-            sent_back = len(world.state.gates) < 3 and data.draw(st.booleans())
+            gate = world.state.approvals.open[world.waiting.approval_ids[0]]
+            sent_back = len(world.state.approvals.all) < 3 and data.draw(st.booleans())
             world.record(gate.answered(False, comment="Again.") if sent_back else gate.answered(True))
             continue
         assert world.tasks, "the run hangs"
@@ -120,7 +120,7 @@ def end_step(world, step, data):
 
 
 def may_end(world, work):
-    return work.kind != "answer" or "answering" in world.round.phases
+    return work.kind != "answer" or world.round.answering.started
 
 
 worlds = st.builds(
@@ -137,10 +137,10 @@ def test_every_run_ends_with_an_answer_and_loses_no_follow_up(world, data):
     play(world, data)
     done = world.state.done
     assert done.status in ("achieved", "not_achieved")
-    assert done.answer == world.state.answer != ""
+    assert done.answer == world.state.answer.text != ""
     assert world.round.follow_ups == len(world.state.follow_ups)
     assert not world.tasks
-    assert not world.state.open_gates
+    assert not world.state.approvals.open
 
 
 @given(worlds, st.data())

@@ -62,7 +62,7 @@ def test_a_follow_up_outranks_achieved_and_withdraws_what_was_shown():
     world = after_a_round()
     world.judge(True)
     world.record(ev.Answer(status="delta", content="Old"), ev.FollowUp(content="In French."))
-    assert (world.kinds, world.state.answer) == (["plan"], "")
+    assert (world.kinds, world.state.answer.text) == (["plan"], "")
 
 
 def test_the_answer_begins_at_achieved_before_the_verdict_is_whole():

@@ -82,11 +82,11 @@ class World:
         assert len(running) <= state.rules.max_concurrency
         assert {step.work for step in running} == {work for work in self.tasks if work.kind == "step"}
         for step in state.steps:
-            if step.started is not None:
+            if step.timer.started is not None:
                 assert all(need.status == "completed" for need in step.needs)
             assert self.begun[step.work] <= 1
             if step.spec.kind == "task" and step.status == "running" and state.mode.name in REVIEWED:
-                assert any(gate.granted for gate in state.gates.values())
+                assert any(gate.granted for gate in state.approvals.all.values())
         agents = [step.agent for step in running if step.agent]
         assert len(agents) == len(set(agents))
         for round_ in state.rounds[:-1]:

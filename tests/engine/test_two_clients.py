@@ -110,7 +110,7 @@ class TwoClients(RuleBasedStateMachine):
             self.seen["refused"] += 1
 
     async def answer(self, client, act, word):
-        for gate in list((await client.state()).open_gates.values())[:1]:
+        for gate in list((await client.state()).approvals.open.values())[:1]:
             asked, fields = gate.request, {"comment": word}
             if asked.kind == "in_doubt":
                 fields["in_doubt"] = "done" if asked.arguments["ticket"] in self.happened else "rerun"

@@ -7,8 +7,8 @@ from planloom.agent.session import as_it_is
 from planloom.core import phases
 from planloom.core.events import Document, Phase, StepPlanned
 from planloom.core.messages import Message
-from planloom.core.mode import Mode
 from planloom.core.revision import adopt
+from planloom.core.state import Mode
 from planloom.core.work import Work
 from planloom.models.protocol import Request
 from planloom.modes import MODES
@@ -35,10 +35,10 @@ class Outline(Mode):
 
     def apply(self, state, event):
         if isinstance(event, Phase) and (event.name, event.status) == ("planning", "start"):
-            state.begin(Work("outline", event.round))
+            state.work.begin(Work("outline", event.round))
         elif isinstance(event, Document):
             self.lines[event.round] = event.content.splitlines()
-            state.stop(Work("outline", event.round))
+            state.work.stop(Work("outline", event.round))
 
     def decide(self, state):
         round_ = state.rounds[-1]

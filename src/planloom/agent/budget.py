@@ -18,7 +18,9 @@ class BudgetTracker:
 
     @property
     def used(self) -> Usage:
-        return sum((each.usage for call in self.early_calls.values() for each in call), self.state.usage)
+        return sum(
+            (each.usage for call in self.early_calls.values() for each in call), self.state.usage.total
+        )
 
     async def reserve(self, wanted: Usage) -> None:
         """Raises `BudgetSpent` if it does not fit beside what is used and reserved."""
@@ -31,7 +33,7 @@ class BudgetTracker:
 
     async def reserve_tool_call(self) -> None:
         """The call must be recorded before the next `await`. Raises `BudgetSpent`."""
-        self.check_tool_calls(self.state.tool_calls + 1)
+        self.check_tool_calls(self.state.usage.tool_calls + 1)
 
     def check_tool_calls(self, total: int) -> None:
         budget = self.state.budget

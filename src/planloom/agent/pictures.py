@@ -80,7 +80,8 @@ def unseen(steps: Iterable[StepState]) -> list[ImageRef]:
         image
         for step in steps
         if not any(
-            later.status == "completed" and later.spec.tool_arguments is None for later in step.dependents
+            later.status == "completed" and later.spec.tool_arguments is None
+            for later in step.node.dependents
         )
         for image in step.images()
     ]

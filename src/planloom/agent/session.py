@@ -111,7 +111,7 @@ class Session:
 
         async def read() -> Memory:
             turns = await self.journal.log.turns_before(
-                state.run_id, state.conversation_id or "", state.started
+                state.run_id, state.conversation_id or "", state.lifecycle.started
             )
             before = state.options.reuse.first_asked if state.options.reuse else None
             return await asyncio.to_thread(memory_of, turns, self.resources.workspace, before)
@@ -126,7 +126,7 @@ class Session:
     def checkpoint(self) -> None:
         """Stops work that should have stopped, even if a tool swallowed its cancellation."""
         task = asyncio.current_task()
-        if self.closing or self.state.cancelled or (task and task.cancelling()):
+        if self.closing or self.state.lifecycle.cancelled or (task and task.cancelling()):
             raise asyncio.CancelledError
 
     def room(self, role: Role) -> int:

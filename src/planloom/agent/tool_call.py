@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 from planloom.agent.outcomes import Paused
 from planloom.agent.session import Session
+from planloom.core.approvals import ApprovalState
 from planloom.core.effects import digest, signature
 from planloom.core.events import Approval, StepProgress, ToolResult
 from planloom.core.loops import last_pass
-from planloom.core.rounds import Gate
 from planloom.core.steps import StepState
 from planloom.errors import ToolError
 from planloom.tools.base import AwaitsReply, Picture, Tool, ToolContext, ToolOutput
@@ -90,7 +90,7 @@ class ToolCallContext:
             resources.workspace,
             state.run_id,
             inputs=inputs_of(self.session, self.step),
-            created=state.created | self.session.memory.own_files(state.files),
+            created=state.outputs.created | self.session.memory.own_files(state.outputs.files),
             direct=self.direct,
             vision=resources.roles[self.step.role].vision,
             **more,
@@ -129,22 +129,22 @@ class ToolCallContext:
         return self.step.event(ToolResult, call_id=self.id, tool=self.name, ok=outcome.ok, **fields)
 
     @property
-    def approval(self) -> Gate | None:
+    def approval(self) -> ApprovalState | None:
         return self.asked("tool")
 
-    def asked(self, kind: str, number: int = 0) -> Gate | None:
+    def asked(self, kind: str, number: int = 0) -> ApprovalState | None:
         """The approval of this kind and number, if the call has asked for it."""
-        gates = self.session.state.gates
+        gates = self.session.state.approvals.all
         return gates.get(self._approval_id(kind, number)) if gates else None
 
-    def ask(self, kind: Literal["tool", "in_doubt"], number: int = 0, **more: Any) -> Gate:
+    def ask(self, kind: Literal["tool", "in_doubt"], number: int = 0, **more: Any) -> ApprovalState:
         """Requests an approval, unless the log has that request already."""
         if not self.asked(kind, number):
             shown = json.dumps(self.arguments, ensure_ascii=False)
             subject = f"{self.name} {shown[:SUBJECT_CHARS]}{'…' * (len(shown) > SUBJECT_CHARS)}"
             fields = {"arguments": self.arguments, **more}
             self._request(approval_id=self._approval_id(kind, number), kind=kind, subject=subject, **fields)
-        return self.session.state.gates[self._approval_id(kind, number)]
+        return self.session.state.approvals.all[self._approval_id(kind, number)]
 
     def answer_to(self, kind: Literal["tool", "in_doubt"], number: int = 0) -> Approval:
         """Requests an approval, and pauses the step until it is answered."""
@@ -158,11 +158,11 @@ class ToolCallContext:
         self._questions += 1
         state, redact = self.session.state, self.session.resources.settings.redact
         id_ = self._approval_id(f"question {question}", self._questions)
-        if id_ not in state.gates:
+        if id_ not in state.approvals.all:
             about = {"call_id": self.id, "choices": tuple(map(redact, choices))}
             self._request(approval_id=id_, kind="question", subject=redact(question), **about)
-        gate = state.gates[id_]
-        if not gate.answer and state.approvals != "ask":
+        gate = state.approvals.all[id_]
+        if not gate.answer and state.approvals.policy != "ask":
             self.session.record(gate.answered(False))  # at once, so that the tool need not begin again
         if not gate.answer:
             raise AwaitsReply(id_)
@@ -174,7 +174,7 @@ class ToolCallContext:
 
     def _with_comments(self, output: ToolOutput) -> ToolOutput:
         """Adds what the user said in granting the call."""
-        if not self.session.state.remarks:
+        if not self.session.state.approvals.remarks:
             return output
         gates = [
             self.approval,

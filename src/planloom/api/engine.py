@@ -97,7 +97,7 @@ class Engine(Backend):
         """Goes on with a run from its log. One that is over for good just gives its result."""
         check.check_arguments(arguments, ResumeArguments.__annotations__)
         run = self.handle(run_id)
-        if not (await run.state()).resumable and arguments.get("reply") is None:
+        if not (await run.state()).lifecycle.resumable and arguments.get("reply") is None:
             run.with_arguments(self.bare_resources(), arguments)
             return await run.result()
         await run.resume(**arguments)

@@ -35,9 +35,9 @@ class Report:
                 self.by_step[event.round, event.step_id] += event.usage
         elif isinstance(event, StepProgress) and (step := self.step_of(event)):
             if event.event == "started":
-                self.began.setdefault(step, self.state.elapsed)
+                self.began.setdefault(step, self.state.lifecycle.elapsed)
             elif event.event == "completed":
-                self.ended.setdefault(step, self.state.elapsed)
+                self.ended.setdefault(step, self.state.lifecycle.elapsed)
 
     def step_of(self, event: StepProgress) -> StepState | None:
         """None if the step has since been withdrawn or replaced."""
@@ -47,12 +47,12 @@ class Report:
         """When the step began and ended. One that has not ended lasts until `now`, or the last event."""
         if step not in self.began:
             return None
-        return self.began[step], self.ended.get(step, self.state.elapsed if now is None else now)
+        return self.began[step], self.ended.get(step, self.state.lifecycle.elapsed if now is None else now)
 
     def seconds(self, step: StepState, now: float | None = None) -> float:
         """How long it, or its items or sub-plan, worked. Waits for the user or a slot are left out."""
         busy = (each for each in self.timeline.intervals(step) if each.kind in ("work", "children"))
-        return sum(each.seconds(self.state.elapsed if now is None else now) for each in busy)
+        return sum(each.seconds(self.state.lifecycle.elapsed if now is None else now) for each in busy)
 
     def critical_path(self) -> dict[StepState, float]:
         """The plans' own steps on it, each with the seconds that it, or its items or sub-plan, added."""
@@ -62,5 +62,5 @@ class Report:
             while top.parent:
                 top = top.parent
             if step := self.state.rounds[top.round - 1].graph.steps.get(top.id):  # a loop's last pass
-                path[step] += work.seconds(self.state.elapsed)
+                path[step] += work.seconds(self.state.lifecycle.elapsed)
         return dict(path)

@@ -53,7 +53,7 @@ def _status(step: StepState, going: bool) -> str:
 
 def _questions(state: RunState) -> str:
     """So that a program which only shows the answer shows what is asked."""
-    asked = (gate.request for gate in state.open_gates.values() if gate.request.kind == "question")
+    asked = (gate.request for gate in state.approvals.open.values() if gate.request.kind == "question")
     return "\n\n".join("\n- ".join([each.subject, *each.choices]) for each in asked)
 
 
@@ -64,11 +64,11 @@ def result_of(
     *,
     going: bool = False,
 ) -> RunResult:
-    status = state.stopped_as
+    status = state.lifecycle.stopped_as
     return RunResult(
         run_id=state.run_id,
         status=status,
-        answer=state.answer or (_questions(state) if status == "waiting" else ""),
+        answer=state.answer.text or (_questions(state) if status == "waiting" else ""),
         error=state.done.error if state.done else None,
         steps=tuple(
             StepResult(
@@ -84,12 +84,12 @@ def result_of(
             )
             for s in state.steps
         ),
-        usage=state.usage,
-        output=output_of(state, state.answer, status, output_type, step_types),
-        files=tuple(state.files),
-        sources=tuple(state.sources),
-        approvals=tuple(gate.request for gate in state.open_gates.values()),
+        usage=state.usage.total,
+        output=output_of(state, state.answer.text, status, output_type, step_types),
+        files=tuple(state.outputs.files),
+        sources=tuple(state.outputs.sources),
+        approvals=tuple(gate.request for gate in state.approvals.open.values()),
         stand_in=bool(state.done and state.done.stand_in),
-        saved=state.saved,
+        saved=state.usage.saved,
         gaps=state.rounds[-1].gaps if state.rounds else (),
     )

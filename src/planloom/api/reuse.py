@@ -53,7 +53,7 @@ class EarlierRun:
         same = (started.conversation_id, started.goal) == (state.conversation_id, state.request())
         if not (reuse and state.conversation_id and same):
             return started
-        first_asked = (state.options.reuse and state.options.reuse.first_asked) or state.started
+        first_asked = (state.options.reuse and state.options.reuse.first_asked) or state.lifecycle.started
         reuse = reuse.model_copy(update={"first_asked": first_asked})
         return started.model_copy(update={"options": started.options.model_copy(update={"reuse": reuse})})
 

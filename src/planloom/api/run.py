@@ -21,7 +21,9 @@ from planloom.api.step_types import with_output_type
 from planloom.api.undo import UndoResult, undo
 from planloom.api.unstored import MissingContext
 from planloom.common.sync import run_sync
+from planloom.core.approvals import ApprovalState
 from planloom.core.budget import renewed
+from planloom.core.decide import overtaken
 from planloom.core.events import (
     Approval,
     CancelRequested,
@@ -35,7 +37,6 @@ from planloom.core.events import (
 from planloom.core.export import plan_of
 from planloom.core.plan import Plan
 from planloom.core.revision import earlier_steps
-from planloom.core.rounds import Gate
 from planloom.core.state import RunState
 from planloom.errors import RunConflict, UsageError
 from planloom.modes import fold
@@ -82,10 +83,12 @@ class Run:
         if plan is None:
             return await self._tell(said)
         state = await self.state()
-        if not (gate := next((gate for gate in state.open_gates.values() if not gate.on_call), None)):
+        if not (gate := next((gate for gate in state.approvals.open.values() if not gate.on_call), None)):
             raise UsageError("No plan or document awaits review. Send the follow-up without an edit.")
         edit = await asyncio.to_thread(parse_plan, plan) if gate.request.kind == "plan" else plan
-        return await self._tell(self._answer_to(state, gate, False, content, edit), said, seen=state.seq)
+        return await self._tell(
+            self._answer_to(state, gate, False, content, edit), said, seen=state.lifecycle.seq
+        )
 
     async def answer(
         self,
@@ -102,16 +105,18 @@ class Run:
         """
         check.check_arguments({"in_doubt": in_doubt}, ["in_doubt"])
         state = await self.state()
-        if not (gate := state.open_gates.get(approval_id)):
-            if approval_id in state.gates:
+        if not (gate := state.approvals.open.get(approval_id)):
+            if approval_id in state.approvals.all:
                 raise RunConflict(f"The approval {approval_id} has been answered already.")
-            asked = ", ".join(state.open_gates) or "none"
+            asked = ", ".join(state.approvals.open) or "none"
             raise UsageError(f"The run has no approval '{approval_id}'. It is waiting for: {asked}.")
-        if state.overtaken(gate):
+        if overtaken(state, gate):
             raise RunConflict(f"A follow-up has withdrawn the approval {approval_id}.")
         if plan is not None and gate.request.kind == "plan" and (granted or comment):
             plan = await asyncio.to_thread(parse_plan, plan)
-        await self._tell(self._answer_to(state, gate, granted, comment, plan, in_doubt), seen=state.seq)
+        await self._tell(
+            self._answer_to(state, gate, granted, comment, plan, in_doubt), seen=state.lifecycle.seq
+        )
 
     def answer_sync(
         self,
@@ -140,7 +145,7 @@ class Run:
             await self._wake(self._backend.bare_resources())
             await self._backend.host.settled(self.id)
             status = (await self._backend.log.stopped(self.id)).status
-            if status not in ("waiting", "interrupted") or not (await self.state()).cancelled:
+            if status not in ("waiting", "interrupted") or not (await self.state()).lifecycle.cancelled:
                 return
             await asyncio.sleep(0.05)
 
@@ -148,9 +153,9 @@ class Run:
         """Goes on from the log, and returns the `seq` after which the new events come."""
         check.check_arguments(arguments, ResumeArguments.__annotations__)
         state = await self.state()
-        if not state.resumable:
+        if not state.lifecycle.resumable:
             raise RunConflict(f"The run {self.id} is over. Start a new one.")
-        spent = state.halt is not None and state.halt.cause != "error"
+        spent = state.lifecycle.halt is not None and state.lifecycle.halt.cause != "error"
         budget = check.read_budget(arguments, renewed(state) if spent else state.budget)
         replies = self._reply(state, arguments.get("reply"))
         resources = await self._equip(state, arguments)
@@ -160,7 +165,7 @@ class Run:
             budget=budget, approvals=approvals, in_doubt=in_doubt, models=self._backend.model_names()
         )
         # Granting everything must not pass over what the user has edited in a document's file.
-        gates = [gate for gate in state.open_gates.values() if gate.request.kind == "document"]
+        gates = [gate for gate in state.approvals.open.values() if gate.request.kind == "document"]
         edits = [self._answer_to(state, gate, True) for gate in gates if approvals == "grant"]
         first: list[Event] = [resumed, *edits]
         if state.options.workspace not in (None, str(resources.workspace)):
@@ -168,10 +173,10 @@ class Run:
         if state.done or not replies:
             async with self._backend.admission():
                 return await self._backend.host.wake(self.id, resources, [*first, *replies])
-        await self._post(replies[0], state.seq)
+        await self._post(replies[0], state.lifecycle.seq)
         with suppress(RunConflict):  # whoever drives it has the reply
             await self._backend.host.wake(self.id, resources, first)
-        return state.seq
+        return state.lifecycle.seq
 
     async def plan(self) -> Plan:
         """The run's plan, to be given to another run as `plan=`."""
@@ -197,7 +202,8 @@ class Run:
     async def state(self, last_seq: int | None = None) -> RunState:
         state = fold([])
         async for events in self._backend.log.pages(self.id, last_seq):
-            state.fold(events)
+            for event in events:
+                state.apply(event)
         return state
 
     @property
@@ -237,7 +243,7 @@ class Run:
             return []
         if not reply.strip():
             raise UsageError("The reply is empty.")
-        for gate in state.open_gates.values():
+        for gate in state.approvals.open.values():
             if gate.request.kind == "question":
                 return [self._answer_to(state, gate, True, reply)]
         raise RunConflict(f"The run {self.id} has no open question to reply to.")
@@ -245,7 +251,7 @@ class Run:
     def _answer_to(
         self,
         state: RunState,
-        gate: Gate,
+        gate: ApprovalState,
         granted: bool,
         comment: str | None = None,
         edit: PlanLike | str | None = None,

@@ -46,19 +46,21 @@ class Timeline:
         state = self._state
         match event:
             case ev.StepPlanned() if step := state.current(event.round, event.step_id, event.version):
-                self._free_from.setdefault(step, state.elapsed)
+                self._free_from.setdefault(step, state.lifecycle.elapsed)
                 if step.earlier:
                     self._close(step.earlier)
             case ev.StepProgress() | ev.StepPaused() | ev.StepResumed():
                 if step := state.current(event.round, event.step_id, event.version):
                     self._follow(step)
-            case ev.Approval(status="granted" | "denied") if gate := state.gates.get(event.approval_id):
+            case ev.Approval(status="granted" | "denied") if gate := state.approvals.all.get(
+                event.approval_id
+            ):
                 if gate.step and gate.answer is event:  # the user's input does not move the clock
-                    since = 0 if state.waiting else max(event.time - state.updated, 0)
-                    self._free_from[gate.step] = state.elapsed + since
+                    since = 0 if state.lifecycle.waiting else max(event.time - state.lifecycle.updated, 0)
+                    self._free_from[gate.step] = state.lifecycle.elapsed + since
             case ev.Phase(name="planning", status="done"):
                 paused = (step for step in state.rounds[event.round - 1].graph.unfinished if step.pause)
-                self._free_from.update(dict.fromkeys(filter(_awaits_plan, paused), state.elapsed))
+                self._free_from.update(dict.fromkeys(filter(_awaits_plan, paused), state.lifecycle.elapsed))
             case ev.RunWaiting() if self._ended:
                 self._barrier = self._ended[-1]
 
@@ -69,7 +71,11 @@ class Timeline:
             attempts.append(earlier)
         found = [each for attempt in reversed(attempts) for each in self._intervals.get(attempt, ())]
         running = self._state.rounds[step.round - 1].graph.running
-        if step.queued and step.status == "pending" and len(running) >= self._state.rules.max_concurrency:
+        if (
+            step.node.queued
+            and step.status == "pending"
+            and len(running) >= self._state.rules.max_concurrency
+        ):
             found.append(Interval(step, "slot", self._ready_at(step)))
         return found
 
@@ -94,12 +100,12 @@ class Timeline:
         if kind == "work":
             self._begin_work(step)
         elif kind:
-            own.append(Interval(step, kind, self._state.elapsed))
+            own.append(Interval(step, kind, self._state.lifecycle.elapsed))
 
     def _close(self, step: StepState) -> None:
         if not (own := self._intervals[step]) or (interval := own[-1]).end is not None:
             return
-        interval.end = self._state.elapsed
+        interval.end = self._state.lifecycle.elapsed
         if interval.kind == "work":
             interval.rank, self._last_work[step] = len(self._ended), interval
             self._ended.append(interval)
@@ -108,7 +114,7 @@ class Timeline:
                 self._barrier = interval
 
     def _begin_work(self, step: StepState) -> None:
-        now, own = self._state.elapsed, self._intervals[step]
+        now, own = self._state.lifecycle.elapsed, self._intervals[step]
         after, ready = self._cause(step), self._ready_at(step)
         # It takes the slot that has been idle for longest, which may be one that nothing has held yet.
         all_used = len(self.work) >= self._state.rules.max_concurrency
@@ -131,7 +137,9 @@ class Timeline:
 
     def _ready_at(self, step: StepState) -> float:
         cause = self._cause(step)
-        return min(max(self._free_from.get(step, 0), (cause and cause.end) or 0), self._state.elapsed)
+        return min(
+            max(self._free_from.get(step, 0), (cause and cause.end) or 0), self._state.lifecycle.elapsed
+        )
 
 
 def _awaits_plan(step: StepState) -> bool:

@@ -122,7 +122,7 @@ class _Session:
 
     def _wake_keyboard(self) -> None:
         listening = "keys" in self._tasks and not self._tasks["keys"].done()
-        if self.keyboard and not listening and (self.keyboard.frame or self.view.state.open_gates):
+        if self.keyboard and not listening and (self.keyboard.frame or self.view.state.approvals.open):
             self._tasks["keys"] = self._start(self._listen(self.keyboard))
 
     async def _listen(self, keyboard: "Keyboard") -> Exit | None:

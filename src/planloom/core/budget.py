@@ -60,11 +60,11 @@ def spent_message(budget: Budget, limit: str) -> str:
 def renewed(state: RunState) -> Budget:
     """The run's first allowance once more, on top of what it has used."""
     used = {
-        "max_calls": state.usage.calls,
-        "max_tool_calls": state.tool_calls,
-        "max_tokens": state.usage.input_tokens + state.usage.output_tokens,
-        "max_cost": state.usage.cost or 0,
-        "max_seconds": state.elapsed,
+        "max_calls": state.usage.total.calls,
+        "max_tool_calls": state.usage.tool_calls,
+        "max_tokens": state.usage.total.input_tokens + state.usage.total.output_tokens,
+        "max_cost": state.usage.total.cost or 0,
+        "max_seconds": state.lifecycle.elapsed,
     }
     first, now = state.options.budget.model_dump(), state.budget.model_dump(exclude_none=True)
     return Budget.model_validate(

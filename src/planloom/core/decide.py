@@ -1,6 +1,7 @@
 """What happens next. `decide` looks at the state alone, so it does not matter where a log was cut."""
 
 from planloom.core import endings
+from planloom.core.approvals import ApprovalState
 from planloom.core.effects import signature
 from planloom.core.events import Event, RunWaiting
 from planloom.core.phases import new_round, replan, schedule
@@ -15,45 +16,52 @@ def decide(state: RunState) -> list[Event]:
     """The events to record now. Call it again after them, until it gives none, `done` or `run_waiting`."""
     if updates := state.mode.updates(state):
         return updates
-    if state.cancelled or state.halt:
+    if state.lifecycle.cancelled or state.lifecycle.halt:
         return endings.cut_short(state)
-    if state.stale_answer:
+    if state.answer.stale:
         return endings.show(state, "")
     events = _standing_answers(state) or _advance(state)
     if events or state.work:
         return events
-    if state.open_gates:
-        return [RunWaiting(approval_ids=tuple(state.open_gates))]
+    if state.approvals.open:
+        return [RunWaiting(approval_ids=tuple(state.approvals.open))]
     return [step.ending("failed", error=STUCK) for step in state.rounds[-1].graph.unfinished]
 
 
 def _standing_answers(state: RunState) -> list[Event]:
     """Answers the gates that need no person: by the run's options, or because their step has ended."""
     answers: list[Event] = []
-    for gate in state.open_gates.values():
+    for gate in state.approvals.open.values():
         asked, step = gate.request, gate.step
         if gate.on_call and (not step or step.finished):
             answers.append(gate.withdrawn("The step has ended.", in_doubt="fail"))
         elif asked.kind == "in_doubt":
             decision = state.effects.decision_on(signature(asked.tool, asked.arguments))
-            if decision := decision or ("fail" if state.approvals in ("deny", "unattended") else None):
+            if decision := decision or ("fail" if state.approvals.policy in ("deny", "unattended") else None):
                 answers.append(gate.answered(decision != "fail", in_doubt=decision))
-        elif state.overtaken(gate):
+        elif overtaken(state, gate):
             answers.append(gate.withdrawn("A follow-up has changed the request."))
         elif asked.kind == "question":
-            answers += [] if state.approvals == "ask" else [gate.answered(False)]
-        elif state.approvals == "unattended":
+            answers += [] if state.approvals.policy == "ask" else [gate.answered(False)]
+        elif state.approvals.policy == "unattended":
             answers.append(gate.answered(asked.kind != "tool"))
-        elif state.approvals != "ask":
-            answers.append(gate.answered(state.approvals == "grant"))
+        elif state.approvals.policy != "ask":
+            answers.append(gate.answered(state.approvals.policy == "grant"))
     return answers
+
+
+def overtaken(state: RunState, approval: ApprovalState) -> bool:
+    """Whether a follow-up has come that withdraws the request. A call in doubt stays in doubt."""
+    if approval.step:
+        return approval.request.kind != "in_doubt" and bool(state.unread(approval.step))
+    return state.outdated(state.rounds[approval.request.round - 1])
 
 
 def _advance(state: RunState) -> list[Event]:
     if not state.rounds:
         return [new_round(state)] if state.mode.ready(state) else []
     round_ = state.rounds[-1]
-    if round_.phases.get("replanning") == "start":
+    if round_.replanning.running:
         return [round_.phase("replanning", "done", round_.reasoning)]
     return _wind_down(state, round_) if state.outdated(round_) else state.mode.decide(state)
 

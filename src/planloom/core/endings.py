@@ -14,7 +14,7 @@ NOTHING_FOUND = "(goal not achieved)"
 
 def show(state: RunState, text: str) -> list[Event]:
     """The events that turn the answer as shown into `text`, never doubling any of it."""
-    shown = state.answer
+    shown = state.answer.text
     if text.startswith(shown):
         return [Answer(status="delta", content=text[len(shown) :])] if text != shown else []
     return (
@@ -25,12 +25,12 @@ def show(state: RunState, text: str) -> list[Event]:
 def done(state: RunState, status: EndStatus, error: str | None = None) -> Done:
     return Done(
         status=status,
-        answer=state.answer,
+        answer=state.answer.text,
         error=error,
-        usage=state.usage,
-        partial=status in ("cancelled", "failed") and bool(state.pieces),
-        files=tuple(state.files),
-        sources=tuple(state.sources),
+        usage=state.usage.total,
+        partial=status in ("cancelled", "failed") and bool(state.answer.pieces),
+        files=tuple(state.outputs.files),
+        sources=tuple(state.outputs.sources),
     )
 
 
@@ -67,7 +67,7 @@ def with_output(state: RunState, output: StepState) -> list[Event]:
     failed = [step for step in state.steps if step.status == "failed"]
     error = None
     if failed:
-        first = next((step for step in failed if step.started is not None), failed[0])
+        first = next((step for step in failed if step.timer.started is not None), failed[0])
         error = f"{len(failed):,} of the steps failed: {', '.join(s.id for s in failed[:FAILURES_NAMED])}. "
         error += f"'{first.id}': {first.error}"
     elif output.status != "completed":
@@ -78,13 +78,17 @@ def with_output(state: RunState, output: StepState) -> list[Event]:
 
 def cut_short(state: RunState) -> list[Event]:
     """Ends a run that was cancelled, met an error or spent its budget."""
-    if state.cancelled or not state.halt:
+    if state.lifecycle.cancelled or not state.lifecycle.halt:
         return [done(state, "cancelled")]
-    if state.halt.cause == "error":
-        return [done(state, "failed", state.halt.error)]
+    if state.lifecycle.halt.cause == "error":
+        return [done(state, "failed", state.lifecycle.halt.error)]
     round_ = state.rounds[-1] if state.rounds else None
-    answering = round_ is not None and "answering" in round_.phases
+    answering = round_ is not None and round_.answering.started
     under_way = (work for work in state.work if work.kind != "answer" or answering)
-    if state.halt.cause == "budget" and any(work.key not in state.stalled for work in under_way):
+    if state.lifecycle.halt.cause == "budget" and any(
+        work.key not in state.lifecycle.stalled for work in under_way
+    ):
         return []  # those calls are paid for, so they may finish
-    return missed(state, state.halt.error, round_.verdict.final_answer if round_ and round_.verdict else None)
+    return missed(
+        state, state.lifecycle.halt.error, round_.verdict.final_answer if round_ and round_.verdict else None
+    )

@@ -66,6 +66,7 @@ class Phase(BaseEvent):
     round: int
     reasoning: str | None = None
     follow_ups: int = 0  # on the start of a round: how many follow-ups it takes in
+    eager_answer: bool = Field(False, exclude_if=lambda eager: not eager)  # drafted beside the verdict
     stand_in: str | None = None  # at the end of answering: why the answer could not be written
 
 

@@ -42,7 +42,7 @@ def plan_of(state: RunState, *, keep_calls: bool = False) -> Plan:
 def _superseded(state: RunState, last: Round) -> set[StepState]:
     """Steps from before a follow-up that acted or meant to, unless a later plan was built on them."""
     older = {step for step in state.kept(last) if state.rounds[step.round - 1].follow_ups < last.follow_ups}
-    gated = {gate.step for gate in state.gates.values() if gate.request.kind != "question"}
+    gated = {gate.step for gate in state.approvals.all.values() if gate.request.kind != "question"}
 
     def acted(step: StepState) -> bool:
         changed_course = step.follow_ups > state.rounds[step.round - 1].follow_ups

@@ -1,13 +1,18 @@
 """The phases that modes are made of. Each gives the events that are due now, and none while it waits."""
 
+from typing import Literal
+
 from planloom.core import endings, loops
 from planloom.core.branches import reason_to_skip
-from planloom.core.events import Approval, Event, Phase, PhaseName, StepProgress, StepResumed
+from planloom.core.events import Approval, Event, Phase, PhaseName, StepProgress, StepResumed, Verdict
+from planloom.core.options import Rules
 from planloom.core.plan import Plan
 from planloom.core.revision import REPLACED, adopt, as_step, resolve_round, withdraw
-from planloom.core.rounds import Round, what_follows
+from planloom.core.rounds import Round
 from planloom.core.state import RunState
 from planloom.core.steps import StepState
+
+EAGER_AFTER_TURNS = 20
 
 
 def new_round(state: RunState, reasoning: str | None = None) -> Phase:
@@ -21,12 +26,12 @@ def new_round(state: RunState, reasoning: str | None = None) -> Phase:
 
 
 def replan(state: RunState, round_: Round, reasoning: str) -> list[Event]:
-    still_open = [round_.phase(name, "done") for name, status in round_.phases.items() if status == "start"]
+    still_open = [round_.phase(name, "done") for name in round_.running_phases]
     return [*endings.show(state, ""), *still_open, new_round(state, reasoning)]
 
 
 def begin_planning(round_: Round) -> list[Event]:
-    if "planning" in round_.phases:
+    if round_.planning.started:
         return []
     return withdraw(round_, round_.steps, REPLACED) or [round_.phase("planning", "start")]
 
@@ -37,10 +42,10 @@ def plan(state: RunState, round_: Round) -> list[Event]:
         return events
     if not round_.planned:
         return adopt(round_, *resolve_round(state, round_, round_.given)) if round_.given else []
-    if state.open_gates or not state.mode.awaits_approval(state, round_):
+    if state.approvals.open or not state.mode.awaits_approval(state, round_):
         return []
     asked = Approval(
-        approval_id=f"plan-{len(state.gates) + 1}",
+        approval_id=f"plan-{len(state.approvals.all) + 1}",
         status="requested",
         kind="plan",
         subject=f"the plan of round {round_.number}",
@@ -76,7 +81,7 @@ def schedule(state: RunState, round_: Round) -> list[Event]:
         return [step.event(StepResumed)]
     if reason := reason_to_skip(round_, step):
         return [step.ending("skipped", reason=reason)]
-    if "executing" not in round_.phases and step.spec.kind != "draft":
+    if not round_.executing.started and step.spec.kind != "draft":
         return [round_.phase("executing", "start")]
     role = step.spec.model_hint.lower() if step.spec.model_hint else None
     role = role if role in state.models else "general"
@@ -93,15 +98,19 @@ def _doom(step: StepState) -> StepProgress:
 
 
 def close(round_: Round, name: PhaseName) -> list[Event]:
-    return [round_.phase(name, "done")] if round_.phases.get(name) == "start" else []
+    return [round_.phase(name, "done")] if getattr(round_, name).running else []
 
 
 def judge(state: RunState, round_: Round) -> list[Event]:
-    if "analyzing" not in round_.phases:
-        return [round_.phase("analyzing", "start")]
+    if not round_.analyzing.started:
+        return [
+            Phase(
+                name="analyzing", status="start", round=round_.number, eager_answer=_is_eager(state, round_)
+            )
+        ]
     if not (verdict := round_.verdict):
         return []
-    if verdict.complete and round_.phases["analyzing"] == "start":
+    if verdict.complete and round_.analyzing.running:
         return [round_.phase("analyzing", "done", verdict.reasoning)]
     follows = what_follows(verdict, sum(each.own for each in state.rounds), state.rules)
     if follows == "replan" and not (
@@ -111,9 +120,27 @@ def judge(state: RunState, round_: Round) -> list[Event]:
     return answer(state, round_)
 
 
+def _is_eager(state: RunState, round_: Round) -> bool:
+    """Whether the answer is drafted beside the verdict."""
+    if state.rules.dag_eager_answer is not None:
+        return state.rules.dag_eager_answer
+    return state.usage.turns >= EAGER_AFTER_TURNS and all(step.status == "completed" for step in round_.steps)
+
+
+def what_follows(verdict: Verdict, own_rounds: int, rules: Rules) -> Literal["answer", "stop", "replan"]:
+    """The first rule that fits. A follow-up outranks them all, and is seen to before any verdict."""
+    if verdict.achieved:
+        return "answer"
+    if own_rounds >= rules.dag_max_replan_rounds:
+        return "stop"
+    if verdict.confidence >= rules.dag_replan_stop_confidence and not verdict.retry_could_help:
+        return "stop"
+    return "replan"
+
+
 def answer(state: RunState, round_: Round, error: str | None = None) -> list[Event]:
     """Has the answer written, whether or not the goal was met, and ends the run."""
-    if "answering" not in round_.phases:
+    if not round_.answering.started:
         return [*endings.show(state, ""), round_.phase("answering", "start")]
     if state.work:
         return []

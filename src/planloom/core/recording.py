@@ -124,7 +124,7 @@ def record(state: RunState, events: Iterable[Event], redo: Collection[str], base
             planned[event.round, event.step_id, event.version] = step
         elif isinstance(event, ModelCall) and event.reply and event.reply.finish == "stop":
             calls.append(event)
-    achieved = state.stopped_as == "achieved"
+    achieved = state.lifecycle.stopped_as == "achieved"
     base = Recording() if achieved or base.goal != digest(state.request()) else base
     replies = defaultdict(dict, base.replies)
     for call in calls:
@@ -135,7 +135,7 @@ def record(state: RunState, events: Iterable[Event], redo: Collection[str], base
     for effect in state.effects.calls.values():
         if effect.result and effect.result.ok:
             effects[effect.step.place][digest(effect.signature)].append(effect.result)
-    steps = {step.place: step for step in planned.values() if step.started is not None}
+    steps = {step.place: step for step in planned.values() if step.timer.started is not None}
     done = {place for place, step in steps.items() if step.status == "completed"}
     return Recording(
         goal=digest(state.request()),

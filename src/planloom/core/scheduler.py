@@ -38,17 +38,17 @@ class Graph:
         self.unfinished[step] = None
         if step.parent:
             step.parent.children.append(step)
-            step.parent.waiting_on += 1
+            step.parent.node.waiting_on += 1
         for need in step.needs:
             self._wait_for(step, need)
         self._chains_known = False
-        if not step.waiting_on:
+        if not step.node.waiting_on:
             self.enqueue(step)
 
     def block(self, step: StepState, need: StepState) -> None:
         """Gives a step that has not started one more dependency."""
         step.needs.append(need)
-        step.queued = False
+        step.node.queued = False
         self._wait_for(step, need)
 
     def replace(self, old: StepState, new: StepState) -> None:
@@ -57,10 +57,10 @@ class Graph:
         self._forget(old)
         for child in list(old.family())[1:]:
             self.remove(child)
-        new.earlier, new.dependents = old, old.dependents
-        for dependent in old.dependents:
+        new.earlier, new.node.dependents = old, old.node.dependents
+        for dependent in old.node.dependents:
             dependent.needs[dependent.needs.index(old)] = new
-            dependent.waiting_on += ended
+            dependent.node.waiting_on += ended
         self.add(new)
 
     def remove(self, step: StepState) -> None:
@@ -68,7 +68,7 @@ class Graph:
         del self.steps[step.id]
 
     def start(self, step: StepState) -> None:
-        step.status, step.pause, step.queued = "running", None, False
+        step.status, step.pause, step.node.queued = "running", None, False
         self.running[step] = None
 
     def pause(self, step: StepState) -> None:
@@ -80,7 +80,7 @@ class Graph:
     def finish(self, step: StepState, status: StepStatus) -> None:
         step.status, step.pause = status, None
         self._retire(step)
-        for dependent in step.dependents:
+        for dependent in step.node.dependents:
             if dependent.status != "pending":
                 continue
             # What failed in one pass of a loop may complete in the next, so that is judged at the loop's end.
@@ -90,18 +90,18 @@ class Graph:
             ):
                 self.doomed[dependent] = None
                 continue
-            dependent.waiting_on -= 1
-            if not dependent.waiting_on:
+            dependent.node.waiting_on -= 1
+            if not dependent.node.waiting_on:
                 self.enqueue(dependent)
         if parent := step.parent:
-            parent.waiting_on -= 1
-            if not parent.waiting_on and parent.pause and parent.pause.waits_for == "children":
+            parent.node.waiting_on -= 1
+            if not parent.node.waiting_on and parent.pause and parent.pause.waits_for == "children":
                 self.enqueue(parent)
 
     def enqueue(self, step: StepState) -> None:
         """The step lacks nothing now but a slot."""
-        if not step.queued:
-            step.queued = True
+        if not step.node.queued:
+            step.node.queued = True
             heapq.heappush(self._queue, self._place(step))
 
     def next_step(self, slots: int) -> StepState | None:
@@ -111,40 +111,40 @@ class Graph:
             return None
         if len(self._queue) > free and not self._chains_known:
             self._measure_chains()
-        while self._queue and not self._queue[0][-1].queued:
+        while self._queue and not self._queue[0][-1].node.queued:
             heapq.heappop(self._queue)
         return self._queue[0][-1] if self._queue else None
 
     def _place(self, step: StepState) -> tuple[int, str, int, StepState]:
         by_id = DIGITS.sub(lambda digits: digits[0].zfill(18), step.id)  # 2 goes before 10
-        return -step.chain, by_id, next(self._arrivals), step
+        return -step.node.chain, by_id, next(self._arrivals), step
 
     def _wait_for(self, step: StepState, need: StepState) -> None:
         if need.finished and not _fails(step, need):
             return
-        step.waiting_on += 1
+        step.node.waiting_on += 1
         if need.finished:
             self.doomed[step] = None
         else:
-            need.dependents.append(step)
+            need.node.dependents.append(step)
 
     def _retire(self, step: StepState) -> None:
-        step.queued = False
+        step.node.queued = False
         for group in (self.running, self.unfinished, self.doomed, self.repeating):
             group.pop(step, None)
 
     def _forget(self, step: StepState) -> None:
         self._retire(step)
         for need in step.needs:
-            if step in need.dependents:
-                need.dependents.remove(step)
+            if step in need.node.dependents:
+                need.node.dependents.remove(step)
 
     def _measure_chains(self) -> None:
         """Walks from the last steps to the first."""
         before: dict[StepState, list[StepState]] = {step: [] for step in self.unfinished}
         after = dict.fromkeys(self.unfinished, 0)
         for step in self.unfinished:
-            step.chain = 1
+            step.node.chain = 1
             for earlier in (*step.needs, *step.children):
                 if earlier in after:
                     before[step].append(earlier)
@@ -152,9 +152,9 @@ class Graph:
         measured = [step for step, later in after.items() if not later]
         for step in measured:
             for earlier in before[step]:
-                earlier.chain = max(earlier.chain, step.chain + 1)
+                earlier.node.chain = max(earlier.node.chain, step.node.chain + 1)
                 after[earlier] -= 1
                 if not after[earlier]:
                     measured.append(earlier)
-        self._queue = sorted(self._place(step) for step in self.unfinished if step.queued)
+        self._queue = sorted(self._place(step) for step in self.unfinished if step.node.queued)
         self._chains_known = True

@@ -21,11 +21,28 @@ Entry = ModelCall | StepProgress | ToolResult | StepNote
 E = TypeVar("E", bound=StepEvent)
 
 
+@dataclass(slots=True)
+class Timer:
+    started: float | None = None
+    ended: float | None = None
+    running_since: float = 0.0
+    worked: float = 0.0  # seconds before the last pause, which count against the timeout
+
+
+@dataclass(slots=True)
+class Node:
+    """What the scheduler keeps for a step."""
+
+    dependents: list["StepState"] = field(default_factory=list)
+    waiting_on: int = 0  # dependencies that have not completed; once started, children that have not ended
+    queued: bool = False
+    chain: int = 1  # the length of the longest chain of steps that begins here
+
+
 @dataclass(eq=False, repr=False, slots=True)
 class StepState:
     spec: StepPlanned
     needs: list["StepState"] = field(default_factory=list)
-    dependents: list["StepState"] = field(default_factory=list)
     parent: "StepState | None" = None
     children: list["StepState"] = field(default_factory=list)
     earlier: "StepState | None" = None  # the failed attempt, or the loop's pass, that this one replaces
@@ -40,17 +57,11 @@ class StepState:
     role: str | None = None
     model: str | None = None
     agent: str | None = None
-    started: float | None = None
-    ended: float | None = None
-    running_since: float = 0.0
-    worked: float = 0.0  # seconds before the last pause, which count against the timeout
+    timer: Timer = field(default_factory=Timer)
+    node: Node = field(default_factory=Node)
     journal: list[Entry] = field(default_factory=list)  # its turns, tool calls, their results, and notes
     follow_ups: int = 0  # how many of the user's its agent has read
     remarks: int = 0  # how many the user had made when it started
-    # Kept by the scheduler
-    waiting_on: int = 0  # dependencies that have not completed; once started, children that have not ended
-    queued: bool = False
-    chain: int = 1  # the length of the longest chain of steps that begins here
 
     @property
     def id(self) -> str:

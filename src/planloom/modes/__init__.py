@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal
 
 from planloom.core.events import Event
-from planloom.core.mode import Mode
-from planloom.core.state import RunState
+from planloom.core.state import Mode, RunState
 from planloom.errors import UsageError
 from planloom.modes.auto import Auto
 from planloom.modes.dag import Dag
@@ -24,7 +23,10 @@ else:
 
 
 def fold(events: Iterable[Event] = ()) -> RunState:
-    return RunState(MODES).fold(events)
+    state = RunState(MODES)
+    for event in events:
+        state.apply(event)
+    return state
 
 
 def choose_mode(name: str | None, *, saved_plan: bool, approve: bool) -> str:

@@ -39,9 +39,9 @@ class Auto(Dag):
 
     def apply(self, state: RunState, event: Event) -> None:
         if isinstance(event, RunStarted):
-            state.begin(Work("route"))
+            state.work.begin(Work("route"))
         elif isinstance(event, Routing):
-            state.stop_all("route", *(() if event.mode == Dag.name else ("plan",)))
+            state.work.stop_all("route", *(() if event.mode == Dag.name else ("plan",)))
 
     def ready(self, state: RunState) -> bool:
         return False

@@ -4,9 +4,8 @@ from functools import partial
 
 from planloom.core import phases
 from planloom.core.events import Event
-from planloom.core.mode import Mode
 from planloom.core.rounds import Round
-from planloom.core.state import RunState
+from planloom.core.state import Mode, RunState
 from planloom.stages.analyzer import analyze
 from planloom.stages.answer import answer
 from planloom.stages.planner import plan
@@ -24,4 +23,4 @@ class Dag(Mode):
         return phases.plan(state, round_) or phases.carry_out(state, round_)
 
     def awaits_approval(self, state: RunState, round_: Round) -> bool:
-        return state.options.approve and not any(gate.granted for gate in round_.gates)
+        return state.options.approve and not any(gate.granted for gate in round_.reviews)

@@ -37,12 +37,12 @@ class DocumentFiles:
         # A file may hold the user's edits, so a resumed run leaves it alone until its document changes.
         self._written = {
             document.path: document.content
-            for document in session.state.documents.values()
+            for document in session.state.outputs.documents.values()
             if (session.resources.workspace / document.path).exists()
         }
 
     def write_changed(self) -> None:
-        for document in self._session.state.documents.values():
+        for document in self._session.state.outputs.documents.values():
             if self._written.get(document.path) != document.content:
                 self._written[document.path] = document.content
                 self._write(document)

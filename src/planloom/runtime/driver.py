@@ -58,7 +58,7 @@ class Driver:
         self.journal.open(self._obey, tracer_for(self.state))
         self._documents.write_changed()
         limit, loop = self.state.budget.max_seconds, asyncio.get_running_loop()
-        clock = loop.call_later(limit - self.state.elapsed, self._out_of_time) if limit else None
+        clock = loop.call_later(limit - self.state.lifecycle.elapsed, self._out_of_time) if limit else None
         try:
             while await self._work_until_ending():
                 await self._stop_tasks()
@@ -86,7 +86,7 @@ class Driver:
         self.journal.open(self._obey)  # the run's own driver traces these events
         try:
             self._begin_open_work()
-            while work in self._current and self._tasks and not self.state.must_stop:
+            while work in self._current and self._tasks and not self.state.lifecycle.must_stop:
                 await self._next_change()
         finally:
             try:
@@ -114,7 +114,7 @@ class Driver:
             if self._decide():
                 return True
             await self._next_change()
-        while self._tasks and not self.state.must_stop:
+        while self._tasks and not self.state.lifecycle.must_stop:
             await self._next_change()
         return False
 
@@ -163,7 +163,7 @@ class Driver:
     def _begin_open_work(self) -> None:
         self._stopping = False
         for work in list(self.state.work):
-            if work not in self._current and work.key not in self.state.stalled:
+            if work not in self._current and work.key not in self.state.lifecycle.stalled:
                 self._obey(Begin(work))
 
     def _obey(self, command: Command) -> None:
@@ -172,7 +172,9 @@ class Driver:
             task = self._current.pop(work, None)
             if task and task is not asyncio.current_task():
                 task.cancel()
-        elif not (self._stopping or self.session.closing or self.state.must_stop) and self._only in (
+        elif not (
+            self._stopping or self.session.closing or self.state.lifecycle.must_stop
+        ) and self._only in (
             None,
             work,
         ):

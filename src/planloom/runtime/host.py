@@ -45,7 +45,7 @@ async def unfinished_state(writer: Writer, *, resuming: bool) -> RunState:
     """The state of a run that has just been claimed. One that cannot go on is let go again."""
     state = fold(writer.past)
     writer.past = []
-    if state.done and not (resuming and state.resumable):
+    if state.done and not (resuming and state.lifecycle.resumable):
         await writer.release()
         raise RunConflict(f"The run {writer.run_id} has ended ({state.done.status}). Start a new one.")
     return state
@@ -74,10 +74,10 @@ class LocalHost:
         writer = await self._log.claim(run_id)
         last = writer.seen
         state = await unfinished_state(writer, resuming=bool(first))
-        if resources.bare and not state.cancelled:
+        if resources.bare and not state.lifecycle.cancelled:
             await writer.release()
             raise RunConflict(f"The run {run_id} has been resumed meanwhile.")
-        if not (first or state.waiting or state.cancelled):
+        if not (first or state.lifecycle.waiting or state.lifecycle.cancelled):
             first = [RunResumed()]  # it was interrupted
         self._drive(Driver(writer, state, resources), first)
         return last
@@ -108,7 +108,7 @@ class LocalHost:
             except StoreError:
                 pass  # the run's listeners get it from the log
             finally:
-                if not driver.state.resumable:
+                if not driver.state.lifecycle.resumable:
                     self._on_over(run_id)
                 if self._drives[run_id][0] is driver:
                     del self._drives[run_id]

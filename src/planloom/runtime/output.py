@@ -23,7 +23,9 @@ def value_of(step: StepState, types: StepTypes) -> Any:
 
 def output_of(state: RunState, answer: str, status: str, output_type: Any, types: StepTypes) -> Any:
     """Read from the answer, since a hook may have replaced that. Raises `ValueError` if it does not fit."""
-    if status != "achieved" and not (status == "not_achieved" and state.output_step and not state.halt):
+    if status != "achieved" and not (
+        status == "not_achieved" and state.output_step and not state.lifecycle.halt
+    ):
         return None
     schema, own = state.options.output_schema, TypeAdapter(output_type) if output_type else None
     if not (step := state.output_step):

@@ -53,7 +53,9 @@ async def _answer(host: Host, entries: list[ag.ResumeEntry]) -> tuple[BoundRun, 
     """Also gives the approvals that are left open."""
     run = await host.steer(entries[0].interrupt_id.partition("/")[0])
     after = (await host.engine.log.summary(run.id)).last_seq
-    asked = {_interrupt_id(gate.request): gate.request for gate in (await run.state()).open_gates.values()}
+    asked = {
+        _interrupt_id(gate.request): gate.request for gate in (await run.state()).approvals.open.values()
+    }
     decisions = []
     for entry in entries:
         if entry.interrupt_id not in asked:

@@ -62,7 +62,7 @@ async def preview_file(host: Hosted, run_id: Id, path: str) -> Preview:
 async def _find(host: Hosted, run_id: str, path: str, *, as_written: bool) -> bytes | Path:
     events = await host.engine.log.read(run_id)
     state = fold(events)
-    if path not in state.files:
+    if path not in state.outputs.files:
         raise HTTPException(404, f"Run {run_id} wrote no file '{path}'.")
     sha256 = None  # stays so for a run from before files were stored
     for event in reversed(events) if as_written else ():

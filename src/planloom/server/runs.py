@@ -52,7 +52,7 @@ async def rerun(host: Hosted, run_id: Id, body: schemas.Rerun) -> schemas.RunCre
     arguments: dict[str, Any] = {**as_before(state), "conversation_id": state.conversation_id, **given}
     arguments["reuse"] = run_id
     if "approve" not in body.model_fields_set:  # or it might run a plan that the user never accepted
-        reviews = [gate for gate in state.gates.values() if gate.request.kind == "plan"]
+        reviews = [gate for gate in state.approvals.all.values() if gate.request.kind == "plan"]
         arguments["approve"] = state.options.approve or any(not gate.granted for gate in reviews[-1:])
     paths = body.attachments or [each.path for each in state.options.attachments if each.path]
     arguments["attachments"] = uploaded(paths, host.engine) if paths else None
@@ -159,7 +159,7 @@ async def send_follow_up(host: Hosted, run_id: Id, body: schemas.NewMessage) -> 
 @router.post("/runs/{run_id}/approvals/{approval_id:path}")
 async def answer_approval(host: Hosted, run_id: Id, approval_id: Id, body: schemas.Decision) -> RunSummary:
     run = await host.steer(run_id)
-    if not (gate := (await run.state()).gates.get(approval_id)):
+    if not (gate := (await run.state()).approvals.all.get(approval_id)):
         raise HTTPException(404, f"Run {run_id} has no approval '{approval_id}'.")
     if body.granted is None and gate.request.kind not in ("in_doubt", "question"):
         raise HTTPException(400, "`granted` is missing. Give true or false.")

@@ -25,7 +25,7 @@ async def get_report(host: Hosted, run_id: Id) -> schemas.RunReport:
 async def get_drafts(host: Hosted, run_id: Id) -> dict[str, str]:
     """By approval id, each document that awaits review, with any edits made to its file."""
     state, drafts = await host.engine.handle(run_id).state(), {}
-    for approval_id, gate in state.open_gates.items():
+    for approval_id, gate in state.approvals.open.items():
         if gate.request.document is not None:
             workspace = host.engine.workspace_of(state.options)
             text = await asyncio.to_thread(as_on_disk, workspace, host.engine.settings, gate.request.subject)
@@ -51,7 +51,7 @@ def _report(events: list[Event]) -> schemas.RunReport:
         for each in criteria_states(state)
     ]
     return schemas.RunReport(
-        seq=state.seq,
+        seq=state.lifecycle.seq,
         intervals=intervals,
         most_at_once=timeline.most_at_once,
         kept=[list(map(_reference, state.kept(round_))) for round_ in state.rounds],

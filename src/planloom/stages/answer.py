@@ -65,7 +65,7 @@ async def answer(session: Session, work: Work) -> None:
         await session.journal.until(lambda: not round_.verdict or round_.verdict.complete)
         text = (round_.verdict and round_.verdict.final_answer) or endings.findings(state)
         problem = STAND_IN.format(cause=error)
-    await session.journal.until(lambda: "answering" in round_.phases)  # the gaps are known by then
+    await session.journal.until(lambda: round_.answering.started)  # the gaps are known by then
     return await deliver(session, round_, text + endings.postscript(state), stand_in=problem)
 
 
@@ -73,7 +73,7 @@ async def deliver(
     session: Session, round_: Round, text: str, flaw: str | None = None, *, stand_in: str | None = None
 ) -> None:
     """Ends the work on an answer. With a `flaw`, the goal is not achieved."""
-    await session.journal.until(lambda: "answering" in round_.phases)
+    await session.journal.until(lambda: round_.answering.started)
     ending = round_.phase("answering", "done", flaw).model_copy(update={"stand_in": stand_in})
     notices = [Notice(message=stand_in)] if stand_in else []
     session.record(*notices, *endings.show(session.state, text), ending)
@@ -84,8 +84,8 @@ async def _from_results(context: StageContext, work: Work) -> str:
     role = session.resources.roles["smart"]
     build = cache(partial(_request, context))
     # With DAG_EAGER_ANSWER this begins beside the verdict, and is held back until that says `achieved`.
-    stream = AnswerStream(session, lambda _: "answering" in round_.phases, results)
-    release = asyncio.create_task(session.journal.until(lambda: "answering" in round_.phases))
+    stream = AnswerStream(session, lambda _: round_.answering.started, results)
+    release = asyncio.create_task(session.journal.until(lambda: round_.answering.started))
     release.add_done_callback(lambda task: None if task.cancelled() else stream.text(""))
     try:
         reply = await session.text(role, work, "missed" if round_.missed else "answer", build, stream)

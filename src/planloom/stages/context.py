@@ -10,10 +10,11 @@ from planloom.agent import pictures
 from planloom.agent.session import Session
 from planloom.agent.truncation import clip
 from planloom.common.threads import in_thread
+from planloom.core.approvals import ApprovalState
 from planloom.core.effects import Effect
 from planloom.core.events import Gaps, TeamMessage
 from planloom.core.gaps import Named, gaps_of
-from planloom.core.rounds import Gate, Round
+from planloom.core.rounds import Round
 from planloom.core.state import RunState
 from planloom.core.steps import StepState
 from planloom.models.protocol import Request
@@ -56,7 +57,7 @@ class StageContext:
 def about(session: Session, round_: Round | None, history: str = "") -> dict[str, Any]:
     """The values that every prompt may use."""
     state = session.state
-    moment = datetime.fromtimestamp(state.updated).astimezone()
+    moment = datetime.fromtimestamp(state.lifecycle.updated).astimezone()
     return {
         "goal": state.brief(round_),
         "history": history,
@@ -64,9 +65,11 @@ def about(session: Session, round_: Round | None, history: str = "") -> dict[str
         "language": state.rules.planloom_language or "the user's language",
         "domain": state.domain,
         "skills": "read_skill" in session.resources.tools,
-        "can_ask": "ask_user" in session.resources.tools and state.approvals == "ask",
+        "can_ask": "ask_user" in session.resources.tools and state.approvals.policy == "ask",
         "now": moment.strftime("%A %Y-%m-%d %H:%M %z"),
-        "today": datetime.fromtimestamp(state.started).date(),  # fixed, so that a transcript only grows
+        "today": datetime.fromtimestamp(
+            state.lifecycle.started
+        ).date(),  # fixed, so that a transcript only grows
     }
 
 
@@ -97,7 +100,7 @@ async def named_files(session: Session, texts: Sequence[str]) -> Named:
     workspace = Workspace(session.resources.workspace, session.resources.settings)
     named = await in_thread(mentions.named_files, texts, workspace)
     shown = (each.path for each in session.state.options.attachments if each.images or each.text)
-    known = {*shown, *session.memory.read, *session.memory.written, *session.state.files}
+    known = {*shown, *session.memory.read, *session.memory.written, *session.state.outputs.files}
     return {path: [file for file in files if file not in known] for path, files in named.items()}
 
 
@@ -125,12 +128,12 @@ def looking_back(state: RunState, number: int) -> dict[str, Any]:
         "earlier": [(step, clip(step.result, EARLIER_RESULT_CHARS)) for step in steps[-LISTED_STEPS:]],
         "unlisted": max(len(steps) - LISTED_STEPS, 0),
         "effects": [_effect_line(effect) for effect in effects[-LISTED_EFFECTS:]],
-        "reviews": [line for before in rounds for gate in before.gates for line in _review(state, gate)],
+        "reviews": [line for before in rounds for gate in before.reviews for line in _review(state, gate)],
         "reason": round_.reasoning and f"{round_.reasoning}\n{judged.reasoning if judged else ''}".strip(),
     }
 
 
-def _review(state: RunState, gate: Gate) -> Iterator[str]:
+def _review(state: RunState, gate: ApprovalState) -> Iterator[str]:
     """What the user changed, or asked to have changed, in an earlier round."""
     answer, subject = gate.answer, gate.request.subject
     if not answer or answer.withdrawn:
@@ -138,7 +141,7 @@ def _review(state: RunState, gate: Gate) -> Iterator[str]:
     if answer.plan:
         yield f"The user edited {subject} to: {answer.plan.model_dump_json(exclude_defaults=True)}"
     if answer.document:
-        shown = any(each.content == answer.document for each in state.documents.values())
+        shown = any(each.content == answer.document for each in state.outputs.documents.values())
         yield f"The user edited {subject}" + ("." if shown else f" to:\n{answer.document}")
     if gate.sent_back:
         yield f"The user said of {subject}: {answer.comment}"

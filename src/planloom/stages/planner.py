@@ -75,7 +75,7 @@ def _notes(round_: Round) -> list[str]:
             plan=(gate.answer.plan or gate.request.plan).model_dump_json(exclude_defaults=True),
             comment=gate.answer.comment,
         )
-        for gate in round_.gates
+        for gate in round_.reviews
         if gate.answer and gate.sent_back and gate.request.plan
     ]
     if begun := [as_step(step).model_dump_json(exclude_defaults=True) for step in round_.steps]:

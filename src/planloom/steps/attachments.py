@@ -12,7 +12,7 @@ from planloom.tools.files.workspace import Workspace, write_atomically
 async def restore_attachments(session: Session) -> None:
     state, resources = session.state, session.resources
     for each in state.options.attachments:
-        if not (each.path and each.sha256) or each.path in state.files:  # the run may have moved it
+        if not (each.path and each.sha256) or each.path in state.outputs.files:  # the run may have moved it
             continue
         if not os.path.lexists(resources.workspace / each.path):
             data = await session.journal.content(each.sha256)

@@ -63,5 +63,5 @@ def await_children(session: Session, step: StepState, children: Iterable[StepPla
     for child in children:
         if child.step_id not in round_.graph.steps:
             session.record(child.model_copy(update={"version": round_.versions[child.step_id]}))
-    if step.waiting_on:
+    if step.node.waiting_on:
         raise Paused("children")

@@ -50,7 +50,7 @@ async def task_messages(
     }
     saved = session.state.options.plan.documents if session.state.options.plan else {}
     documents = [Document(round=0, name=name, path="", content=text) for name, text in saved.items()]
-    documents += session.state.documents.values()
+    documents += session.state.outputs.documents.values()
     return await first_messages(
         session,
         step,
@@ -124,12 +124,12 @@ def _task(step: StepState) -> str:
 
 def _explored(state: RunState) -> dict[str, str]:
     """What was read for the run's documents, by call, less the files that have been written since."""
-    drafts = (step for step in state.steps if step.spec.kind == "draft") if state.documents else ()
+    drafts = (step for step in state.steps if step.spec.kind == "draft") if state.outputs.documents else ()
     return {
         f"{call.name} {call.arguments}": result.content
         for draft in drafts
         for call, result in Transcript(draft).made()
-        if result.ok and not any(source.location in state.files for source in result.sources)
+        if result.ok and not any(source.location in state.outputs.files for source in result.sources)
     }
 
 

@@ -28,7 +28,7 @@ async def run_step(session: Session, work: Work, own: Wrapper | None = None) -> 
         if not task.cancelling():
             session.record(_timed_out(state, step))
 
-    clock = asyncio.get_running_loop().call_later(limit - step.worked, time_out)
+    clock = asyncio.get_running_loop().call_later(limit - step.timer.worked, time_out)
     try:
         await restore_attachments(session)
         output = await carry_out(session, step, own)

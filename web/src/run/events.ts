@@ -294,6 +294,7 @@ export type Phase = {
   round: number;
   reasoning: string | null;
   follow_ups: number;
+  eager_answer: boolean;
   stand_in: string | null;
 };
 

@@ -95,7 +95,10 @@ async def _send(call: ModelCallContext) -> Reply:
 
 
 async def _log_read(call: ToolCallContext, inner: NextTool) -> Outcome:
-    if (call.step, call.id) not in call.session.state.asking:  # it was logged before it asked its question
+    if (
+        call.step,
+        call.id,
+    ) not in call.session.state.approvals.asking:  # it was logged before it asked its question
         await call.record_start(side_effect=False)
     try:
         return await inner()

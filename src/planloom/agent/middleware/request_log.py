@@ -70,7 +70,7 @@ class AttemptLog:
 
 def _fingerprint(call: ModelCallContext) -> str:
     """A hash that is the same for two requests only if they differ in nothing but the date and time."""
-    role, request, today = call.role, call.request, date.fromtimestamp(call.session.state.started)
+    role, request, today = call.role, call.request, date.fromtimestamp(call.session.state.lifecycle.started)
     messages = list(request.messages)
     for index, message in enumerate(messages):
         if message.role in ("system", "user"):

@@ -45,7 +45,7 @@ async def _log_and_run(call: ToolCallContext, inner: NextTool, *, running: bool)
             raise ToolError(reason)
         return await inner()
     except asyncio.CancelledError:
-        if session.state.cancelled and lingering.has(call.idempotency_key):
+        if session.state.lifecycle.cancelled and lingering.has(call.idempotency_key):
             await _wait_for_result(call, inner)
         raise
     finally:

@@ -56,7 +56,9 @@ def _report(state: RunState) -> Iterator[str]:
     for step in steps:
         if not step.reused:
             yield one_line(f"{step.id}{f' ({step.spec.item})' if step.spec.item else ''}: {_fate(step)}", 400)
-    again = " The verdict and the answer would be asked for, if what they see differs." * bool(state.halt)
+    again = " The verdict and the answer would be asked for, if what they see differs." * bool(
+        state.lifecycle.halt
+    )
     yield f"{count(sum(step.reused for step in steps), 'step')} of {len(steps):,} would be reused.{again}"
 
 

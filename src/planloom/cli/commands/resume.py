@@ -33,10 +33,10 @@ async def resume(
     limits = budget.arguments()
     past = await read_run(run_id)
     state = fold(past)
-    asked = [gate.request for gate in state.open_gates.values() if gate.request.kind == "question"]
+    asked = [gate.request for gate in state.approvals.open.values() if gate.request.kind == "question"]
     reply = chosen(asked[0], reply) if reply and asked else reply
     with watching(json) as watcher:
-        if not state.resumable and reply is None:
+        if not state.lifecycle.resumable and reply is None:
             return watcher.show_end(past)
         async with launch.restore(state.options.launch, options) as engine:
             run = engine.handle(state.run_id)

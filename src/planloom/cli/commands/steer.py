@@ -122,7 +122,7 @@ async def _steer(run_id: str, act: Callable[[Run, RunState], Awaitable[None]], j
     past = await read_run(run_id)
     state = fold(past)
     if state.done:
-        advice = f"First: planloom resume {state.run_id}" if state.resumable else "Start a new one."
+        advice = f"First: planloom resume {state.run_id}" if state.lifecycle.resumable else "Start a new one."
         raise RunConflict(f"The run {state.run_id} has ended ({state.done.status}). {advice}")
     with watching(json) as watcher:
         async with launch.restore(state.options.launch, DEFAULTS) as engine:
@@ -135,10 +135,10 @@ async def _steer(run_id: str, act: Callable[[Run, RunState], Awaitable[None]], j
 
 
 def _open_question(state: RunState, approval_id: str | None) -> Approval:
-    matching = [gate.request for id_, gate in state.open_gates.items() if approval_id in (None, id_)]
+    matching = [gate.request for id_, gate in state.approvals.open.items() if approval_id in (None, id_)]
     if len(matching) == 1:
         return matching[0]
-    if not state.open_gates:
+    if not state.approvals.open:
         raise RunConflict(f"The run {state.run_id} is not waiting for an approval.")
-    listed = (f"\n  {id_}  {gate.request.subject}" for id_, gate in state.open_gates.items())
+    listed = (f"\n  {id_}  {gate.request.subject}" for id_, gate in state.approvals.open.items())
     raise UsageError("Name one of the run's open approvals, after its id:" + "".join(listed))

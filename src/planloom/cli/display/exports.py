@@ -58,7 +58,7 @@ def as_markdown(report: Report, status: RunStatus) -> str:
         f"# {_inline(state.goal, 100)}",
         _inline(f"Run {state.run_id} · {state.mode.name} · {narration.totals(state, status)}"),
         *(["## Request", _fenced(state.request())] if state.request() != one_line(state.goal, 100) else []),
-        *(["## Answer", _quoted(state.answer)] if state.answer else []),
+        *(["## Answer", _quoted(state.answer.text)] if state.answer.text else []),
         *(["## Why it stopped", _fenced(state.done.error)] if state.done and state.done.error else []),
     ]
     if state.steps:
@@ -78,7 +78,10 @@ def as_markdown(report: Report, status: RunStatus) -> str:
     for header, rows in narration.cost_tables(report):
         table = [header, ("---", *["--:"] * (len(header) - 1)), *(map(_inline, row) for row in rows)]
         parts += [f"## Cost by {header[0].lower()}", "\n".join(f"| {' | '.join(row)} |" for row in table)]
-    for title, names in ("Files", list(state.files)), ("Sources", [each.location for each in state.sources]):
+    for title, names in (
+        ("Files", list(state.outputs.files)),
+        ("Sources", [each.location for each in state.outputs.sources]),
+    ):
         if names:
             parts += [f"## {title}", _fenced("\n".join(dict.fromkeys(names)))]
     return "\n\n".join(parts)

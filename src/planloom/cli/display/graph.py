@@ -119,7 +119,7 @@ def _state(step: StepState, going: bool, ended: bool) -> str:
 def _fold(states: dict[StepState, str], rows: int) -> list[StepState]:
     """The steps most worth seeing: those at work or in trouble, the next ones, the last ones done."""
     order = list(STYLES)
-    ranked = sorted(states, key=lambda step: (order.index(states[step]), -(step.ended or 0)))
+    ranked = sorted(states, key=lambda step: (order.index(states[step]), -(step.timer.ended or 0)))
     chosen = set(ranked[: max(rows, 1)])
     return [step for step in states if step in chosen]
 
@@ -163,7 +163,7 @@ def _doing(step: StepState, state: str) -> str:
     elif tools:
         doing = ", ".join(tool if n == 1 else f"{tool} ×{n}" for tool, n in Counter(tools).items())
     else:
-        doing = "" if step.started else step.spec.tool_hint or ""
+        doing = "" if step.timer.started else step.spec.tool_hint or ""
     who = f"pass {step.attempt}" if step.spec.repetition else step.agent
     return f"{who}: {doing}".removesuffix(": ") if who else doing
 

@@ -40,8 +40,9 @@ class LiveView(View):
         """What is redrawn above the input line."""
         width, height = self.screen.console.size
         room, state = max(height - 5, 2), self.state
-        now = state.elapsed + (
-            0 if state.waiting or not state.updated else max(time.time() - state.updated, 0)
+        clock = state.lifecycle
+        now = clock.elapsed + (
+            0 if clock.waiting or not clock.updated else max(time.time() - clock.updated, 0)
         )
         lines: list[Text] = []
         if state.rounds:
@@ -49,7 +50,7 @@ class LiveView(View):
             if round_.number > 1:
                 lines += heading(round_).wrap(self.screen.console, width - 1)
             lines += graph(self.report, round_, width - 1, min(max(room - len(lines), 2), MAX_ROWS), now)
-        if state.pieces:
+        if state.answer.pieces:
             lines += [Text(), *self._answer_lines(width - 1, room)]
         lines = [*lines[-room:], Text(), self._status(now)]
         for line in lines:
@@ -59,9 +60,11 @@ class LiveView(View):
     def end(self) -> None:
         state, say = self.state, self.screen.print
         self._print_rounds(len(state.rounds))
-        if state.answer:
+        if state.answer.text:
             console = Console(file=self.out)
-            console.print(Text("\n").join(markdown(state.answer, console, console.width)), soft_wrap=True)
+            console.print(
+                Text("\n").join(markdown(state.answer.text, console, console.width)), soft_wrap=True
+            )
             say(Text("(The answer stops here.)\n" if not state.done or state.done.partial else "", "dim"))
         say(*(Text(line, "cyan") for line in narration.files_written(state)))
         mark, colour = STATUS_STYLES.get(self.status, ("■", "yellow"))
@@ -80,17 +83,16 @@ class LiveView(View):
             self._rounds_printed = round_.number
 
     def _answer_lines(self, width: int, height: int) -> list[Text]:
-        if (source := (self.state.answer, width)) != self._answer_source:
+        if (source := (self.state.answer.text, width)) != self._answer_source:
             self._answer = markdown(source[0], self.screen.console, width, height)[-height:]
             self._answer_source = source
         return self._answer
 
     def _status(self, now: float) -> Text:
-        state, usage = self.state, self.state.usage
-        phases = state.rounds[-1].phases if state.rounds else {}
-        begun = [name for name, status in phases.items() if status == "start"]
+        state, usage = self.state, self.state.usage.total
+        begun = state.rounds[-1].running_phases if state.rounds else []
         doing = "Planning" if "planning" in begun else DOING.get(begun[-1] if begun else "", "Thinking")
-        if state.cancelled:
+        if state.lifecycle.cancelled:
             doing = "Stopping"
         elif state.rounds and state.outdated(state.rounds[-1]):
             doing = "Finishing what has started"
@@ -101,6 +103,8 @@ class LiveView(View):
             figures.append(count(usage.input_tokens + usage.output_tokens, "token"))
         if usage.cost:
             figures.append(money(usage.cost))
-        news = ("◆ Waiting for you", "yellow") if state.waiting else (f"{spinner()} {doing}", "cyan")
-        error = f" · {one_line(self._call_error)}" if self._call_error and not state.waiting else ""
+        news = (
+            ("◆ Waiting for you", "yellow") if state.lifecycle.waiting else (f"{spinner()} {doing}", "cyan")
+        )
+        error = f" · {one_line(self._call_error)}" if self._call_error and not state.lifecycle.waiting else ""
         return Text.assemble(news, (" · " + " · ".join(figures), "dim"), (error, "yellow"))

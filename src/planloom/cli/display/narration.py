@@ -86,21 +86,21 @@ def spent(usage: Usage) -> str:
 def totals(state: RunState, status: str) -> str:
     stand_in = ", with a stand-in answer" if state.done and state.done.stand_in else ""
     outcome = status.replace("_", " ").capitalize() + stand_in
-    return f"{outcome} · {duration(state.elapsed)} · {spent(state.usage)}{_reused(state)}"
+    return f"{outcome} · {duration(state.lifecycle.elapsed)} · {spent(state.usage.total)}{_reused(state)}"
 
 
 def _reused(state: RunState) -> str:
     if not state.options.reuse:
         return ""
-    steps, saved = [step for step in state.steps if not step.children], state.saved
+    steps, saved = [step for step in state.steps if not step.children], state.usage.saved
     kept = f"{sum(step.reused for step in steps):,} of {count(len(steps), 'step')}"
     return f" · reused {kept}, which saved {count(saved.calls, 'call')} and {money(saved.cost)}"
 
 
 def files_written(state: RunState) -> list[str]:
     """The files that the run wrote."""
-    lines = [f"Wrote {one_line(path)}" for path in list(state.files)[:MAX_LISTED]]
-    more = len(state.files) - MAX_LISTED
+    lines = [f"Wrote {one_line(path)}" for path in list(state.outputs.files)[:MAX_LISTED]]
+    more = len(state.outputs.files) - MAX_LISTED
     return [*lines, f"… and {count(more, 'more file')}"] if more > 0 else lines
 
 
@@ -111,7 +111,7 @@ def advice(state: RunState) -> list[str]:
         lines.append(("Error: " if state.done.status == "failed" else "") + plain(state.done.error))
     elif state.done and state.done.status == "not_achieved" and state.rounds and state.rounds[-1].verdict:
         lines.append(f"Why: {one_line(state.rounds[-1].verdict.reasoning, 2000) or 'no reason was given'}")
-    if state.resumable:
+    if state.lifecycle.resumable:
         lines.append(f"What was done is kept. To go on: planloom resume {state.run_id}")
     return lines
 
@@ -121,9 +121,8 @@ def critical_path(report: Report) -> str:
     links = [f"{one_line(step.id, 40)} ({duration(time)})" for step, time in path.items()]
     if len(links) > MAX_LISTED:
         links[MAX_LISTED // 2 : -MAX_LISTED // 2] = ["…"]
-    return (
-        f"{' → '.join(links)}, {duration(sum(path.values()))} of the run's {duration(report.state.elapsed)}"
-    )
+    whole = duration(report.state.lifecycle.elapsed)
+    return f"{' → '.join(links)}, {duration(sum(path.values()))} of the run's {whole}"
 
 
 def cost_tables(report: Report) -> list[tuple[tuple[str, ...], list[tuple[str, ...]]]]:

@@ -28,11 +28,11 @@ def print_review(report: Report, status: RunStatus) -> None:
 
     say(plain(state.request()), style="bold")
     within = f" · conversation {one_line(state.conversation_id)}" if state.conversation_id else ""
-    started = f"{datetime.fromtimestamp(state.started):%Y-%m-%d %H:%M}"
+    started = f"{datetime.fromtimestamp(state.lifecycle.started):%Y-%m-%d %H:%M}"
     say(f"{state.run_id} · {state.mode.name} · {started}{within}", style="dim")
     say(narration.totals(state, status), style=STATUS_COLOURS[status])
 
-    critical, now = set(report.critical_path()), state.elapsed if status == "running" else None
+    critical, now = set(report.critical_path()), state.lifecycle.elapsed if status == "running" else None
     width = console.width if console.is_terminal else PIPED_WIDTH
     for round_ in state.rounds:
         if lines := graph(report, round_, width, MAX_ROWS, now, critical) + errors(round_):
@@ -44,14 +44,16 @@ def print_review(report: Report, status: RunStatus) -> None:
         print_table(sys.stdout, header, rows[:MAX_ROWS], range(1, len(header)))
         if len(rows) > MAX_ROWS:
             say(f"… and {len(rows) - MAX_ROWS:,} more, which --export markdown lists", style="dim")
-    if state.answer:
+    if state.answer.text:
         say("", "Answer" if state.done and not state.done.partial else "Answer so far", style="bold")
         if console.is_terminal:
-            console.print(Text("\n").join(markdown(state.answer, console, console.width)), soft_wrap=True)
+            console.print(
+                Text("\n").join(markdown(state.answer.text, console, console.width)), soft_wrap=True
+            )
         else:
-            say(plain(state.answer))
+            say(plain(state.answer.text))
     last = narration.files_written(state)
-    if state.open_gates and not state.done:
+    if state.approvals.open and not state.done:
         last += questions.how_to_answer(state)
     elif status != "running":
         last += narration.advice(state)

@@ -30,10 +30,14 @@ class View:
 
     @property
     def status(self) -> str:
-        return self.state.stopped_as
+        return self.state.lifecycle.stopped_as
 
     def advice(self) -> list[str]:
-        return questions.how_to_answer(self.state) if self.state.waiting else narration.advice(self.state)
+        return (
+            questions.how_to_answer(self.state)
+            if self.state.lifecycle.waiting
+            else narration.advice(self.state)
+        )
 
 
 class JsonView(View):

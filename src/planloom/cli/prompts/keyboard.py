@@ -53,11 +53,11 @@ class Keyboard:
                 elif line:
                     await self._follow_up(line)
             except Interrupted:
-                self._answered |= self.state.open_gates.keys()
+                self._answered |= self.state.approvals.open.keys()
                 on_interrupt()
             except EOFError:
-                if self.state.waiting or not can_ask():  # the terminal may be gone
-                    return self.state.waiting
+                if self.state.lifecycle.waiting or not can_ask():  # the terminal may be gone
+                    return self.state.lifecycle.waiting
             except UsageError as error:
                 self.screen.print(Text(plain(str(error)), "red"))
         return False
@@ -65,7 +65,7 @@ class Keyboard:
     def _put_question(self) -> Approval | None:
         """A line keeps the meaning it had when its first key was typed, so nothing changes under it."""
         if self._present and not self.screen.typed:
-            gates = self.state.open_gates
+            gates = self.state.approvals.open
             waiting = (gate.request for id_, gate in gates.items() if id_ not in self._answered)
             asked = next((each for each in waiting if self._needs_a_person(each)), None)
             if asked and asked is not self.asked:
@@ -74,7 +74,7 @@ class Keyboard:
         return self.asked
 
     def _needs_a_person(self, asked: Approval) -> bool:
-        return self.state.approvals == "ask" or asked.kind == "in_doubt"
+        return self.state.approvals.policy == "ask" or asked.kind == "in_doubt"
 
     def _above(self) -> Text:
         lines = self.frame() if self.frame else []
@@ -89,7 +89,7 @@ class Keyboard:
 
     def _hint(self) -> str:
         if self.asked:
-            return "Ctrl-D leaves it for later." if self.state.waiting else ""
+            return "Ctrl-D leaves it for later." if self.state.lifecycle.waiting else ""
         return "Type to add to the request. Ctrl-C stops." if self._present else ""
 
     async def _follow_up(self, line: str) -> None:

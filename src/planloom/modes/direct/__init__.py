@@ -5,8 +5,7 @@ from planloom.agent.prompting import prompt
 from planloom.agent.session import Session, as_it_is
 from planloom.core import phases
 from planloom.core.events import Event
-from planloom.core.mode import Mode
-from planloom.core.state import RunState
+from planloom.core.state import Mode, RunState
 from planloom.core.work import Work
 from planloom.models.protocol import Request
 from planloom.stages.answer import CUT_OFF, AnswerStream, deliver, typed_answer

@@ -4,11 +4,11 @@ from functools import partial
 from itertools import takewhile
 
 from planloom.core import phases
+from planloom.core.approvals import ApprovalState
 from planloom.core.events import Approval, Document, Event, Halt, StepPlanned
-from planloom.core.mode import Mode
 from planloom.core.revision import adopt
-from planloom.core.rounds import Gate, Round
-from planloom.core.state import RunState
+from planloom.core.rounds import Round
+from planloom.core.state import Mode, RunState
 from planloom.core.steps import StepState
 from planloom.errors import InvalidPlan
 from planloom.modes.documents import checklist
@@ -55,21 +55,21 @@ class DocumentMode(Mode):
         """The checklist anew, if an item has completed since it was last ticked."""
         if not state.rounds or not (round_ := state.rounds[-1]).planned or not round_.steps:
             return []
-        document = state.documents[self.documents(round_)[-1]]
+        document = state.outputs.documents[self.documents(round_)[-1]]
         completed = {step.id for step in round_.steps if step.status == "completed"}
         numbered = enumerate(checklist.items(document.content), 1)
         due = [n for n, item in numbered if not item.ticked and _item_id(round_, n) in completed]
         content = checklist.tick(document.content, due) if due else document.content
         return [document.model_copy(update={"content": content})] if content != document.content else []
 
-    def read_edit(self, state: RunState, gate: Gate, text: str, *, granted: bool) -> str:
-        asked, text = gate.request, checklist.tidy(text)
+    def read_edit(self, state: RunState, review: ApprovalState, text: str, *, granted: bool) -> str:
+        asked, text = review.request, checklist.tidy(text)
         if granted and text != asked.document:
             self.check(state, state.rounds[asked.round - 1], name_of(asked.step_id or ""), text)
         return text
 
     def prose(self, state: RunState) -> dict[str, str]:
-        texts = {name: document.content for name, document in state.documents.items()}
+        texts = {name: document.content for name, document in state.outputs.documents.items()}
         if (name := self.documents(state.rounds[-1])[-1]) in texts:
             steps = {index for item in checklist.items(texts[name]) for index in item.lines}
             texts[name] = "\n".join(line for n, line in enumerate(texts[name].split("\n")) if n not in steps)
@@ -98,12 +98,12 @@ class DocumentMode(Mode):
         text = checklist.tidy((gate and gate.answer and gate.answer.document) or last.result or "")
         if not gate and (problem := self._problem(state, round_, last, text)):
             unusable = list(takewhile(lambda draft: not _gate(round_, draft), reversed(drafts)))
-            if len(unusable) >= DRAFTS_IN_A_ROW * (state.resumes + 1):
+            if len(unusable) >= DRAFTS_IN_A_ROW * (state.lifecycle.resumes + 1):
                 return [Halt(cause="error", error=f"The model wrote no usable {name} document. {problem}")]
             # The first of them holds what was asked for, such as the user's comment.
             task = UNUSABLE.format(task=unusable[-1].task, problem=problem, text=text)
             return [_draft(round_, name, len(drafts) + 1, task)]
-        shown = state.documents.get(name)
+        shown = state.outputs.documents.get(name)
         if not shown or (shown.round, shown.content) != (round_.number, text):
             suffix = f"-{round_.number}" if round_.number > 1 else ""
             path = f"{state.options.documents_folder}/{state.run_id}/{name}{suffix}.md"
@@ -115,7 +115,7 @@ class DocumentMode(Mode):
             return None if gate.granted else []
         return [
             Approval(
-                approval_id=f"{name}-{len(state.gates) + 1}",
+                approval_id=f"{name}-{len(state.approvals.all) + 1}",
                 status="requested",
                 kind="document",
                 subject=shown.path,
@@ -136,7 +136,7 @@ class DocumentMode(Mode):
 
     def _steps(self, state: RunState, round_: Round) -> list[StepPlanned]:
         """Each open item depends on all the work before it, so they run in order and see those results."""
-        text = state.documents[self.documents(round_)[-1]].content
+        text = state.outputs.documents[self.documents(round_)[-1]].content
         before = {step.id: step.round for step in state.kept(round_)}
         steps = []
         for position, item in enumerate(checklist.items(text), 1):
@@ -154,8 +154,8 @@ class DocumentMode(Mode):
         return steps
 
 
-def _gate(round_: Round, draft: StepState) -> Gate | None:
-    return next((gate for gate in reversed(round_.gates) if gate.request.step_id == draft.id), None)
+def _gate(round_: Round, draft: StepState) -> ApprovalState | None:
+    return next((gate for gate in reversed(round_.reviews) if gate.request.step_id == draft.id), None)
 
 
 def _draft(round_: Round, name: str, number: int, task: str) -> StepPlanned:

@@ -31,5 +31,7 @@ async def _messages(session: Session, step: StepState, room: int) -> FirstMessag
         "catalogs": catalogs(session),
         "tool_names": list(session.resources.tools),
     }
-    others = [each for each in state.documents.values() if each.name != name or each.round < step.round]
+    others = [
+        each for each in state.outputs.documents.values() if each.name != name or each.round < step.round
+    ]
     return await first_messages(session, step, room, "modes/documents/draft.md", values, documents=others)

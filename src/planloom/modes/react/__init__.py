@@ -5,10 +5,9 @@ from functools import partial
 from planloom.agent.transcript import Transcript
 from planloom.core import endings, phases
 from planloom.core.events import Event, StepPlanned
-from planloom.core.mode import Mode
 from planloom.core.revision import withdraw
 from planloom.core.rounds import Round
-from planloom.core.state import RunState
+from planloom.core.state import Mode, RunState
 from planloom.core.work import Work
 from planloom.modes.react.agent import whole_goal
 from planloom.stages.answer import answer

@@ -92,7 +92,7 @@ def cited(task: str) -> tuple[str, ...]:
 
 
 def criteria_of(state: RunState) -> dict[str, str]:
-    document = state.documents.get("requirements")
+    document = state.outputs.documents.get("requirements")
     return read_criteria(document.content) if document else {}
 
 
@@ -126,7 +126,7 @@ class CriterionState:
 
 def criteria_states(state: RunState) -> list[CriterionState]:
     """Only rounds under the present requirements count: after a follow-up, `AC-1` may mean something else."""
-    requirements = state.documents.get("requirements")
+    requirements = state.outputs.documents.get("requirements")
     rounds = state.rounds[requirements.round - 1 :] if requirements else []
     verdict = next((round_.verdict for round_ in reversed(rounds) if round_.verdict), None)
     judged = {row.id: row for row in verdict.criteria} if verdict else {}

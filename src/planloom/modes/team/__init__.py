@@ -34,13 +34,13 @@ class Team(Dag, rules.Mailbox):
             if not (step := round_.graph.steps.get(event.step_id)):
                 return
             if step.pause and step.pause.waits_for == rules.LEAD and not state.outdated(round_):
-                state.begin(step.work._replace(kind="reassign"))
+                state.work.begin(step.work._replace(kind="reassign"))
             elif settled := step if step.finished else step.earlier:
-                state.stop(settled.work._replace(kind="reassign"))
+                state.work.stop(settled.work._replace(kind="reassign"))
 
     def awaits_approval(self, state: RunState, round_: Round) -> bool:
         """The first task list always does."""
-        granted = any(gate.granted for each in state.rounds for gate in each.gates)
+        granted = any(gate.granted for each in state.rounds for gate in each.reviews)
         return not granted or super().awaits_approval(state, round_)
 
     def assign(self, state: RunState, step: StepState) -> str:

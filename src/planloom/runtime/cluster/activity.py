@@ -106,7 +106,7 @@ class Activity:
     async def _equip(self, state: RunState) -> tuple[Resources, str | None]:
         """The run's resources, or why the run must fail. Raises if another worker should try first."""
         attempt, bare = activity.info().attempt, self._engine.bare_resources()
-        if state.must_stop:
+        if state.lifecycle.must_stop:
             return bare, None
         try:
             await self._check_tools(state.options)
@@ -138,7 +138,7 @@ class Activity:
             await asyncio.Future()
         except asyncio.CancelledError:
             # That worker stops by itself. The run ends only then, so its last calls are counted.
-            if state.must_stop and work in state.work:
+            if state.lifecycle.must_stop and work in state.work:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(CLEAN_UP_SECONDS):
                         while await self._log.is_driven(state.run_id, scope):
@@ -162,7 +162,11 @@ async def _drive(driver: Driver, work: Work | None) -> bool:
 
 
 def _is_due(step: Work | None, state: RunState) -> bool:
-    return step is not None and step in state.work and not (step.key in state.stalled or state.must_stop)
+    return (
+        step is not None
+        and step in state.work
+        and not (step.key in state.lifecycle.stalled or state.lifecycle.must_stop)
+    )
 
 
 async def _beat(job: Job) -> None:

@@ -55,7 +55,7 @@ class TemporalHost:
         last = writer.seen
         state = await unfinished_state(writer, resuming=bool(first))
         try:
-            if state.cancelled and not first:  # ending it takes no worker, so it need not queue for one
+            if state.lifecycle.cancelled and not first:  # ending it takes no worker
                 await Driver(writer, state, resources).drive()
                 return last
             await _record_and_let_go(writer, state, first or ([RunResumed()] if interrupted else []))

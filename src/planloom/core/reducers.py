@@ -1,0 +1,116 @@
+"""Small reducers, each of which keeps one part of a run's state: lifecycle, answer, usage and outputs."""
+
+from dataclasses import dataclass, field
+
+from planloom.core import events as ev
+from planloom.core.messages import Source, Usage
+
+
+@dataclass(slots=True)
+class Lifecycle:
+    """Whether the run is working, waiting or over, and for how long it has worked."""
+
+    cancelled: bool = False
+    halt: ev.Halt | None = None
+    stalled: set[str | None] = field(default_factory=set)  # the keys of work that has halted
+    waiting: bool = False  # nothing but the user's input has come since `run_waiting`
+    done: ev.Done | None = None
+    resumes: int = 0
+    seq: int = 0  # of the last event that came from the log
+    started: float = 0.0
+    updated: float = 0.0
+    elapsed: float = 0.0  # seconds at work, without those spent waiting or interrupted
+
+    @property
+    def stopped_as(self) -> ev.RunStatus:
+        """The run's status when no process drives it."""
+        return self.done.status if self.done else "waiting" if self.waiting else "interrupted"
+
+    @property
+    def resumable(self) -> bool:
+        """Whether anything is left to do. A run that ended by its own verdict is over for good."""
+        # A cancel that raced with a resume stands before it in the log, and still ends the run.
+        if not self.done or self.done.status == "cancelled":
+            return True
+        return self.done.stand_in or self.cancelled or self.halt is not None
+
+    @property
+    def must_stop(self) -> bool:
+        """Whether running work is to be cut off. Under a spent budget, what is paid for may finish."""
+        return (
+            self.cancelled or self.done is not None or (self.halt is not None and self.halt.cause != "budget")
+        )
+
+    def tick(self, event: ev.Event) -> None:
+        """Moves the clock on to any event."""
+        self.seq, kind = event.seq or self.seq, event.type
+        if kind == "follow_up" or (event.type == "approval" and event.status != "requested"):
+            return  # the user may write to a run that no process drives
+        if (passed := event.time - self.updated) > 0:
+            self.updated = event.time
+            if not (self.waiting or self.done or kind in ("run_started", "run_resumed")):
+                self.elapsed += passed
+        if kind not in ("approval", "cancel_requested"):
+            self.waiting = kind == "run_waiting"
+
+    def add_halt(self, event: ev.Halt) -> None:
+        if not self.halt or self.halt.cause == "budget" != event.cause:
+            self.halt = event
+        self.stalled.add(event.work)
+
+    def resume(self) -> None:
+        self.done, self.halt, self.cancelled, self.stalled = None, None, False, set()
+        self.resumes += 1
+
+
+@dataclass(slots=True)
+class AnswerText:
+    """The answer as shown so far."""
+
+    pieces: list[str] = field(default_factory=list)
+    stale: bool = False  # it is a fallback answer, or what a spent budget left, and a resume replaces it
+
+    @property
+    def text(self) -> str:
+        return "".join(self.pieces)
+
+    def apply(self, event: ev.Answer) -> None:
+        if event.status == "delta":
+            self.pieces.append(event.content)
+        else:
+            self.pieces, self.stale = [], False
+
+
+@dataclass(slots=True)
+class RunUsage:
+    total: Usage = field(default_factory=Usage)
+    saved: Usage = field(default_factory=Usage)  # by reusing an earlier run's replies
+    turns: int = 0
+    tool_calls: int = 0
+
+    def apply(self, event: ev.ModelCall) -> None:
+        self.total += event.usage
+        if event.reused and event.reply:
+            self.saved += event.reply.usage
+
+
+@dataclass(slots=True)
+class Outputs:
+    """The files and documents that the run wrote, and the sources of its results, in order."""
+
+    files: dict[str, None] = field(default_factory=dict)
+    created: frozenset[str] = frozenset()  # the files that did not exist before
+    documents: dict[str, ev.Document] = field(default_factory=dict)
+    sources: dict[Source, None] = field(default_factory=dict)
+
+    def add_document(self, event: ev.Document) -> None:
+        self.documents[event.name], self.files[event.path] = event, None
+
+    def add_result(self, event: ev.ToolResult) -> None:
+        self.sources.update(dict.fromkeys(event.sources))
+        self.files.update(dict.fromkeys(event.files))
+        for change in event.changes:
+            if not change.after:
+                self.files.pop(change.path, None)
+        if event.created:
+            self.created |= set(event.created)
