@@ -17,8 +17,8 @@ from planloom.cli import main
 from planloom.common.settings import Settings
 from planloom.errors import UnknownRun, UsageError
 from planloom.server.mcp import mcp_server
-from planloom.store import Log, digest
-from planloom.store.scoped import ScopedLog
+from planloom.store import Log, content_hash
+from planloom.store.log import ScopedLog
 from planloom.testing import ScriptedModel, call
 from tests.store.conftest import backend, postgres  # noqa: F401
 from tests.tools.support import with_shell
@@ -81,7 +81,7 @@ async def test_anothers_run_is_no_such_run(backend, make):  # noqa: F811
             with pytest.raises(UnknownRun, match=f"There is no run '{run_id}'"):
                 await attempt()
     his = (await bob.run("His.")).run_id
-    sha256 = digest(SECRET.encode())
+    sha256 = content_hash(SECRET.encode())
     assert await ada.log.content(run_id, sha256) == SECRET.encode()
     assert [await bob.log.content(each, sha256) for each in (run_id, his)] == [None, None]
     assert [(run.goal[:4], run.owner) for run in await engine.runs()] == [

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from planloom.core.events import FollowUp, StepProgress
 from planloom.errors import StoreError, UsageError
-from planloom.store import content, digest, long_values
+from planloom.store import content, content_hash
 from tests.store.support import DONE, finished_run, note, notes, sql, started
 
 PICTURE = bytes(range(256)) * 500
@@ -34,10 +34,10 @@ async def test_content_is_read_only_through_a_run_that_refers_to_it(log, other):
     assert await writer.content(sha256) == PICTURE
     await other.post("run", FollowUp(content="And this."), content=[b"posted"])
     for data in (b"", b"123", b"posted", PICTURE):
-        assert await other.content("run", digest(data)) == data
+        assert await other.content("run", content_hash(data)) == data
     assert await other.content("stranger", sha256) is await other.content("run", "\0") is None
     with pytest.raises(StoreError, match="damaged"):
-        await writer.content(digest(b"other"))
+        await writer.content(content_hash(b"other"))
 
 
 async def test_content_is_stored_once_and_freed_with_its_last_run(log, other):
@@ -45,8 +45,8 @@ async def test_content_is_stored_once_and_freed_with_its_last_run(log, other):
         assert await each.create(started(run_id), content=[PICTURE]).finish(DONE)
     assert len(await sql(log, "SELECT 1 FROM content")) == 1
     await log.delete("a")
-    assert await log.content("a", digest(PICTURE)) is None
-    assert await log.content("b", digest(PICTURE)) == PICTURE
+    assert await log.content("a", content_hash(PICTURE)) is None
+    assert await log.content("b", content_hash(PICTURE)) == PICTURE
     await asyncio.gather(log.delete("b"), other.delete("c"))
     assert await stored(log) == 0
 
@@ -57,7 +57,7 @@ async def test_content_that_is_put_while_its_last_run_is_deleted_stays(log, othe
         await asyncio.gather(
             other.delete(str(n - 1)), log.create(started(str(n)), content=[PICTURE]).finish(DONE)
         )
-        assert await log.content(str(n), digest(PICTURE)) == PICTURE
+        assert await log.content(str(n), content_hash(PICTURE)) == PICTURE
 
 
 async def test_too_much_content_is_refused(connect, monkeypatch):
@@ -94,15 +94,15 @@ async def test_a_missing_chunk_is_named_as_damage(log):
 
 
 LEAVES = st.none() | st.integers() | st.floats(allow_nan=False) | st.text().map(lambda text: text * 900)
-NAMES = st.sampled_from(["a", "0", long_values.KEY])
+NAMES = st.sampled_from(["a", "0", content.KEY])
 
 
 @given(
     st.recursive(LEAVES, lambda v: st.lists(v).map(lambda x: x * 3) | st.dictionaries(NAMES, v), max_leaves=6)
 )
 def test_any_value_comes_back_as_it_was(value):
-    packer = long_values.Packer()
+    packer = content.Packer()
     fields = json.loads(packer.pack(json.dumps({"arguments": value})))
-    if long_values.KEY in fields:
-        long_values.Unpacker(lambda hashes: packer.new).unpack(fields)
+    if content.KEY in fields:
+        content.Unpacker(lambda hashes: packer.new).unpack(fields)
     assert fields == {"arguments": value}

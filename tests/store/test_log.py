@@ -12,8 +12,8 @@ import pytest
 from planloom.core.events import Answer, Approval, FollowUp, ModelCall, RunResumed, RunWaiting
 from planloom.core.messages import Usage
 from planloom.errors import Fenced, RunConflict, StoreError, UnknownRun
-from planloom.store import writer as writer_module
-from planloom.store.follower import PAGE
+from planloom.store import buffers
+from planloom.store.buffers import FOLLOWER_BUFFER
 from tests.helpers import until
 from tests.store.support import DONE, Heard, collect, finished_run, note, notes, process, sql, started
 
@@ -171,7 +171,7 @@ async def test_a_durable_flush_checks_the_token_with_nothing_to_write(log, other
 
 
 async def test_a_process_frozen_after_a_durable_commit_checks_again(log, other, monkeypatch):
-    monkeypatch.setattr(writer_module, "STALE_PROOF_SECONDS", 0)
+    monkeypatch.setattr(buffers, "STALE_PROOF_SECONDS", 0)
     writer = log.create(started(), placed=True)
     await writer.flush()
     write, taken = log.writing.db.write, threading.Event()
@@ -335,12 +335,12 @@ async def test_a_slow_reader_holds_little_and_misses_nothing(log):
     writer.append(note("first"))
     first = weakref.ref(await anext(quick))
     await quick.aclose()
-    for number in range(3 * PAGE):
+    for number in range(3 * FOLLOWER_BUFFER):
         writer.append(note(number))
     await writer.finish(DONE)
     gc.collect()
     assert first() is None
-    assert [event.seq for event in await collect(slow)] == list(range(2, 3 * PAGE + 4))
+    assert [event.seq for event in await collect(slow)] == list(range(2, 3 * FOLLOWER_BUFFER + 4))
 
 
 async def test_deleting_a_run_ends_its_followers(log, other):
@@ -422,7 +422,7 @@ async def test_runs_and_conversations_are_paged_newest_first(log):
 
 
 async def test_a_burst_of_events_is_committed_in_parts_and_in_order(log, monkeypatch):
-    monkeypatch.setattr("planloom.store.writer.MAX_RELAXED_BATCH", 3)
+    monkeypatch.setattr("planloom.store.buffers.MAX_RELAXED_BATCH", 3)
     writer = log.create(started())
     for number in range(10):
         writer.append(note(number))

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from planloom import Engine
-from planloom.store import digest
+from planloom.store import content_hash
 from planloom.testing import ScriptedModel, call
 from planloom.tools.files import changes, diffs
 from planloom.tools.files.changes import Change, Version
@@ -47,7 +47,10 @@ async def test_what_was_reviewed_is_applied_by_another_engine_and_can_be_undone(
         assert result.files == ("a.txt", "new.txt") and not (workspace / "b.txt").exists()
         [done] = await results(engine, run_id)
         assert done.content == f"{text}[Saved: a.txt, new.txt]\n[Deleted: b.txt]"
-        assert (done.changes[0].before, done.changes[0].after) == (digest(b"mine\n"), digest(text.encode()))
+        assert (done.changes[0].before, done.changes[0].after) == (
+            content_hash(b"mine\n"),
+            content_hash(text.encode()),
+        )
         undone = await engine.handle(run_id).undo()
         assert asdict(undone) == {"restored": ["a.txt", "b.txt"], "removed": ["new.txt"], "refused": {}}
         assert tree(workspace) == MINE

@@ -12,7 +12,7 @@ from planloom.common.settings import Settings
 from planloom.common.threads import in_thread
 from planloom.core.options import Attachment
 from planloom.errors import PlanloomError, UsageError
-from planloom.store import digest
+from planloom.store import content_hash
 from planloom.tools import pictures
 from planloom.tools.base import Image, Picture
 from planloom.tools.files import uploads
@@ -181,7 +181,7 @@ def _copy_in(items: list[_Item], workspace: Workspace) -> None:
 def _recorded(item: _Item, settings: Settings) -> Attachment:
     return Attachment(
         path=item.name if isinstance(item.source, Path) else None,
-        sha256=None if item.copy is None else digest(item.copy),
+        sha256=None if item.copy is None else content_hash(item.copy),
         images=tuple(picture.ref for picture in item.pictures),
         text=item.text and settings.redact(item.text),
         optional=item.optional,

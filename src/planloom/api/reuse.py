@@ -17,7 +17,7 @@ from planloom.core.recording import Recording, record
 from planloom.core.state import RunState, with_follow_ups
 from planloom.errors import RunConflict, UsageError
 from planloom.modes import fold
-from planloom.store import Log, digest
+from planloom.store import Log, content_hash
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class EarlierRun:
         return plan_of(state, keep_calls=True) if planned and state.mode.first_phase == "planning" else None
 
     def options(self, options: Options) -> Options:
-        reuse = Reuse(run_id=self.state.run_id, recording=digest(self.content[0]), dry_run=self.dry_run)
+        reuse = Reuse(run_id=self.state.run_id, recording=content_hash(self.content[0]), dry_run=self.dry_run)
         in_doubt = options.in_doubt | self.state.effects.in_doubt(self.state.run_id)
         return options.model_copy(update={"reuse": reuse, "in_doubt": in_doubt})
 

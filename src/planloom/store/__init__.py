@@ -1,18 +1,17 @@
-"""The log of every run, on SQLite or Postgres."""
+"""The event store: every run's log, in SQLite or Postgres. It does a checkpointer's job."""
 
 from collections.abc import Callable
 
 from planloom.common.settings import Settings
 from planloom.errors import MissingExtra
-from planloom.store.content import digest
+from planloom.store.claims import Spending
+from planloom.store.content import content_hash
 from planloom.store.conversation import THROUGH, Turn
 from planloom.store.database import Database
-from planloom.store.forgetting import paged_from
-from planloom.store.log import Log
-from planloom.store.reservations import Spending
+from planloom.store.deletion import paged_from
+from planloom.store.log import Log, Writer
 from planloom.store.sqlite import Sqlite
 from planloom.store.summaries import ConversationSummary, RunSummary
-from planloom.store.writer import Writer
 
 __all__ = [
     "THROUGH",
@@ -22,7 +21,7 @@ __all__ = [
     "Spending",
     "Turn",
     "Writer",
-    "digest",
+    "content_hash",
     "open_log",
     "paged_from",
 ]

@@ -1,13 +1,16 @@
-"""Who may write to a run. A claim's token is good until the next claim on the same run or step.
+"""Fencing tokens, which say who may write to a run, and the budget reservations that are held under them.
 
-A run is *placed* while it is in the hands of a cluster: Temporal then sees to it that a worker takes it up.
+A claim's token is good until the next claim on the same run or step. A run is *placed* while a cluster has
+it: Temporal then makes sure that a worker takes it up.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from typing import NamedTuple
 
+from planloom.core.messages import Usage
 from planloom.errors import Fenced, RunConflict
 from planloom.store.database import Database, key, marks
-from planloom.store.queries import Head, read_head
+from planloom.store.rows import Head, read_head
 
 TAKE_OVER = """ON CONFLICT (run_id, scope) DO UPDATE
     SET token = excluded.token, owner = excluded.owner, rank = excluded.rank"""
@@ -68,3 +71,32 @@ def unclaimed(db: Database, quiet_since: float, limit: int) -> list[str]:
         [quiet_since, *alive, limit],
     )
     return [run_id for [run_id] in rows]
+
+
+class Spending(NamedTuple):
+    usage: Usage = Usage()
+    tool_calls: int = 0
+
+
+def reserve(
+    db: Database, run_id: str, token: str, id_: str, wanted: Spending, check: Callable[[Spending], object]
+) -> Spending:
+    """Reserves a call against a budget that several workers share, until the call's event is in the log.
+
+    Returns all that is spent or reserved, `wanted` included, unless `check` raises on it.
+    """
+    db.lock([run_id])
+    if not db.execute("SELECT 1 FROM claims WHERE token = ?", [token]):
+        raise fenced(run_id)
+    rows = db.execute(  # the join frees what a dead worker held, once its work is taken over
+        """SELECT usage, tool_calls FROM runs WHERE run_id = ? UNION ALL
+           SELECT usage, tool_calls FROM reservations JOIN claims USING (run_id, token) WHERE run_id = ?""",
+        [run_id, run_id],
+    )
+    total = Spending(
+        sum((Usage.model_validate_json(usage) for usage, _ in rows), wanted.usage),
+        sum((calls for _, calls in rows), wanted.tool_calls),
+    )
+    check(total)
+    db.insert("reservations", [(id_, run_id, token, wanted.usage.model_dump_json(), wanted.tool_calls)])
+    return total

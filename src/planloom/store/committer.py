@@ -9,12 +9,10 @@ from functools import partial
 
 from planloom.core.events import Done, Event
 from planloom.errors import Fenced, PlanloomError, StoreError
-from planloom.store.database import DiskFull
-from planloom.store.db_thread import DatabaseThread
-from planloom.store.follower import Follower
+from planloom.store.buffers import Follower, WriteBuffer
+from planloom.store.database import DatabaseThread, DiskFull
 from planloom.store.group import Batch, Outcome, commit
-from planloom.store.queries import Head, read_heads, unknown_run
-from planloom.store.writer import Writer
+from planloom.store.rows import Head, read_heads, unknown_run
 
 # The least time from one group to the next: when someone waits for it, and when nobody does.
 URGENT_SECONDS = 0.002
@@ -23,24 +21,24 @@ RELAXED_SECONDS = 0.02
 POLLED_RUNS_A_SECOND = 2500
 MAX_POLL_SECONDS = 0.25
 
-Sender = Writer | asyncio.Future[None]  # a post is known by the future that its caller awaits
+Sender = WriteBuffer | asyncio.Future[None]  # a post is known by the future that its caller awaits
 
 
 class Committer:
     def __init__(self, db_thread: DatabaseThread) -> None:
         self._db_thread = db_thread
-        self.writers: dict[str, list[Writer]] = {}
+        self.writers: dict[str, list[WriteBuffer]] = {}
         self.followers: dict[str, list[Follower]] = {}
-        self.failures: dict[str, StoreError] = {}  # of runs that this process could not go on writing
+        self.failures: dict[str, StoreError] = {}  # of runs that this process could no longer write
         self.abandoned: frozenset[str] = frozenset()  # their tokens, until a commit can give them up
-        self._ready: dict[Writer, None] = {}
+        self._ready: dict[WriteBuffer, None] = {}
         self._posts: list[tuple[Sender, Batch]] = []
         self._urgent = self._committing = False
         self._last_group = 0.0
         self._group_timer: asyncio.TimerHandle | None = None
         self._poll: asyncio.TimerHandle | asyncio.Future[dict[str, Head]] | None = None
 
-    def add_writer(self, writer: Writer) -> None:
+    def add_writer(self, writer: WriteBuffer) -> None:
         self.writers.setdefault(writer.run_id, []).append(writer)
         self.failures.pop(writer.run_id, None)
         self._plan_poll()
@@ -62,7 +60,7 @@ class Committer:
         self._plan_group(urgent=True)
         return committed
 
-    def wake(self, writer: Writer, urgent: bool) -> None:
+    def wake(self, writer: WriteBuffer, urgent: bool) -> None:
         self._ready[writer] = None
         self._plan_group(urgent)
 
@@ -112,7 +110,7 @@ class Committer:
             try:
                 self._settle(sender, batch, outcome)
             except Exception as error:  # one run's listener must not stop the others
-                if isinstance(sender, Writer):
+                if isinstance(sender, WriteBuffer):
                     self.fail_writer(sender, StoreError(f"Run {batch.run_id} failed on an event: {error!r}"))
         for (_, batch), outcome in zip(group, outcomes, strict=True):
             for writer in self.writers.get(batch.run_id, ()):
@@ -124,7 +122,7 @@ class Committer:
 
     def _settle(self, sender: Sender, batch: Batch, outcome: Outcome) -> None:
         self._publish(batch.run_id, outcome.missed + outcome.stored)
-        if not isinstance(sender, Writer):
+        if not isinstance(sender, WriteBuffer):
             if not sender.done():
                 sender.set_exception(outcome.error) if outcome.error else sender.set_result(None)
         elif isinstance(outcome.error, StoreError):
@@ -139,18 +137,18 @@ class Committer:
             for follower in self.followers.get(run_id, ()):
                 follower.advance(events[-1].seq, isinstance(events[-1], Done), events)
 
-    def fail_writer(self, writer: Writer, error: StoreError) -> None:
+    def fail_writer(self, writer: WriteBuffer, error: StoreError) -> None:
         self._remove_writer(writer)
         if isinstance(error, DiskFull) and writer.seen:
             error = StoreError(f"{error} Then resume the run.")
         if not isinstance(error, Fenced):
             self.abandoned |= {writer.token}
-            if not writer.placed:  # a fenced or placed run goes on elsewhere, and so do its followers
+            if not writer.placed:  # a fenced or placed run continues elsewhere, and so do its followers
                 self.failures[writer.run_id] = error
                 self._fail_followers(writer.run_id, error)
         writer.fail(error)
 
-    def _remove_writer(self, writer: Writer) -> None:
+    def _remove_writer(self, writer: WriteBuffer) -> None:
         if others := [other for other in self.writers.pop(writer.run_id, []) if other is not writer]:
             self.writers[writer.run_id] = others
 

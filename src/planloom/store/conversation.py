@@ -5,8 +5,8 @@ from typing import Any
 
 from planloom.core.state import with_follow_ups
 from planloom.store.claims import is_driven
-from planloom.store.codec import read_fields
 from planloom.store.database import Database, Row, chunks, key, marks
+from planloom.store.rows import read_fields
 from planloom.store.summaries import summary_events, summary_of
 
 SUMMARY_CALL = '%"purpose":"history"%'

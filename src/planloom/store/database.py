@@ -1,10 +1,12 @@
-"""What the log needs from a database. Everything else is shared between SQLite and Postgres."""
+"""The interface that SQLite and Postgres implement, and the thread that keeps it off the event loop."""
 
+import asyncio
 import hashlib
 import re
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from planloom.errors import StoreError
@@ -80,3 +82,37 @@ def key(text: str) -> str:
     if len(text) <= 200 and not re.search("[\0\ud800-\udfff]", text):
         return text
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
+
+
+class DatabaseThread:
+    """A connection with a thread of its own."""
+
+    def __init__(self, db: Database) -> None:
+        self.db = db
+        self._thread: ThreadPoolExecutor | None = None
+        self._closed = False
+
+    def run(self, job: Callable[[Database], T]) -> asyncio.Future[T]:
+        loop = asyncio.get_running_loop()
+        if self._closed:
+            refused = loop.create_future()
+            refused.set_exception(closed_log())
+            return refused
+        self._thread = self._thread or ThreadPoolExecutor(1, "planloom-log")
+        return loop.run_in_executor(self._thread, job, self.db)
+
+    def read(self, work: Callable[[Database], T]) -> asyncio.Future[T]:
+        return self.run(lambda db: db.read(work))
+
+    def write(self, work: Callable[[Database], T]) -> asyncio.Future[T]:
+        return self.run(lambda db: db.write(work))
+
+    async def aclose(self) -> None:
+        thread, self._thread, self._closed = self._thread, None, True
+        if thread:
+            await asyncio.get_running_loop().run_in_executor(thread, self.db.close)
+            thread.shutdown()
+
+
+def closed_log() -> StoreError:
+    return StoreError("The engine was closed. Unfinished runs can be resumed.")

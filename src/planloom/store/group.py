@@ -1,27 +1,17 @@
-"""One transaction that numbers and stores the events of many runs."""
+"""A group commit: one transaction that numbers and stores the events of many runs."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from planloom.core.events import (
-    Approval,
-    Done,
-    Event,
-    FollowUp,
-    ModelCall,
-    RunStarted,
-    RunWaiting,
-    StepProgress,
-)
+from planloom.core.events import Approval, Done, Event, FollowUp, RunStarted, RunWaiting
 from planloom.core.messages import Usage
 from planloom.errors import PlanloomError, RunConflict, StoreError
 from planloom.store.claims import fenced
-from planloom.store.codec import Encoded
 from planloom.store.content import Content, save
 from planloom.store.database import Database, Row, key, marks
 from planloom.store.owners import NO_OWNER, charge
-from planloom.store.queries import Head, read_events, read_heads, unknown_run
+from planloom.store.rows import Encoded, Head, read_events, read_heads, unknown_run
 
 UPDATE_RUN = """ON CONFLICT (run_id) DO UPDATE SET updated = excluded.updated,
     status = excluded.status, last_seq = excluded.last_seq, usage = excluded.usage,
@@ -92,9 +82,8 @@ class _Group:
         if self.content:
             save(self.db, self.content)
         owned = ((self.heads[run_id].owner, events) for run_id, events in self.added.items())
-        charge(
-            self.db, ((who, e) for who, events in owned if who for e in events if isinstance(e, ModelCall))
-        )
+        if calls := [(who, e) for who, events in owned if who for e in events if e.type == "model_call"]:
+            charge(self.db, calls)
         self.db.insert("claims", self.new_claims)
         self._delete("claims", "token", self.old_tokens)
         self._delete("reservations", "id", [id_ for batch in self.batches for id_ in batch.settled])
@@ -127,8 +116,9 @@ class _Group:
                 raise StoreError(f"The log already has a run {batch.run_id}.")
             first = batch.events[0][0] if batch.events else None
             owner = (isinstance(first, RunStarted) and first.options.owner) or NO_OWNER
-            unused = Usage().model_dump_json()
-            self.heads[batch.run_id] = Head(0, "running", unused, batch.placed, owner, {token})
+            self.heads[batch.run_id] = Head(
+                0, "running", Usage().model_dump_json(), batch.placed, owner, {token}
+            )
             self.new_claims.append((token, batch.run_id, "", self.db.owner, 0))
         head = self.heads.get(batch.run_id)
         if head is None or token not in head.tokens:
@@ -154,7 +144,7 @@ class _Group:
         head, stored = self.heads[run_id], []
         for event, body in events:
             head.last_seq += 1
-            stored.append(event.model_copy(update={"run_id": run_id, "seq": head.last_seq}).compact())
+            stored.append(event.model_copy(update={"run_id": run_id, "seq": head.last_seq}))
             self.event_rows.append((run_id, head.last_seq, event.type, body))
         if stored:
             self.added[run_id] += stored
@@ -165,11 +155,11 @@ class _Group:
         usage = head.usage
         if isinstance(last, Done):
             usage = last.usage.model_dump_json()
-        elif spent := [event.usage for event in events if isinstance(event, ModelCall)]:
+        elif spent := [event.usage for event in events if event.type == "model_call"]:
             usage = sum(spent, Usage.model_validate_json(usage)).model_dump_json()
         conversation = first.conversation_id if isinstance(first, RunStarted) else None
         conversation = conversation and key(conversation)
-        tool_calls = sum(isinstance(event, StepProgress) and event.event == "iteration" for event in events)
+        tool_calls = sum(event.type == "step_progress" and event.event == "iteration" for event in events)
         counts = head.last_seq, usage, tool_calls
         return run_id, conversation, first.time, last.time, head.status, *counts, int(head.placed), head.owner
 

@@ -1,27 +1,25 @@
-"""The log as the engine sees it. One `Log` serves one event loop."""
+"""The event store's async API: append, read, subscribe to and list runs. One `Log` serves one event loop."""
 
 import asyncio
 import secrets
 from collections.abc import AsyncGenerator, Callable, Iterable, Sequence
-from contextlib import aclosing, suppress
+from contextlib import aclosing, nullcontext, suppress
 from functools import partial
 from itertools import chain
 from typing import Any
 
 from planloom.core.events import Event, RunStarted, RunStatus, RunWaiting
-from planloom.errors import StoreError
-from planloom.store import claims, conversation, forgetting, owners, queries
-from planloom.store.codec import encode
+from planloom.errors import StoreError, UnknownRun
+from planloom.store import claims, conversation, deletion, owners, rows
+from planloom.store.buffers import Follower, WriteBuffer
+from planloom.store.claims import Spending, reserve
 from planloom.store.committer import Committer
-from planloom.store.content import load
+from planloom.store.content import Packer, load
 from planloom.store.conversation import Turn
-from planloom.store.database import Database, key
-from planloom.store.db_thread import DatabaseThread, closed_log
-from planloom.store.follower import Follower
+from planloom.store.database import Database, DatabaseThread, closed_log, key
 from planloom.store.group import Batch
-from planloom.store.long_values import Packer
 from planloom.store.owners import NO_OWNER
-from planloom.store.reservations import Spending, reserve
+from planloom.store.rows import encode
 from planloom.store.summaries import (
     ConversationSummary,
     RunSummary,
@@ -29,13 +27,29 @@ from planloom.store.summaries import (
     list_runs,
     mentioning,
 )
-from planloom.store.writer import Writer
 
 REMEMBERED_CONVERSATIONS = 200
 REMEMBERED_OWNERS = 10_000  # of runs
 SEARCHED_AT_ONCE = 100  # conversations; others get to read in between
 PAGE = 1000  # events
 OWNER_CHECK_SECONDS = 1.0  # between looks at whether a run's owner is still alive
+
+
+class Writer(WriteBuffer):
+    """The right to append to one run."""
+
+    def __init__(
+        self, log: "Log", run_id: str, token: str, past: list[Event], seen: int, placed: bool
+    ) -> None:
+        super().__init__(run_id, token, seen, log._committer.wake)
+        self.log, self.past, self.placed = log, past, placed
+        log._committer.add_writer(self)
+
+    async def content(self, sha256: str) -> bytes:
+        data = await self.log.content(self.run_id, sha256)
+        if data is None:
+            raise self.error or StoreError(f"Run {self.run_id} is damaged: its content {sha256} is missing.")
+        return data
 
 
 class Log:
@@ -49,8 +63,6 @@ class Log:
 
     def of(self, owner: str | None) -> "Log":
         """A view with only this owner's runs, or with None those that have no owner."""
-        from planloom.store.scoped import ScopedLog
-
         return ScopedLog(self, owner)
 
     async def owner_of(self, run_id: str) -> str:
@@ -63,12 +75,10 @@ class Log:
 
     def create(self, started: RunStarted, *, placed: bool = False, content: Iterable[bytes] = ()) -> Writer:
         """Begins a run without waiting for the disk. A placed one is for the cluster's workers."""
-        writer = Writer(started.run_id, secrets.token_hex(8), [], 0, self._committer.wake, self)
-        writer.placed = placed
+        writer = Writer(self, started.run_id, secrets.token_hex(8), [], 0, placed)
         self._remember_owner(started.run_id, started.options.owner or NO_OWNER)
         for data in content:
             writer.put_content(data)
-        self._committer.add_writer(writer)
         writer.append(started)
         return writer
 
@@ -118,7 +128,7 @@ class Log:
     async def post(self, run_id: str, event: Event, *, content: Iterable[bytes] = (), seen: int = 0) -> None:
         """Appends a follow-up, an approval or a cancel to a run that has not ended, whoever drives it.
 
-        An answer is refused if another, or a follow-up that withdraws its gate, has come since `seen`.
+        An answer is refused if another, or a follow-up that withdraws the request, has come since `seen`.
         """
         packer = Packer()
         for data in content:
@@ -126,7 +136,7 @@ class Log:
         await self._committer.post(
             Batch(key(run_id), [encode(event, packer)], seen=seen, content=packer.take())
         )
-        for writer in list(self._committer.writers.get(run_id, ())):  # a driver here hears it first
+        for writer in list(self._committer.writers.get(run_id, ())):  # a driver here gets it first
             with suppress(StoreError):
                 await writer.flush()
 
@@ -168,7 +178,7 @@ class Log:
         await self.commit_pending(run_id)
         for summary in await self._list(run_id=run_id):
             return summary
-        raise self._committer.failures.get(run_id) or queries.unknown_run(run_id)
+        raise self._committer.failures.get(run_id) or rows.unknown_run(run_id)
 
     async def stopped(self, run_id: str) -> RunSummary:
         """Waits until the run has ended, waits for the user, or has lost its process."""
@@ -250,18 +260,18 @@ class Log:
         """Removes what a run has just recorded of those turns that were deleted since it read them."""
         await self.commit_pending(run_id)
         ids = {turn.run_id for turn in turns}
-        for gone in ids - (await self.reading.read(lambda db: queries.read_heads(db, ids))).keys():
-            await self.writing.write(partial(forgetting.forget_in, run_id=run_id, deleted=gone))
+        for gone in ids - (await self.reading.read(lambda db: rows.read_heads(db, ids))).keys():
+            await self.writing.write(partial(deletion.forget_in, run_id=run_id, deleted=gone))
             await self.writing.read(lambda db: db.erase_traces())
 
     async def matching(self, prefix: str, limit: int = 5) -> list[str]:
         """The ids of runs that start with `prefix`."""
         await self._commit_new_runs()
-        return await self.reading.read(lambda db: queries.matching(db, prefix, limit))
+        return await self.reading.read(lambda db: rows.matching(db, prefix, limit))
 
     async def delete(self, run_id: str) -> None:
         await self.commit_pending(run_id)
-        await self.writing.write(lambda db: forgetting.delete(db, run_id, self._committer.abandoned))
+        await self.writing.write(lambda db: deletion.delete(db, run_id, self._committer.abandoned))
         await self.writing.read(lambda db: db.erase_traces())
         self._turns = {
             name: turns for name, turns in self._turns.items() if all(t.run_id != run_id for t in turns)
@@ -281,7 +291,7 @@ class Log:
         if len(self._owners) > REMEMBERED_OWNERS:
             del self._owners[next(iter(self._owners))]
 
-    async def _take(self, run_id: str, after: int, claim: Callable[[Database, str], queries.Head]) -> Writer:
+    async def _take(self, run_id: str, after: int, claim: Callable[[Database, str], rows.Head]) -> Writer:
         token = secrets.token_hex(8)
         try:
             head = await self.writing.write(lambda db: claim(db, token))
@@ -289,23 +299,20 @@ class Log:
         except (StoreError, asyncio.CancelledError):
             self._committer.abandoned |= {token}
             raise
-        writer = Writer(run_id, token, past, head.last_seq, self._committer.wake, self)
-        writer.placed = head.placed
-        self._committer.add_writer(writer)
-        return writer
+        return Writer(self, run_id, token, past, head.last_seq, head.placed)
 
     async def _list(self, **filters: Any) -> list[RunSummary]:
         return await self.reading.read(lambda db: list_runs(db, self._committer.abandoned, **filters))
 
-    async def _head(self, run_id: str) -> queries.Head:
+    async def _head(self, run_id: str) -> rows.Head:
         await self.commit_pending(run_id)
-        heads = await self.reading.read(lambda db: queries.read_heads(db, [key(run_id)]))
+        heads = await self.reading.read(lambda db: rows.read_heads(db, [key(run_id)]))
         if run_id not in heads:
-            raise self._committer.failures.get(run_id) or queries.unknown_run(run_id)
+            raise self._committer.failures.get(run_id) or rows.unknown_run(run_id)
         return heads[run_id]
 
     async def _read(self, run_id: str, after: int, last: int) -> list[Event]:
-        return await self.reading.read(lambda db: queries.read_events(db, run_id, after, last))
+        return await self.reading.read(lambda db: rows.read_events(db, run_id, after, last))
 
     async def commit_pending(self, run_id: str) -> None:
         """Lets this process read what it has just appended."""
@@ -315,7 +322,75 @@ class Log:
         await _flush(writer for writer in chain(*self._committer.writers.values()) if writer.seen == 0)
 
 
-async def _flush(writers: Iterable[Writer]) -> None:
+def _if_owned(name: str, *, else_none: bool = False) -> Any:
+    """A method of `ScopedLog` that calls the whole log's, once the run has proved to be the owner's."""
+
+    async def scoped(self: "ScopedLog", run_id: str, *arguments: Any, **named: Any) -> Any:
+        with suppress(UnknownRun) if else_none else nullcontext():
+            await self.owner_of(run_id)
+            return await getattr(self._whole, name)(run_id, *arguments, **named)
+        return None
+
+    return scoped
+
+
+class ScopedLog(Log):
+    """A tenant's view, in which another owner's run does not exist.
+
+    It has no connections, so a method of `Log` that is not scoped here fails, and cannot leak.
+    """
+
+    post = _if_owned("post")
+    read = _if_owned("read")
+    summary = _if_owned("summary")
+    stopped = _if_owned("stopped")
+    delete = _if_owned("delete")
+    forget_deleted = _if_owned("forget_deleted")
+    commit_pending = _if_owned("commit_pending")
+    conversation_from = _if_owned("conversation_from")
+    content = _if_owned("content", else_none=True)
+    step_result = _if_owned("step_result", else_none=True)
+    first_event = _if_owned("first_event", else_none=True)
+
+    def __init__(self, whole: Log, owner: str | None) -> None:
+        self._whole, self._owner = whole, owner or NO_OWNER
+
+    def of(self, owner: str | None) -> Log:
+        assert self._owner == (owner or NO_OWNER), "a view cannot be widened"
+        return self
+
+    async def owner_of(self, run_id: str) -> str:
+        if await self._whole.owner_of(run_id) != self._owner:
+            raise rows.unknown_run(run_id)
+        return self._owner
+
+    async def runs(self, **filters: Any) -> list[RunSummary]:
+        if before := filters.get("before"):
+            await self.owner_of(before)
+        return await self._whole.runs(**filters, owner=self._owner)
+
+    async def conversations(self, **filters: Any) -> list[ConversationSummary]:
+        return await self._whole.conversations(**filters, owner=self._owner)
+
+    async def turns_before(self, *arguments: Any, **named: Any) -> list[Turn]:
+        return await self._whole.turns_before(*arguments, **named, owner=self._owner)
+
+    async def used_today(self, **named: Any) -> tuple[int, float]:
+        return await self._whole.used_today(**named, owner=self._owner)
+
+    async def pages(self, run_id: str, last_seq: int | None = None) -> AsyncGenerator[list[Event], None]:
+        await self.owner_of(run_id)
+        async for page in self._whole.pages(run_id, last_seq):
+            yield page
+
+    async def follow(self, run_id: str, after: int = 0) -> AsyncGenerator[Event, None]:
+        await self.owner_of(run_id)
+        async with aclosing(self._whole.follow(run_id, after)) as events:
+            async for event in events:
+                yield event
+
+
+async def _flush(writers: Iterable[WriteBuffer]) -> None:
     for writer in list(writers):
         if writer.unsaved:
             with suppress(StoreError):  # the writer's own listener reports it

@@ -1,9 +1,70 @@
-"""The store's tables. Format N is what the first N migrations make; a released one never changes."""
+"""Schema migrations. Format N is what the first N of them make; a released one never changes.
 
+A migration is a list of steps: SQL that both databases take, or a function of the connection. Functions work
+on events' raw fields, so that they do not depend on today's event classes.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from planloom.core.state import with_follow_ups
 from planloom.errors import StoreError
 from planloom.store.database import Database
+from planloom.store.rows import read_fields, rewrite
 
-MIGRATIONS = [
+
+def _drop_copied_turns(db: Database) -> None:
+    """Format 1 copied a conversation's earlier turns into each run's `history`. Now none is copied."""
+    conversations: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for owner, conversation_id, run_id in db.execute(
+        "SELECT owner, conversation_id, run_id FROM runs WHERE conversation_id IS NOT NULL "
+        "ORDER BY created, run_id"
+    ):
+        conversations[owner, conversation_id].append(run_id)
+    for run_ids in conversations.values():
+        earlier: list[tuple[set[str], set[str]]] = []
+        for run_id in run_ids:
+            rewrite(db, run_id, "run_started", "%", partial(_drop_turns, earlier))
+            earlier.append(_versions_of_turn(db, run_id))
+
+
+def _versions_of_turn(db: Database, run_id: str) -> tuple[set[str], set[str]]:
+    """Each request and each answer that a run has had, since it may have been copied at any time."""
+    found: dict[str, list[str]] = {"goal": [], "content": [], "answer": []}
+    for [body] in db.execute(
+        """SELECT body FROM events WHERE run_id = ? AND type IN ('run_started', 'follow_up', 'done')
+           ORDER BY seq""",
+        [run_id],
+    ):
+        fields = read_fields(db, run_id, body, without=["options"])
+        for name in found.keys() & fields.keys():
+            found[name].append(fields[name])
+    follow_ups = found["content"]
+    requests = {
+        with_follow_ups(goal, follow_ups[:n]) for goal in found["goal"] for n in range(len(follow_ups) + 1)
+    }
+    return requests, {"", *(answer.strip() for answer in found["answer"])}
+
+
+def _drop_turns(turns: list[tuple[set[str], set[str]]], started: dict[str, Any]) -> bool:
+    """What stays is the caller's own history, which came first, and copies of runs that no longer exist."""
+    options = started.get("options", {})
+    history = [] if options.get("recalls") else options.get("history", [])  # format 2 made no copies
+    length = len(history)
+    for requests, answers in reversed(turns):
+        for n in reversed(range(len(history) - 1)):
+            asked, told = history[n : n + 2]
+            if asked["role"] == "user" and asked["content"] in requests:
+                answer = f"\n\n{told['content']}".rsplit("\n\n[Status: ", 1)[0].strip()
+                if told["content"] in answers or answer in answers:
+                    del history[n : n + 2]
+                    break
+    return len(history) < length
+
+
+MIGRATIONS: list[list[str | Callable[[Database], None]]] = [
     [
         """CREATE TABLE runs (
             run_id TEXT PRIMARY KEY,
@@ -62,13 +123,14 @@ MIGRATIONS = [
             token_sha256 TEXT NOT NULL UNIQUE,
             created DOUBLE PRECISION NOT NULL)""",
     ],
+    [_drop_copied_turns],
 ]
 
 
-def is_current(version: int, place: str) -> bool:
+def is_current(version: int, name: str) -> bool:
     if version > len(MIGRATIONS):
         raise StoreError(
-            f"{place} has format {version}, from a newer release of planloom; this one reads up to format "
+            f"{name} has format {version}, from a newer release of planloom; this one reads up to format "
             f"{len(MIGRATIONS)}. Upgrade planloom. Nothing was changed."
         )
     return version == len(MIGRATIONS)
@@ -76,7 +138,7 @@ def is_current(version: int, place: str) -> bool:
 
 def migrate(db: Database, version: int) -> int:
     """Brings the tables up to date, in the caller's transaction. Returns the new version."""
-    for statements in MIGRATIONS[version:]:
-        for statement in statements:
-            db.execute(statement)
+    for migration in MIGRATIONS[version:]:
+        for step in migration:
+            db.execute(step) if isinstance(step, str) else step(db)
     return len(MIGRATIONS)

@@ -1,4 +1,4 @@
-"""What the store keeps of owners beside their runs: what each has used by the day, and the server's users."""
+"""Tenants' daily usage, and the server's user accounts."""
 
 import hashlib
 import time
@@ -22,7 +22,7 @@ def charge(db: Database, calls: Iterable[tuple[str, ModelCall]]) -> None:
         total = totals[owner, int(call.time // DAY)]
         total[0] += call.usage.input_tokens + call.usage.output_tokens
         total[1] += call.usage.cost or 0
-    db.insert("daily_usage", [(*place, *total) for place, total in sorted(totals.items())], ADD_USAGE)
+    db.insert("daily_usage", [(*owner_day, *total) for owner_day, total in sorted(totals.items())], ADD_USAGE)
 
 
 def used_today(db: Database, owner: str) -> tuple[int, float]:

@@ -1,4 +1,4 @@
-"""The log in Postgres, in a schema of its own. It rides out a restart of the server."""
+"""The log in Postgres, in a schema of its own. It survives a restart of the server."""
 
 import time
 from collections.abc import Callable, Collection
@@ -189,5 +189,5 @@ class Postgres(Database):
         elif isinstance(error, psycopg.errors.InsufficientPrivilege):
             fix = "The user needs CREATE on the database, or to own a schema named planloom."
         else:
-            fix = "What was saved is intact; resume the run once that is mended."
+            fix = "What was saved is intact; resume the run once that is fixed."
         return f"The Postgres {self._server.name} cannot be used ({cause}). {fix}"

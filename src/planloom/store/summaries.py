@@ -9,9 +9,8 @@ from typing import Any
 from planloom.core.events import Done, Event, FollowUp, RunStarted, RunStatus
 from planloom.core.messages import Frozen, Usage
 from planloom.errors import StoreError, UsageError
-from planloom.store.codec import decode
 from planloom.store.database import Database, Row, chunks, key, marks
-from planloom.store.queries import unknown_run
+from planloom.store.rows import decode, unknown_run
 
 SEARCHED = {"run_started": "goal", "follow_up": "content", "done": "answer"}
 
@@ -114,7 +113,7 @@ def mentioning(
     db: Database, owner: str, conversations: list[ConversationSummary], text: str
 ) -> list[ConversationSummary]:
     """Those whose goals, follow-ups and answers have every word. SQL would miss long values, kept by hash."""
-    ids, words = [key(each.conversation_id) for each in conversations], _folded(text).split()
+    ids, words = [key(each.conversation_id) for each in conversations], _normalised(text).split()
     runs = db.execute(
         f"SELECT run_id, conversation_id FROM runs WHERE owner = ? AND conversation_id IN {marks(ids)}",
         [owner, *ids],
@@ -122,12 +121,12 @@ def mentioning(
     events, missing = summary_events(db, [run_id for run_id, _ in runs]), dict.fromkeys(ids, words)
     for run_id, id_ in runs:
         for event in events[run_id]:
-            said = _folded(getattr(event, SEARCHED[event.type]))
+            said = _normalised(getattr(event, SEARCHED[event.type]))
             missing[id_] = [word for word in missing[id_] if word not in said]
     return [each for each, id_ in zip(conversations, ids, strict=True) if not missing[id_]]
 
 
-def _folded(text: str) -> str:
+def _normalised(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 

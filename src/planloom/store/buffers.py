@@ -1,46 +1,40 @@
-"""The right to append to one run, held under a fencing token."""
+"""The queues on either side of a commit: events that wait to be written, and events that wait to be read."""
 
 import asyncio
 import time
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import groupby
-from typing import TYPE_CHECKING
 
-from planloom.core.events import Answer, Done, Event, RunWaiting
-from planloom.errors import StoreError
-from planloom.store.codec import encode
+from planloom.core.events import Done, Event, RunWaiting
+from planloom.errors import PlanloomError, StoreError
+from planloom.store.content import Packer
 from planloom.store.group import Batch, Outcome
-from planloom.store.long_values import Packer
-
-if TYPE_CHECKING:
-    from planloom.store.log import Log
+from planloom.store.rows import encode
 
 # A process that was frozen just after a commit may have lost the run since, so it asks again.
 STALE_PROOF_SECONDS = 2
 MAX_RELAXED_BATCH = 1000  # events in a commit that nobody waits for; a huge plan is not encoded all at once
+FOLLOWER_BUFFER = 500  # events held for a reader; one that falls further behind catches up from the database
 
 
-class Writer:
+class WriteBuffer:
+    """One run's events that are not committed yet, under the fencing token that allows them."""
+
     def __init__(
-        self,
-        run_id: str,
-        token: str,
-        past: list[Event],
-        seen: int,
-        wake: Callable[["Writer", bool], None],
-        log: "Log",
+        self, run_id: str, token: str, seen: int, wake: Callable[["WriteBuffer", bool], None]
     ) -> None:
-        self.run_id, self.token, self.past = run_id, token, past
+        self.run_id, self.token = run_id, token
         self.seen = seen  # every event up to here is this writer's own, or was handed over
         self.error: StoreError | None = None
         self.closed = self.placed = False
         self._wake = wake  # asks for a place in the next group, urgently or not
-        self.log, self._packer = log, Packer()
-        self.mended = False  # an event had to be changed to be stored
+        self._packer = Packer()
+        self.mended = False  # an event had to be altered to be stored
         self._on_error: Callable[[StoreError], None] | None = None
-        self._unheard: list[Event] = []
-        self._on_event: Callable[[Event], None] = self._unheard.append
+        self._undelivered: list[Event] = []
+        self._on_event: Callable[[Event], None] = self._undelivered.append
         self._answering = False
         self._pending: list[Event] = []
         self._settled: list[str] = []
@@ -50,17 +44,17 @@ class Writer:
         self._committing: list[asyncio.Future[None]] = []
 
     def listen(self, on_event: Callable[[Event], None], on_error: Callable[[StoreError], None]) -> None:
-        """Hands over the events that others append after `past`, and the error that ends this writer."""
+        """Hands over the events that others append after the claim, and the error that ends this writer."""
         self._on_event, self._on_error = on_event, on_error
-        while self._unheard:
-            on_event(self._unheard.pop(0))
+        while self._undelivered:
+            on_event(self._undelivered.pop(0))
         if self.error:
             on_error(self.error)
 
     def append(self, event: Event) -> None:
         if self.closed:
             return
-        first_token = isinstance(event, Answer) and not self._answering
+        first_token = event.type == "answer" and not self._answering
         self._answering |= first_token
         self._pending.append(event)
         self._wake(self, first_token)
@@ -71,12 +65,6 @@ class Writer:
         if not self.closed:
             self._wake(self, False)
         return sha256
-
-    async def content(self, sha256: str) -> bytes:
-        data = await self.log.content(self.run_id, sha256)
-        if data is None:
-            raise self.error or StoreError(f"Run {self.run_id} is damaged: its content {sha256} is missing.")
-        return data
 
     def free(self, reservation: str) -> None:
         """Gives a reservation up, in the commit that holds whatever is appended before the next `await`."""
@@ -107,7 +95,7 @@ class Writer:
         with suppress(StoreError):
             await self.flush()
 
-    # The rest is for the log.
+    # The rest is for the committer.
 
     @property
     def unsaved(self) -> bool:
@@ -169,12 +157,52 @@ class Writer:
 
 
 def _merge_deltas(events: list[Event]) -> Iterator[Event]:
-    for are_deltas, run in groupby(
-        events, lambda event: isinstance(event, Answer) and event.status == "delta"
-    ):
+    for are_deltas, run in groupby(events, lambda event: event.type == "answer" and event.status == "delta"):
         neighbours = list(run)
         if are_deltas and len(neighbours) > 1:
-            content = "".join(event.content for event in neighbours if isinstance(event, Answer))
+            content = "".join(event.content for event in neighbours if event.type == "answer")
             yield neighbours[0].model_copy(update={"content": content})
         else:
             yield from neighbours
+
+
+class Follower:
+    """One subscriber's position in a live run."""
+
+    def __init__(self, after: int, read: Callable[[int, int], Awaitable[list[Event]]]) -> None:
+        self._given, self._read = after, read
+        self.last_seq = 0
+        self._ended = False
+        self._error: PlanloomError | None = None
+        self._recent: deque[Event] = deque(maxlen=FOLLOWER_BUFFER)
+        self._news = asyncio.Event()
+
+    def advance(self, last_seq: int, ended: bool, events: Sequence[Event] = ()) -> None:
+        self._recent.extend(events)
+        if last_seq > self.last_seq:
+            self.last_seq, self._ended = last_seq, ended
+            self._news.set()
+
+    def fail(self, error: PlanloomError) -> None:
+        self._error = error
+        self._news.set()
+
+    async def take(self) -> list[Event]:
+        """Waits for the next events. There are none once the run has ended."""
+        while True:
+            if self._recent and self._recent[0].seq <= self._given + 1:
+                event = self._recent.popleft()
+                if event.seq > self._given:
+                    self._given = event.seq
+                    return [event]
+            elif self._given < self.last_seq:
+                after, self._given = self._given, min(self.last_seq, self._given + FOLLOWER_BUFFER)
+                if events := await self._read(after, self._given):
+                    return events
+            elif self._ended:
+                return []
+            elif self._error:
+                raise self._error
+            else:
+                self._news.clear()
+                await self._news.wait()
