@@ -33,7 +33,7 @@ class Journal:
         self.writer.listen(self.apply, self._fail)
 
     def stamped(self, event: Event) -> Event:
-        return event.model_copy(update={"run_id": self.state.run_id, "time": time.time()}).compact()
+        return event.model_copy(update={"run_id": self.state.run_id, "time": time.time()})
 
     def record(self, *events: Event) -> None:
         for event in map(self.stamped, events):

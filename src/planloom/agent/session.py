@@ -116,7 +116,7 @@ class Session:
             before = state.options.reuse.first_asked if state.options.reuse else None
             return await asyncio.to_thread(memory_of, turns, self.resources.workspace, before)
 
-        if state.options.recalls:
+        if state.conversation_id:
             self.memory = await self.once("memory", read)
         return self.memory
 

@@ -222,7 +222,6 @@ class Engine(Backend):
             history=tuple(
                 Message(role=turn.role, content=self.settings.redact(turn.content)) for turn in history
             ),
-            recalls=bool(arguments.get("conversation_id")),
             approve=arguments.get("approve", False),
             approvals=arguments.get("approvals") or "ask",
             budget=check.read_budget(arguments),

@@ -28,7 +28,6 @@ from planloom.tools.base import Tool
 from planloom.tools.files.documents import read_text
 
 VERSION = 2  # version 1 lacks `output`, `documents` and the fields from `partial` on, and reads the same
-FIRST_FIELDS = {"id", "task", "dependencies", "tool_hint", "model_hint", "tool_arguments", "for_each"}
 MAX_BYTES = 20_000_000
 MAX_PASTED_CHARS = 200_000_000  # of parameters, into the goal and all tasks
 PLAN_FIELDS = (
@@ -105,8 +104,6 @@ def dump_plan(plan: Plan, form: Literal["yaml", "json"] = "yaml") -> str:
 
     document = {"version": VERSION, **plan.model_dump(mode="json", exclude_defaults=True)}
     document["steps"] = document.pop("steps")
-    if not (plan.output or plan.documents) and all(step.keys() <= FIRST_FIELDS for step in document["steps"]):
-        document["version"] = 1  # so that earlier releases read it too
     for step in document["steps"]:
         if (arguments := _arguments(step.get("tool_arguments"))) is not None:
             step["tool_arguments"] = arguments  # an object is easier to edit than JSON in a string

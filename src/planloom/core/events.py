@@ -1,7 +1,7 @@
 """Everything that happens in a run. The same objects go to the log, to Python, to `--json` and over SSE."""
 
 from functools import cache
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter
 
@@ -199,11 +199,6 @@ class ModelCall(BaseEvent):
     step_id: str | None = None
     round: int = 0
     version: int = 0
-
-    def compact(self) -> Self:
-        for part in (self.usage, self.reply, self.reply.usage) if self.reply else ():
-            part.compact()
-        return super().compact()
 
 
 class Criterion(Frozen):

@@ -1,20 +1,12 @@
 """What is said to and by a model, in the form that the log keeps."""
 
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
-
-_FIELD_SETS: dict[frozenset[str], set[str]] = {}
 
 
 class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
-
-    def compact(self) -> Self:
-        """Shares pydantic's set of the fields that were given, which is several times as large as they."""
-        given = self.__pydantic_fields_set__
-        object.__setattr__(self, "__pydantic_fields_set__", _FIELD_SETS.setdefault(frozenset(given), given))
-        return self
 
 
 class Usage(Frozen):

@@ -58,7 +58,6 @@ class Reuse(Frozen):
 class Options(Frozen):
     instructions: str | None = None
     history: tuple[Message, ...] = ()
-    recalls: bool = False  # its conversation is read from the store; format 1 copied that into `history`
     approve: bool = False  # show each plan to the user before it runs
     approvals: Approvals = "ask"  # how gates are answered; "grant" never covers a call in doubt
     budget: Budget = Budget()

@@ -236,7 +236,7 @@ def read_step(written: object, position: int) -> Step:
     if not any(plain_key(key) in SYNONYMS["id"] for key in written):
         written = {**written, "id": position}
     try:
-        return Step.model_validate(written).compact()
+        return Step.model_validate(written)
     except ValidationError as error:
         problem = error.errors()[0]
         name = written.get("id", position)

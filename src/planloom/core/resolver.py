@@ -81,9 +81,8 @@ class Resolver:
             "dependencies": tuple(rounds),
             "dependency_rounds": tuple(rounds.values()),
         }
-        return StepPlanned.model_validate(
-            vars(step) | resolved | {"step_id": step.id, "round": self.round}
-        ).compact()
+        given = {name: getattr(step, name) for name in step.model_fields_set}  # pydantic keeps a set of them
+        return StepPlanned.model_validate(given | resolved | {"step_id": step.id, "round": self.round})
 
     def _cycle(self) -> str:
         path: dict[str, None] = {}
