@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from planloom.api.requests import RecordedRequest
+from planloom.api.result import RecordedRequest
 from planloom.core import events
 from planloom.server import schemas
 

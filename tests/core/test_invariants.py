@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from planloom.core import events as ev
 from planloom.core.decide import decide
 from planloom.modes import MODES, fold
-from planloom.modes.documents.author import name_of
+from planloom.modes.documents import name_of
 from planloom.modes.team import rules as team
 from tests.core.world import World
 

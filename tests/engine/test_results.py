@@ -9,8 +9,8 @@ from pydantic import BaseModel
 
 from planloom import Engine, tool
 from planloom.core import events as ev
+from planloom.core.endings import Placer
 from planloom.core.messages import Reply
-from planloom.core.placing import Placer
 from planloom.core.steps import StepState
 from planloom.models.protocol import ModelError
 from planloom.models.tokens import request_tokens

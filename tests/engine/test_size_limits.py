@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from planloom import Engine
-from planloom.api import plan_file, plan_size, plan_text
+from planloom.api import plan_file, plan_text
 from planloom.errors import InvalidPlan, StoreError, UsageError
 from planloom.models import ModelError
 from planloom.testing import FunctionModel, ScriptedModel
@@ -25,7 +25,7 @@ STEPS = [{"id": "a", "task": "One."}, {"id": "b", "task": "Two.", "dependencies"
 )
 def test_steps_are_counted_before_yaml_is_built(monkeypatch, layout):
     monkeypatch.setattr(plan_text, "LARGE", 0)
-    monkeypatch.setattr(plan_size, "MAX_STEPS", 6)
+    monkeypatch.setattr(plan_text, "MAX_STEPS", 6)
     assert len(plan_file.parse_plan(layout(6)).steps) == 6
     monkeypatch.setattr(plan_text, "Loader", None)
     with pytest.raises(InvalidPlan, match="at most 100,000 steps"):

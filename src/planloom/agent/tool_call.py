@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 from planloom.agent.outcomes import Paused
 from planloom.agent.session import Session
-from planloom.core.approvals import ApprovalState
 from planloom.core.effects import digest, signature
 from planloom.core.events import Approval, StepProgress, ToolResult
 from planloom.core.loops import last_pass
+from planloom.core.reducers import ApprovalState
 from planloom.core.steps import StepState
 from planloom.errors import ToolError
 from planloom.tools.base import AwaitsReply, Picture, Tool, ToolContext, ToolOutput

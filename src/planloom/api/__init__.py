@@ -1,1 +1,1 @@
-"""What a program touches: the engine, runs, results and plan files."""
+"""The public API: the engine, runs, results and plan files."""

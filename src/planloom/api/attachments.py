@@ -1,4 +1,4 @@
-"""Turns what is attached to a goal into what the log keeps of it."""
+"""Checks and loads the files and images that are attached to a goal."""
 
 import asyncio
 import io

@@ -1,4 +1,4 @@
-"""What an engine's runs are given: settings, models, tools, a log and a host to be driven on."""
+"""The engine's resources: settings, models, tools, the log, and the host that runs are executed on."""
 
 import asyncio
 import copy
@@ -36,7 +36,7 @@ class Services:
 
     log: Log
     host: Host
-    # For each run that ends when its caller leaves, what cancels it
+    # Cancel callbacks of the runs that stop when their caller disconnects
     bound: set[Callable[[], Awaitable[None]]] = field(default_factory=set)
     admitting: WeakValueDictionary[str, asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
@@ -68,7 +68,7 @@ class Backend:
         self._is_view, self._context = False, None
         self._workspaces, self._limits = Workspaces(), OwnerLimits.of(self.settings)
         self.workspace_chosen, self._instructions = workspace is not None, instructions
-        self.moves_runs = False  # the user has asked for a stored run to go on in this workspace
+        self.moves_runs = False  # the user has asked for a stored run to resume in this workspace
         self.contexts, self.output_types = Contexts(context_for), OutputTypes()
         self.hooks = HookChain(hooks)
         self._rules = self.settings.read(Rules)
@@ -122,7 +122,7 @@ class Backend:
 
     @asynccontextmanager
     async def admission(self) -> AsyncIterator[None]:
-        """Around setting a run going. Raises `LimitReached` if the owner may not have one more."""
+        """Wraps the start of a run. Raises `LimitReached` if the owner may not have one more."""
         if self.owner is not None:
             await self._limits.check_day(self.log)
         if self.owner is None or not self._limits.max_runs:
@@ -160,7 +160,7 @@ class Backend:
         return self.workspace if self.moves_runs or not began_in.is_dir() else began_in
 
     async def resources_for(self, run_id: str, options: Options, context: Any = None) -> Resources:
-        """What a stored run needs to go on here. Raises `UsageError` if tools or the context are missing."""
+        """What a stored run needs to resume here. Raises `UsageError` if tools or the context are missing."""
         workspace = self.workspace_of(options)
         if missing := [name for name in options.hooks if name not in self.hooks.names]:
             raise UsageError(

@@ -19,12 +19,12 @@ from planloom.api.plan_file import as_parameter, check_runnable
 from planloom.api.result import RunResult
 from planloom.api.reuse import read_earlier
 from planloom.api.run import Run
-from planloom.api.step_types import step_types, with_output_type
+from planloom.api.unstored import step_types, with_output_type
 from planloom.common.sync import run_sync
 from planloom.core.events import Done, Event, Notice, RunStarted, RunStatus
 from planloom.core.messages import Message
 from planloom.core.options import Options
-from planloom.core.parameters import fill
+from planloom.core.values import fill
 from planloom.errors import PlanloomError, StoreError, UsageError
 from planloom.modes import choose_mode
 from planloom.runtime.documents import documents_folder
@@ -67,7 +67,7 @@ class Engine(Backend):
                 yield event
 
     async def start(self, goal: str, **arguments: Unpack[RunArguments]) -> Run:
-        """Starts a run that goes on by itself, and returns a handle to watch and steer it."""
+        """Starts a run in the background, and returns a handle to watch and steer it."""
         return await self.stored(await self.begin(goal, **arguments))
 
     def handle(self, run_id: str) -> Run:
@@ -94,7 +94,7 @@ class Engine(Backend):
     @overload
     async def resume(self, run_id: str, **arguments: Unpack[ResumeArguments]) -> RunResult: ...
     async def resume(self, run_id: str, **arguments: Any) -> RunResult:
-        """Goes on with a run from its log. One that is over for good just gives its result."""
+        """Resumes a run from its log. One that is over for good just gives its result."""
         check.check_arguments(arguments, ResumeArguments.__annotations__)
         run = self.handle(run_id)
         if not (await run.state()).lifecycle.resumable and arguments.get("reply") is None:
@@ -126,7 +126,7 @@ class Engine(Backend):
         return WeakValueDictionary()
 
     async def begin(self, goal: str, *, questions: bool = True, **arguments: Unpack[RunArguments]) -> Run:
-        """Sets a run going without waiting for the log. `questions`: it gets `ask_user` without naming it."""
+        """Starts a run without waiting for the log. `questions`: it gets `ask_user` without naming it."""
         check.check_arguments(arguments, RunArguments.__annotations__)
         goal = self.settings.redact(check.checked_text(goal, "goal"))
         if arguments.get("context") is None:
@@ -144,7 +144,7 @@ class Engine(Backend):
             arguments.get("allow_tools"), arguments.get("deny_tools") or (), questions=questions
         )
         if plan := options.plan:
-            if given_plan:  # a planner's may have flaws that its agents mended
+            if given_plan:  # a planner's may have flaws that its agents fixed
                 await asyncio.to_thread(check_runnable, goal, plan, options.parameters, tools)
             goal = fill(goal, options.parameters)
         attached = Attached()
@@ -195,9 +195,8 @@ class Engine(Backend):
             if run.cancel in bound:
                 with suppress(PlanloomError):
                     await run.cancel()
-            bound.discard(
-                run.cancel
-            )  # not reached if the loop is shutting down; `Services.aclose` then cancels it
+            # Not reached if the loop is shutting down; `Services.aclose` then cancels the run.
+            bound.discard(run.cancel)
             raise
         except Exception:
             bound.discard(run.cancel)

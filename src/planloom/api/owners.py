@@ -1,4 +1,4 @@
-"""Owners' names and workspaces."""
+"""Multi-tenancy: checks owners' names, and keeps their workspaces apart."""
 
 import threading
 from os import PathLike

@@ -1,4 +1,4 @@
-"""Misuses of a step's workflow fields, found before anything runs."""
+"""Validates a plan's workflow fields, such as `when`, `repeat` and `tools`, before anything runs."""
 
 from collections.abc import Collection, Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""Plans as people keep and edit them: JSON or YAML with the planner's own fields."""
+"""Loads, validates and writes plan files: JSON or YAML with the planner's own fields."""
 
 import difflib
 import json
@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 from planloom.api.plan_checks import check_fields, check_path, check_tools
-from planloom.core import parameters as params
 from planloom.core.plan import (
     SPELLINGS,
     SYNONYMS,
@@ -22,7 +21,7 @@ from planloom.core.plan import (
 )
 from planloom.core.resolver import resolve
 from planloom.core.steps import StepState
-from planloom.core.values import split_path
+from planloom.core.values import inputs, references, split_path
 from planloom.errors import InvalidPlan, ToolError
 from planloom.tools.base import Tool
 from planloom.tools.files.documents import read_text
@@ -122,29 +121,27 @@ def check_graph(plan: Plan, round_: int = 1, earlier: Sequence[StepState] = ()) 
 def check_runnable(goal: str, plan: Plan, values: Mapping[str, str], tools: Mapping[str, Tool]) -> None:
     """Finds what would go wrong in the middle of a run, before any of it has run."""
     check_graph(plan)
-    pasted_in = (params.references(text) for text in [goal, *(step.task for step in plan.steps)])
+    pasted_in = (references(text) for text in [goal, *(step.task for step in plan.steps)])
     if sum(len(values.get(name, "")) for names in pasted_in for name in names) > MAX_PASTED_CHARS:
         raise InvalidPlan(
             f"The parameters would add over {MAX_PASTED_CHARS:,} characters to the tasks. "
             "Put long material in a file."
         )
-    unused = values.keys() - {*plan.parameters, *params.references(plan.goal)}
+    unused = values.keys() - {*plan.parameters, *references(plan.goal)}
     steps = {step.id: step for step in plan.steps}
     for step in plan.steps:
         check_tools(step, tools)
         texts, code = _check_call(step, tools)
-        known = {*values, *params.inputs(step)}
-        if pasted := known.intersection(params.references(code)):
+        known = {*values, *inputs(step)}
+        if pasted := known.intersection(references(code)):
             raise InvalidPlan(f"Step '{step.id}' pastes a value into code. Write inputs[\"{min(pasted)}\"].")
-        for name in params.references(step.task) + [
-            name for text in texts for name in params.references(text)
-        ]:
+        for name in references(step.task) + [name for text in texts for name in references(text)]:
             if found := split_path(name, known):
                 if found[0] in step.dependencies:
                     check_path(step, f"${{{name}}}", steps[found[0]], found[1])
                 name = found[0]
             unused.discard(name)
-            if name == step.for_each and name not in params.references(step.task):
+            if name == step.for_each and name not in references(step.task):
                 raise InvalidPlan(f"Step '{step.id}' runs for each item of '{name}', so write ${{item}}.")
             if name not in known and name != step.for_each:
                 raise InvalidPlan(
@@ -169,7 +166,7 @@ def _check_call(step: Step, tools: Mapping[str, Tool]) -> tuple[list[str], str]:
     code = str(arguments.get(tool.code_parameter or "", ""))
     texts = _texts([value for name, value in arguments.items() if name != tool.code_parameter])
     try:
-        if not any(map(params.references, texts)):  # otherwise the values are not known yet
+        if not any(map(references, texts)):  # otherwise the values are not known yet
             tool.validate(arguments)
     except ToolError as error:
         raise InvalidPlan(f"Step '{step.id}': {error}") from None

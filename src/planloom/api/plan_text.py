@@ -1,4 +1,4 @@
-"""JSON or YAML as a person meant it, with faults named by their line."""
+"""Parses a plan file's JSON or YAML. A fault is named by its line, and a huge text is refused early."""
 
 import json
 import re
@@ -8,8 +8,8 @@ from typing import Any, ClassVar, Self
 
 import yaml
 
-from planloom.api.plan_size import TOO_DEEP, TOO_MANY_VALUES, check_json_size, check_yaml_size
-from planloom.common.json_size import MAX_VALUES
+from planloom.common.json_size import MAX_VALUES, json_size
+from planloom.core.plan import MAX_STEPS, TOO_MANY_STEPS
 from planloom.errors import InvalidPlan
 
 LARGE = 200_000  # characters; a shorter text is quick to read, whatever it holds
@@ -27,6 +27,11 @@ PLAIN_VALUES = {
     "float": r"-?(?:0|[1-9][0-9]*)\.[0-9]+(?:e[-+][0-9]+)?",
     "merge": r"<<",
 }
+MAX_DEPTH = 300
+TOO_DEEP = "It is nested too deeply to be a plan."
+TOO_MANY_VALUES = f"It has more than {MAX_VALUES:,} values, the limit for a plan."
+FIRST_STEP = re.compile(r"(?m)^steps:[ \r]*\n( *)-\s")
+NEXT_FIELD = re.compile(r"\n[^\s#-]")
 
 
 class WrittenNumber(float):
@@ -146,3 +151,31 @@ def _explained(error: Exception, text: str) -> str:
         "Indent with spaces." if "\\t" in problem else "Check its indentation, and quote text that has `: `."
     )
     return f"Line {mark.line + 1} is not valid YAML: {problem}. {hint}"
+
+
+def check_json_size(text: str) -> None:
+    if excess := json_size(text.encode(errors="replace")).excess:
+        raise InvalidPlan(f"It has {excess}, which is the limit. {TOO_MANY_STEPS}")
+
+
+def check_yaml_size(text: str) -> None:
+    """Raises `YAMLError` too, so that a fault near the end is found before the slow part."""
+    if first := FIRST_STEP.search(text):  # the usual layout is counted without parsing
+        end = NEXT_FIELD.search(text, first.end())
+        if text.count(f"\n{first[1]}- ", first.start(), end.start() if end else None) > MAX_STEPS:
+            raise InvalidPlan(TOO_MANY_STEPS)
+    entries = [0]  # of each list or mapping that is open
+    values = 0
+    for event in yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
+        if isinstance(event, yaml.CollectionEndEvent):
+            entries.pop()
+            continue
+        entries[-1] += 1
+        if (values := values + 1) > MAX_VALUES:
+            raise InvalidPlan(TOO_MANY_VALUES)
+        if entries[-1] > MAX_STEPS and len(entries) <= 3:
+            raise InvalidPlan(TOO_MANY_STEPS)
+        if isinstance(event, yaml.CollectionStartEvent):
+            entries.append(0)
+            if len(entries) > MAX_DEPTH:
+                raise InvalidPlan(TOO_DEEP)

@@ -1,17 +1,21 @@
-"""What a run gave."""
+"""What a run returns: its result, its steps' results, and the model requests that its log recorded."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from functools import partial
 from typing import Any, Generic
 
 from pydantic import TypeAdapter
 from typing_extensions import TypeVar
 
-from planloom.core.events import Approval, Gap, RunStatus
-from planloom.core.messages import Source, Usage
+from planloom.agent.middleware.request_log import RequestReader
+from planloom.core.events import Approval, Gap, ModelCall, RunStatus
+from planloom.core.messages import Reply, Source, Usage
 from planloom.core.state import RunState
 from planloom.core.steps import StepState
+from planloom.models.protocol import Request
 from planloom.runtime.output import output_of, value_of
+from planloom.store import Log
 
 T = TypeVar("T", default=Any, covariant=True)
 
@@ -46,14 +50,16 @@ class RunResult(Generic[T]):
     gaps: tuple[Gap, ...] = ()  # what the log shows to be missing, such as a named file that was never read
 
 
-def _status(step: StepState, going: bool) -> str:
+def _status(step: StepState, running: bool) -> str:
     """The log leaves a step that was cut off as running, so that a resumed run takes it up."""
-    return "stopped" if step.status == "running" and not going else step.status
+    return "stopped" if step.status == "running" and not running else step.status
 
 
 def _questions(state: RunState) -> str:
     """So that a program which only shows the answer shows what is asked."""
-    asked = (gate.request for gate in state.approvals.open.values() if gate.request.kind == "question")
+    asked = (
+        approval.request for approval in state.approvals.open.values() if approval.request.kind == "question"
+    )
     return "\n\n".join("\n- ".join([each.subject, *each.choices]) for each in asked)
 
 
@@ -62,7 +68,7 @@ def result_of(
     output_type: Any,
     step_types: Mapping[str, TypeAdapter[Any]] = {},
     *,
-    going: bool = False,
+    running: bool = False,
 ) -> RunResult:
     status = state.lifecycle.stopped_as
     return RunResult(
@@ -76,7 +82,7 @@ def result_of(
                 s.round,
                 s.task,
                 tuple(need.id for need in s.needs),
-                _status(s, going),
+                _status(s, running),
                 s.result,
                 s.error,
                 value_of(s, step_types),
@@ -88,8 +94,33 @@ def result_of(
         output=output_of(state, state.answer.text, status, output_type, step_types),
         files=tuple(state.outputs.files),
         sources=tuple(state.outputs.sources),
-        approvals=tuple(gate.request for gate in state.approvals.open.values()),
+        approvals=tuple(approval.request for approval in state.approvals.open.values()),
         stand_in=bool(state.done and state.done.stand_in),
         saved=state.usage.saved,
         gaps=state.rounds[-1].gaps if state.rounds else (),
     )
+
+
+@dataclass(frozen=True, slots=True)
+class RecordedRequest(Request):
+    """It has no messages if an earlier release made it, or an earlier turn that it quoted was deleted."""
+
+    model: str = ""
+    reply: Reply | None = None
+    error: str | None = None
+    reused: bool = False  # the reply is an earlier run's, so the request was not sent this time
+
+
+async def read_requests(log: Log, run_id: str, step_id: str | None = None) -> list[RecordedRequest]:
+    reader, found = RequestReader(partial(log.content, run_id)), []
+    for call in await log.read(run_id):
+        if isinstance(call, ModelCall) and step_id in (None, call.step_id):
+            request = await reader.read(call.request) if call.request else None
+            request = request or Request([], call.purpose, round=call.round, step_id=call.step_id)
+            sent = {field.name: getattr(request, field.name) for field in fields(Request)}
+            found.append(
+                RecordedRequest(
+                    **sent, model=call.model, reply=call.reply, error=call.error, reused=call.reused
+                )
+            )
+    return found

@@ -11,10 +11,10 @@ from planloom.api.attachments import Attached
 from planloom.core.events import Event, Routing, RunStarted
 from planloom.core.export import plan_of
 from planloom.core.options import Options, Reuse
-from planloom.core.parameters import fill
 from planloom.core.plan import Plan
 from planloom.core.recording import Recording, record
 from planloom.core.state import RunState, with_follow_ups
+from planloom.core.values import fill
 from planloom.errors import RunConflict, UsageError
 from planloom.modes import fold
 from planloom.store import Log, content_hash

@@ -1,4 +1,4 @@
-"""A handle on one run: watch it, steer it, or go on with it."""
+"""A handle on one run: watch it, steer it, or resume it."""
 
 import asyncio
 import time
@@ -15,13 +15,10 @@ from planloom.api.arguments import ResumeArguments
 from planloom.api.backend import Backend
 from planloom.api.plan_checks import check_tools
 from planloom.api.plan_file import PlanLike, check_graph, parse_plan
-from planloom.api.requests import RecordedRequest, read_requests
-from planloom.api.result import RunResult, result_of
-from planloom.api.step_types import with_output_type
+from planloom.api.result import RecordedRequest, RunResult, read_requests, result_of
 from planloom.api.undo import UndoResult, undo
-from planloom.api.unstored import MissingContext
+from planloom.api.unstored import MissingContext, with_output_type
 from planloom.common.sync import run_sync
-from planloom.core.approvals import ApprovalState
 from planloom.core.budget import renewed
 from planloom.core.decide import overtaken
 from planloom.core.events import (
@@ -36,6 +33,7 @@ from planloom.core.events import (
 )
 from planloom.core.export import plan_of
 from planloom.core.plan import Plan
+from planloom.core.reducers import ApprovalState
 from planloom.core.revision import earlier_steps
 from planloom.core.state import RunState
 from planloom.errors import RunConflict, UsageError
@@ -61,7 +59,7 @@ class Run:
             async for event in events:
                 waiting = isinstance(event, RunWaiting) or (waiting and _is_user_input(event))
                 if waiting and self._resources and _is_user_input(event) and await self._is_last(event):
-                    # The user answered from a process that could not go on with it.
+                    # The user answered from a process that could not resume it.
                     await self._wake(self._resources)
                 yield event
 
@@ -81,14 +79,17 @@ class Run:
         """
         said = FollowUp(content=self._backend.settings.redact(check.checked_text(content, "follow-up")))
         if plan is None:
-            return await self._tell(said)
+            return await self._send(said)
         state = await self.state()
-        if not (gate := next((gate for gate in state.approvals.open.values() if not gate.on_call), None)):
+        if not (
+            approval := next(
+                (approval for approval in state.approvals.open.values() if not approval.on_call), None
+            )
+        ):
             raise UsageError("No plan or document awaits review. Send the follow-up without an edit.")
-        edit = await asyncio.to_thread(parse_plan, plan) if gate.request.kind == "plan" else plan
-        return await self._tell(
-            self._answer_to(state, gate, False, content, edit), said, seen=state.lifecycle.seq
-        )
+        edit = await asyncio.to_thread(parse_plan, plan) if approval.request.kind == "plan" else plan
+        denial = self._answer_to(state, approval, False, content, edit)
+        return await self._send(denial, said, seen=state.lifecycle.seq)
 
     async def answer(
         self,
@@ -105,18 +106,17 @@ class Run:
         """
         check.check_arguments({"in_doubt": in_doubt}, ["in_doubt"])
         state = await self.state()
-        if not (gate := state.approvals.open.get(approval_id)):
+        if not (approval := state.approvals.open.get(approval_id)):
             if approval_id in state.approvals.all:
                 raise RunConflict(f"The approval {approval_id} has been answered already.")
             asked = ", ".join(state.approvals.open) or "none"
             raise UsageError(f"The run has no approval '{approval_id}'. It is waiting for: {asked}.")
-        if overtaken(state, gate):
+        if overtaken(state, approval):
             raise RunConflict(f"A follow-up has withdrawn the approval {approval_id}.")
-        if plan is not None and gate.request.kind == "plan" and (granted or comment):
+        if plan is not None and approval.request.kind == "plan" and (granted or comment):
             plan = await asyncio.to_thread(parse_plan, plan)
-        await self._tell(
-            self._answer_to(state, gate, granted, comment, plan, in_doubt), seen=state.lifecycle.seq
-        )
+        answer = self._answer_to(state, approval, granted, comment, plan, in_doubt)
+        await self._send(answer, seen=state.lifecycle.seq)
 
     def answer_sync(
         self,
@@ -150,7 +150,7 @@ class Run:
             await asyncio.sleep(0.05)
 
     async def resume(self, **arguments: Unpack[ResumeArguments]) -> int:
-        """Goes on from the log, and returns the `seq` after which the new events come."""
+        """Resumes from the log, and returns the `seq` after which the new events come."""
         check.check_arguments(arguments, ResumeArguments.__annotations__)
         state = await self.state()
         if not state.lifecycle.resumable:
@@ -158,15 +158,17 @@ class Run:
         spent = state.lifecycle.halt is not None and state.lifecycle.halt.cause != "error"
         budget = check.read_budget(arguments, renewed(state) if spent else state.budget)
         replies = self._reply(state, arguments.get("reply"))
-        resources = await self._equip(state, arguments)
+        resources = await self._load_resources(state, arguments)
         self._backend.check_prices(budget)
         approvals, in_doubt = arguments.get("approvals"), arguments.get("in_doubt")
         resumed = RunResumed(
             budget=budget, approvals=approvals, in_doubt=in_doubt, models=self._backend.model_names()
         )
         # Granting everything must not pass over what the user has edited in a document's file.
-        gates = [gate for gate in state.approvals.open.values() if gate.request.kind == "document"]
-        edits = [self._answer_to(state, gate, True) for gate in gates if approvals == "grant"]
+        reviews = [
+            approval for approval in state.approvals.open.values() if approval.request.kind == "document"
+        ]
+        edits = [self._answer_to(state, approval, True) for approval in reviews if approvals == "grant"]
         first: list[Event] = [resumed, *edits]
         if state.options.workspace not in (None, str(resources.workspace)):
             first.append(Notice(message=MOVED.format(state.options.workspace, resources.workspace)))
@@ -219,7 +221,7 @@ class Run:
             misses = misses + 1 if lost else 0
 
     def with_arguments(self, resources: Resources, arguments: Mapping[str, Any]) -> Resources:
-        """Keeps what the log cannot hold, for when the run goes on after a wait."""
+        """Keeps what the log cannot hold, for when the run resumes after a wait."""
         known, wanted = self._resources or resources, arguments.get("output_type")
         output_type = known.output_type if isinstance(wanted, Mapping | None) else wanted
         context = arguments.get("context") if resources.context is None else resources.context
@@ -227,7 +229,7 @@ class Run:
         self._resources = replace(resources, context=context, output_type=output_type, step_types=types)
         return self._resources
 
-    async def _equip(self, state: RunState, arguments: Mapping[str, Any]) -> Resources:
+    async def _load_resources(self, state: RunState, arguments: Mapping[str, Any]) -> Resources:
         backend, context = self._backend, arguments.get("context")
         if context is None and self._resources:
             context = self._resources.context
@@ -243,29 +245,29 @@ class Run:
             return []
         if not reply.strip():
             raise UsageError("The reply is empty.")
-        for gate in state.approvals.open.values():
-            if gate.request.kind == "question":
-                return [self._answer_to(state, gate, True, reply)]
+        for approval in state.approvals.open.values():
+            if approval.request.kind == "question":
+                return [self._answer_to(state, approval, True, reply)]
         raise RunConflict(f"The run {self.id} has no open question to reply to.")
 
     def _answer_to(
         self,
         state: RunState,
-        gate: ApprovalState,
+        approval: ApprovalState,
         granted: bool,
         comment: str | None = None,
         edit: PlanLike | str | None = None,
         in_doubt: InDoubt | None = None,
     ) -> Approval:
-        asked, round_ = gate.request, state.rounds[gate.request.round - 1]
+        asked, round_ = approval.request, state.rounds[approval.request.round - 1]
         said = check.checked_text(comment, "comment") if comment and comment.strip() else ""
         comment = self._backend.settings.redact(said) or None
-        if gate.on_call and edit is not None:
+        if approval.on_call and edit is not None:
             raise UsageError("Only a plan or a document can be edited. Say what should differ in a comment.")
         if asked.kind == "in_doubt":
             if not in_doubt:
                 raise UsageError(f"{asked.tool} may have run already. Say what to do: rerun, done or fail.")
-            return gate.answered(in_doubt != "fail", in_doubt=in_doubt, comment=comment)
+            return approval.answered(in_doubt != "fail", in_doubt=in_doubt, comment=comment)
         if asked.kind == "plan" and edit is not None and (granted or comment):
             plan = parse_plan(edit)
             if granted:
@@ -276,7 +278,7 @@ class Run:
                     kept = any(step.id == output.id for step in plan.steps)
                     plan = plan.model_copy(update={"output": output.id if kept else None})
                 plan = with_output_type(plan, state.options.output_schema) or plan
-            return gate.answered(granted, comment=comment, plan=plan)
+            return approval.answered(granted, comment=comment, plan=plan)
         if asked.kind == "document":
             if edit is None:
                 edit = as_on_disk(
@@ -285,39 +287,41 @@ class Run:
             if edit is not None and not isinstance(edit, str):
                 raise UsageError("This approval is for a document, so the edit must be its Markdown text.")
             text = (
-                asked.document if edit is None else state.mode.read_edit(state, gate, edit, granted=granted)
+                asked.document
+                if edit is None
+                else state.mode.read_edit(state, approval, edit, granted=granted)
             )
             if text != asked.document:
-                return gate.answered(granted, comment=comment, document=text)
-        return gate.answered(granted, comment=comment)
+                return approval.answered(granted, comment=comment, document=text)
+        return approval.answered(granted, comment=comment)
 
     async def _post(self, event: Event, seen: int = 0) -> None:
         await self._backend.log.post(
             self.id, event.model_copy(update={"run_id": self.id, "time": time.time()}), seen=seen
         )
 
-    async def _tell(self, *events: Event, seen: int = 0) -> None:
-        """Puts the user's input in the log, and goes on with the run unless someone is driving it."""
+    async def _send(self, *events: Event, seen: int = 0) -> None:
+        """Puts the user's input in the log, and resumes the run unless someone is driving it."""
         try:
-            await self._equip_if_stopped()
+            await self._load_resources_if_stopped()
         except MissingContext:
-            raise  # before anything is recorded, so that the gate stays open
+            raise  # before anything is recorded, so that the approval stays open
         except UsageError:
             pass  # a process that has the tools may be listening
         for event in events:
             await self._post(event, seen)
         try:
-            await self._equip_if_stopped()
+            await self._load_resources_if_stopped()
         except UsageError as error:
             raise UsageError(f"That is recorded, but the run cannot go on in this process. {error}") from None
         if self._resources or not isinstance(self._backend.host, LocalHost):  # workers bring their own
             await self._wake(self._resources or self._backend.bare_resources())
 
-    async def _equip_if_stopped(self) -> None:
+    async def _load_resources_if_stopped(self) -> None:
         if self._resources or not isinstance(self._backend.host, LocalHost):
             return
         if (await self._backend.log.summary(self.id)).status in ("waiting", "interrupted"):
-            await self._equip(await self.state(), {})
+            await self._load_resources(await self.state(), {})
 
     async def _is_last(self, event: Event) -> bool:
         return (await self._backend.log.summary(self.id)).last_seq == event.seq

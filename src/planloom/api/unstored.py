@@ -1,4 +1,4 @@
-"""What a program gives a run and the log cannot hold: its context and its output type."""
+"""What a program gives a run that the log cannot hold: its context, and the Python types of its outputs."""
 
 import inspect
 import sys
@@ -11,7 +11,9 @@ from pydantic import TypeAdapter
 
 from planloom.api.arguments import output_schema
 from planloom.core.options import Options
-from planloom.errors import UsageError
+from planloom.core.plan import Plan, Step
+from planloom.core.values import type_key
+from planloom.errors import InvalidPlan, UsageError
 
 MAX_CONTEXTS = 10_000
 ContextFor = Callable[[Any], Any]  # given the run's owner; plain or async
@@ -22,7 +24,7 @@ class MissingContext(UsageError):
 
 
 class Contexts:
-    """Those of the runs that this engine has driven, until they are over."""
+    """The contexts of the runs that this engine has driven, kept until they are over."""
 
     def __init__(self, context_for: ContextFor | None) -> None:
         self._context_for = context_for
@@ -42,7 +44,7 @@ class Contexts:
         self._kept.pop(run_id, None)
 
     async def find(self, run_id: str, options: Options, scoped: Any = None) -> Any:
-        """The one that the run began with, or else a scoped engine's own, or else the program's word."""
+        """The one that the run began with, else a scoped engine's own, else what `context_for` returns."""
         context = scoped if self._kept.get(run_id) is None else self._kept[run_id]
         if context is None and run_id not in self._kept and self._context_for:
             try:
@@ -83,7 +85,7 @@ class OutputTypes:
         return name
 
     def find(self, options: Options) -> Any:
-        """The run's type if the program has it unchanged. Nothing is imported on a log's word."""
+        """The run's type if the program has it unchanged. A name in the log never causes an import."""
         module, _, path = (options.output_type or "").partition(":")
         with suppress(KeyError, TypeError, UsageError):
             found: Any = self._known.get(options.output_type or "") or reduce(
@@ -92,3 +94,27 @@ class OutputTypes:
             if output_schema(found) == options.output_schema:
                 return found
         return None
+
+
+def step_types(plan: Plan | None) -> dict[str, TypeAdapter[Any]]:
+    steps = [step for step in plan.steps if not isinstance(step.output_type, Mapping | None)] if plan else []
+    adapters = {
+        id(kind): TypeAdapter(kind) for kind in {id(s.output_type): s.output_type for s in steps}.values()
+    }
+    return {type_key(step.id, step.output_schema): adapters[id(step.output_type)] for step in steps}
+
+
+def with_output_type(plan: Plan | None, output_type: Any) -> Plan | None:
+    """A run's `output_type` is that of the plan's output step, unless that has its own."""
+    if not plan or not plan.output or output_type is None:
+        return plan
+
+    def typed(step: Step) -> Step:
+        takes_it = step.id == plan.output and step.output_schema is None
+        if takes_it and step.for_each:
+            raise InvalidPlan(
+                f"The output step '{step.id}' is a fan-out. Give it the `output_type` of one item."
+            )
+        return Step.model_validate(dict(step) | {"output_type": output_type}) if takes_it else step
+
+    return plan.model_copy(update={"steps": tuple(map(typed, plan.steps))})

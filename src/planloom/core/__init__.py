@@ -1,1 +1,1 @@
-"""The decisions of a run. Nothing here does I/O or reads a clock."""
+"""The state machine: events, state and decisions. Nothing here does I/O or reads a clock."""

@@ -1,10 +1,10 @@
-"""What happens next. `decide` looks at the state alone, so it does not matter where a log was cut."""
+"""The run's policy: what happens next. `decide` reads only the state, so a log can be cut anywhere."""
 
 from planloom.core import endings
-from planloom.core.approvals import ApprovalState
 from planloom.core.effects import signature
 from planloom.core.events import Event, RunWaiting
 from planloom.core.phases import new_round, replan, schedule
+from planloom.core.reducers import ApprovalState
 from planloom.core.rounds import Round
 from planloom.core.state import RunState
 
@@ -29,24 +29,24 @@ def decide(state: RunState) -> list[Event]:
 
 
 def _standing_answers(state: RunState) -> list[Event]:
-    """Answers the gates that need no person: by the run's options, or because their step has ended."""
+    """Answers the approvals that need no person: by the run's options, or because their step has ended."""
     answers: list[Event] = []
-    for gate in state.approvals.open.values():
-        asked, step = gate.request, gate.step
-        if gate.on_call and (not step or step.finished):
-            answers.append(gate.withdrawn("The step has ended.", in_doubt="fail"))
+    for approval in state.approvals.open.values():
+        asked, step = approval.request, approval.step
+        if approval.on_call and (not step or step.finished):
+            answers.append(approval.withdrawn("The step has ended.", in_doubt="fail"))
         elif asked.kind == "in_doubt":
             decision = state.effects.decision_on(signature(asked.tool, asked.arguments))
             if decision := decision or ("fail" if state.approvals.policy in ("deny", "unattended") else None):
-                answers.append(gate.answered(decision != "fail", in_doubt=decision))
-        elif overtaken(state, gate):
-            answers.append(gate.withdrawn("A follow-up has changed the request."))
+                answers.append(approval.answered(decision != "fail", in_doubt=decision))
+        elif overtaken(state, approval):
+            answers.append(approval.withdrawn("A follow-up has changed the request."))
         elif asked.kind == "question":
-            answers += [] if state.approvals.policy == "ask" else [gate.answered(False)]
+            answers += [] if state.approvals.policy == "ask" else [approval.answered(False)]
         elif state.approvals.policy == "unattended":
-            answers.append(gate.answered(asked.kind != "tool"))
+            answers.append(approval.answered(asked.kind != "tool"))
         elif state.approvals.policy != "ask":
-            answers.append(gate.answered(state.approvals.policy == "grant"))
+            answers.append(approval.answered(state.approvals.policy == "grant"))
     return answers
 
 

@@ -1,4 +1,4 @@
-"""The tool calls with side effects that a run has begun."""
+"""Tracks tool calls with side effects, so that none is repeated without the user's approval."""
 
 import hashlib
 import json

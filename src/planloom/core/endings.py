@@ -1,15 +1,20 @@
-"""How a run ends, and what its answer is when no model writes one."""
+"""The final answer: steps' results inserted into it, fallback answers, and the event that ends a run."""
 
+import re
 from collections import Counter
+from collections.abc import Mapping
 
 from planloom.core.events import Answer, Done, EndStatus, Event
 from planloom.core.fan_out import FAILURES_NAMED
 from planloom.core.gaps import describe
-from planloom.core.placing import readable
 from planloom.core.state import RunState
 from planloom.core.steps import StepState
 
 NOTHING_FOUND = "(goal not achieved)"
+PLACEHOLDER = re.compile(r"\s*\$\{([^{}]+)\}\s*")
+BEGINNING = re.compile(r"\s*(?:\$(?:\{[^{}]*(?:\}\s*)?)?)?")
+LINE = re.compile(r"[^\n]*\n|[^\n]+")
+LONGEST_LINE = 1000  # a longer one is no placeholder, so it is not held back
 
 
 def show(state: RunState, text: str) -> list[Event]:
@@ -46,7 +51,7 @@ def findings(state: RunState) -> str:
     return "\n\n---\n\n".join(sections) or NOTHING_FOUND
 
 
-def doubts(state: RunState) -> list[str]:
+def warnings(state: RunState) -> list[str]:
     steps = (step for step in state.steps if step.status == "completed" and step.doubts)
     return [f"Step {step.id}: {' '.join((step.doubts or '').split())}" for step in steps]
 
@@ -54,7 +59,7 @@ def doubts(state: RunState) -> list[str]:
 def postscript(state: RunState) -> str:
     """What the reader must be told, whatever the model wrote."""
     gaps = map(describe, state.rounds[-1].gaps if state.rounds else ())
-    notes = [f"> {note}" for note in [*gaps, *doubts(state)]]
+    notes = [f"> {note}" for note in [*gaps, *warnings(state)]]
     return "".join(f"\n\n{note}" for note in notes + state.mode.postscript(state))
 
 
@@ -92,3 +97,55 @@ def cut_short(state: RunState) -> list[Event]:
     return missed(
         state, state.lifecycle.halt.error, round_.verdict.final_answer if round_ and round_.verdict else None
     )
+
+
+class Placer:
+    """Replaces each line of a streamed answer that holds only `${id}` with that step's whole result.
+
+    What it has inserted is never scanned again.
+    """
+
+    def __init__(self, steps: Mapping[str, StepState]) -> None:
+        items = {
+            label + item.id.removeprefix(step.id): item
+            for label, step in steps.items()
+            for item in (step.children if step.spec.for_each else ())
+        }
+        self._steps, self.placed = items | dict(steps), set[str]()
+        self._held, self._at_line_start = "", True
+
+    def feed(self, piece: str) -> str:
+        shown = []
+        for part in LINE.findall(piece):
+            line, self._held = self._held + part, ""
+            if not self._at_line_start:
+                shown.append(line)
+            elif line.endswith("\n"):
+                shown.append(self._expand(line))
+            elif len(line) < LONGEST_LINE and BEGINNING.fullmatch(line):
+                self._held = line
+                continue
+            else:
+                shown.append(line)
+            self._at_line_start = line.endswith("\n")
+        return "".join(shown)
+
+    def finish(self) -> str:
+        line, self._held = self._held, ""
+        return self._expand(line)
+
+    def _expand(self, line: str) -> str:
+        found = PLACEHOLDER.fullmatch(line) if len(line) <= LONGEST_LINE else None
+        if not found or not (step := self._steps.get(label := found[1].strip())):
+            return line
+        self.placed.add(label)
+        return readable(step) + line[len(line.rstrip("\r\n")) :]
+
+
+def readable(step: StepState) -> str:
+    """A step's result for a person: a fan-out's item by item, and a failed step's with its error."""
+    if step.spec.for_each and step.children:
+        return "\n\n".join(map(readable, step.children))
+    if step.status == "completed":
+        return step.result or ""
+    return f"({step.spec.item or step.id}: {step.status}. {step.error or step.reason})"

@@ -40,13 +40,13 @@ class RunStarted(BaseEvent):
 class RunResumed(BaseEvent):
     type: Literal["run_resumed"] = "run_resumed"
     budget: Budget | None = None  # replaces the run's budget
-    approvals: Approvals | None = None  # replaces the way that gates are answered
+    approvals: Approvals | None = None  # replaces the way that approvals are answered
     in_doubt: InDoubt | None = None  # the user's decision on the calls that are in doubt now
     models: dict[str, str] | None = None
 
 
 class RunWaiting(BaseEvent):
-    """Nothing can go on until the user answers, so the run has let go of its process."""
+    """Nothing can continue until the user answers, so the run has let go of its process."""
 
     type: Literal["run_waiting"] = "run_waiting"
     approval_ids: tuple[str, ...]
@@ -167,7 +167,7 @@ class StepNote(StepEvent):
 
 
 class StepPaused(StepEvent):
-    """The step gives up its slot, and goes on from the log once what it waits for is there."""
+    """The step gives up its slot, and resumes from the log once what it waits for is there."""
 
     type: Literal["step_paused"] = "step_paused"
     waits_for: Literal["approval", "plan", "children", "lead", "repeat"]

@@ -1,6 +1,5 @@
-"""A run's plan as one that can run again."""
+"""Exports a run's steps as a saved plan that can run again."""
 
-from planloom.core import parameters
 from planloom.core.events import StepProgress, ToolResult
 from planloom.core.loops import own_needs
 from planloom.core.plan import Plan, Step
@@ -8,7 +7,7 @@ from planloom.core.revision import as_step
 from planloom.core.rounds import Round
 from planloom.core.state import RunState
 from planloom.core.steps import StepState
-from planloom.core.values import split_path
+from planloom.core.values import fill, filled, inputs, references, split_path
 from planloom.errors import UsageError
 
 
@@ -21,14 +20,14 @@ def plan_of(state: RunState, *, keep_calls: bool = False) -> Plan:
     ids = {step: id_ for id_, step in state.results(last).items() if step not in superseded}
     saved, values = state.options.plan or Plan(steps=()), state.options.parameters
     # What a saved plan's parameters were put into gets them back.
-    unfilled = {(step.id, parameters.filled(step, values).task): step.task for step in saved.steps}
+    unfilled = {(step.id, filled(step, values).task): step.task for step in saved.steps}
     steps = tuple(_exported(state, step, ids, unfilled.get((step.id, step.task)), keep_calls) for step in ids)
-    is_own_goal = saved.goal and parameters.fill(saved.goal, values) == state.request()
+    is_own_goal = saved.goal and fill(saved.goal, values) == state.request()
     literal = {
         name: f"${{{name}}}"  # such as a shell's `${HOME}` in a task
         for step in steps
-        for name in parameters.references(step.task)
-        if not split_path(name, parameters.inputs(step))
+        for name in references(step.task)
+        if not split_path(name, inputs(step))
     }
     return Plan(
         steps=steps,
@@ -42,12 +41,14 @@ def plan_of(state: RunState, *, keep_calls: bool = False) -> Plan:
 def _superseded(state: RunState, last: Round) -> set[StepState]:
     """Steps from before a follow-up that acted or meant to, unless a later plan was built on them."""
     older = {step for step in state.kept(last) if state.rounds[step.round - 1].follow_ups < last.follow_ups}
-    gated = {gate.step for gate in state.approvals.all.values() if gate.request.kind != "question"}
+    asked_about = {
+        approval.step for approval in state.approvals.all.values() if approval.request.kind != "question"
+    }
 
     def acted(step: StepState) -> bool:
         changed_course = step.follow_ups > state.rounds[step.round - 1].follow_ups
         calls = (entry for entry in step.journal if isinstance(entry, StepProgress))
-        return changed_course or step in gated or any(call.side_effect for call in calls)
+        return changed_course or step in asked_about or any(call.side_effect for call in calls)
 
     found = {step for step in older if any(map(acted, step.family()))}
     if state.mode.plans_dependencies:
@@ -73,10 +74,10 @@ def _exported(
     return as_step(step).model_copy(
         update={
             "id": ids[step],
-            "task": parameters.fill(task or first_attempt.task, renamed),
+            "task": fill(task or first_attempt.task, renamed),
             "dependencies": tuple(needs.values()),
             "for_each": needs.get(step.spec.for_each or ""),
-            "tool_arguments": arguments and parameters.fill(arguments, renamed),
+            "tool_arguments": arguments and fill(arguments, renamed),
         }
     )
 

@@ -1,4 +1,4 @@
-"""A step that runs once for each item of a dependency's result."""
+"""Fan-out (map): a step that runs once for each item of a dependency's result."""
 
 import ast
 import json
@@ -6,9 +6,9 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from planloom.core import parameters
 from planloom.core.events import StepPlanned
 from planloom.core.steps import StepState
+from planloom.core.values import fill
 
 BULLET = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s+(.*\S)")
 FENCE = re.compile(r"```\w*\n(.*?)```", re.DOTALL)
@@ -61,7 +61,7 @@ def item_steps(step: StepState, items: Sequence[str]) -> list[StepPlanned]:
             | {
                 "step_id": f"{step.id}[{number}]",
                 "item": item,
-                "task": parameters.fill(step.task, {"item": item}),
+                "task": fill(step.task, {"item": item}),
             }
         )
         for number, item in enumerate(items, 1)

@@ -1,4 +1,4 @@
-"""`repeat` and `until`: the steps of a loop are planned again, as new versions of themselves."""
+"""Conditional edges and cycles. `when` skips a branch; `repeat` plans a loop's steps again."""
 
 from collections.abc import Mapping, Sequence
 from graphlib import TopologicalSorter
@@ -7,6 +7,7 @@ from planloom.core.events import StepPlanned
 from planloom.core.plan import Step
 from planloom.core.rounds import Round
 from planloom.core.steps import StepState
+from planloom.core.values import mismatch
 from planloom.errors import InvalidPlan
 
 
@@ -80,3 +81,13 @@ def last_pass(round_: Round, step: StepState) -> list[StepState]:
     if not (last := round_.graph.steps.get(step.spec.repeated_by or "")):
         return []
     return list(dict.fromkeys(filter(None, [step.earlier, last.earlier])))
+
+
+def reason_to_skip(round_: Round, step: StepState) -> str | None:
+    if step.parent:
+        return None
+    needs = own_needs(round_, step) if any(need.not_taken for need in step.needs) else []
+    skipped = [need.id for need in needs if need.not_taken]
+    if skipped and (len(skipped) == len(needs) or step.spec.for_each in skipped):
+        return f"it depends on {', '.join(map(repr, skipped))}, which did not run"
+    return mismatch(step.spec.when, step.results_given()) if step.spec.when else None

@@ -1,4 +1,4 @@
-"""What is said to and by a model, in the form that the log keeps."""
+"""Chat messages, model replies and token usage, in the form that the log keeps."""
 
 from typing import Any, Literal
 
@@ -34,7 +34,7 @@ class ToolCall(Frozen):
 
 
 class ImageRef(Frozen):
-    """A picture by its hash. The bytes are stored apart, and travel in a request's `image_data`."""
+    """An image by its hash. The bytes are stored apart, and travel in a request's `image_data`."""
 
     sha256: str
     media_type: Literal["image/png", "image/jpeg", "image/webp", "image/gif"]

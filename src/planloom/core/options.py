@@ -1,4 +1,4 @@
-"""What a run is asked to do. The log keeps it, so a resumed run follows the same rules."""
+"""A run's configuration. The log keeps it, so a resumed run follows the same rules."""
 
 from typing import Any, Literal
 
@@ -39,27 +39,27 @@ class Rules(Frozen):
 
 
 class Attachment(Frozen):
-    """A file or a picture that belongs to the goal."""
+    """A file or an image that belongs to the goal."""
 
-    path: str | None = None  # in the workspace; None for a picture that came as data
+    path: str | None = None  # in the workspace; None for an image that came as data
     sha256: str | None = None  # of a file from outside, whose copy is put back where a workspace lacks it
     images: tuple[ImageRef, ...] = ()
     text: str | None = None  # a document's, in a run that cannot call read_file
-    optional: bool = False  # the run goes on even if no model can read its pictures
+    optional: bool = False  # the run continues even if no model can read its images
 
 
 class Reuse(Frozen):
     run_id: str  # the earlier run, which may since have been deleted
     recording: str  # the hash of what was kept of it
     dry_run: bool = False
-    first_asked: float | None = None  # of a turn that is run again, which recalls only what came before
+    first_asked: float | None = None  # of a turn that is run again, which sees only what came before
 
 
 class Options(Frozen):
     instructions: str | None = None
     history: tuple[Message, ...] = ()
     approve: bool = False  # show each plan to the user before it runs
-    approvals: Approvals = "ask"  # how gates are answered; "grant" never covers a call in doubt
+    approvals: Approvals = "ask"  # how approvals are answered; "grant" never covers a call in doubt
     budget: Budget = Budget()
     rules: Rules = Rules()
     plan: Plan | None = None  # runs in place of the planner's
@@ -71,7 +71,7 @@ class Options(Frozen):
     # The conversation's calls in doubt: each one's digest and its idempotency key
     in_doubt: dict[str, str] = Field(default_factory=dict)
     tools: tuple[str, ...] = ()  # the names of the tools that the run may use
-    hooks: tuple[str, ...] = ()  # the names of their classes; the run never goes on without them
+    hooks: tuple[str, ...] = ()  # the names of their classes; the run never resumes without them
     owner: str | None = Field(None, exclude_if=lambda owner: owner is None)
     workspace: str | None = None
     documents_folder: str = "plans"  # in the workspace

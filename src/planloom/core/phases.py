@@ -1,10 +1,10 @@
-"""The phases that modes are made of. Each gives the events that are due now, and none while it waits."""
+"""The plan, execute, judge and answer phases. Each returns the events that are due, if any."""
 
 from typing import Literal
 
 from planloom.core import endings, loops
-from planloom.core.branches import reason_to_skip
 from planloom.core.events import Approval, Event, Phase, PhaseName, StepProgress, StepResumed, Verdict
+from planloom.core.loops import reason_to_skip
 from planloom.core.options import Rules
 from planloom.core.plan import Plan
 from planloom.core.revision import REPLACED, adopt, as_step, resolve_round, withdraw
@@ -113,9 +113,8 @@ def judge(state: RunState, round_: Round) -> list[Event]:
     if verdict.complete and round_.analyzing.running:
         return [round_.phase("analyzing", "done", verdict.reasoning)]
     follows = what_follows(verdict, sum(each.own for each in state.rounds), state.rules)
-    if follows == "replan" and not (
-        state.options.plan and round_.number == 1
-    ):  # a saved plan calls no planner
+    is_saved = state.options.plan and round_.number == 1  # a saved plan calls no planner
+    if follows == "replan" and not is_saved:
         return replan(state, round_, verdict.reasoning)
     return answer(state, round_)
 
@@ -144,8 +143,8 @@ def answer(state: RunState, round_: Round, error: str | None = None) -> list[Eve
         return [*endings.show(state, ""), round_.phase("answering", "start")]
     if state.work:
         return []
-    # A typed answer has no room for caveats, so they go beside it.
-    caveats = " ".join(endings.doubts(state)) if state.options.output_schema else None
-    error = error or round_.flaw or round_.stand_in or caveats or None
+    # A typed answer has no place for warnings, so they go beside it.
+    warnings = " ".join(endings.warnings(state)) if state.options.output_schema else None
+    error = error or round_.flaw or round_.stand_in or warnings or None
     done = endings.done(state, "not_achieved" if round_.flaw or round_.missed else "achieved", error)
     return [done.model_copy(update={"stand_in": bool(round_.stand_in)})]

@@ -1,15 +1,15 @@
-"""Makes a round's graph match a plan, keeping the steps that are in it already."""
+"""Applies a new or edited plan to a round's graph, keeping the steps that are in it already."""
 
 from collections.abc import Iterable
 
 from planloom.core.events import Event, Notice, StepPlanned, StepsWithdrawn
 from planloom.core.loops import own_needs, waiting_for_loops
-from planloom.core.parameters import filled
 from planloom.core.plan import Plan, Step
 from planloom.core.resolver import resolve
 from planloom.core.rounds import Round
 from planloom.core.state import RunState
 from planloom.core.steps import StepState
+from planloom.core.values import filled
 
 REPLACED = "the plan changed"
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Literal
 
-from planloom.core.approvals import ApprovalState
 from planloom.core.events import Gap, Phase, PhaseName, StepPlanned, StepsWithdrawn, Verdict
 from planloom.core.plan import Plan
+from planloom.core.reducers import ApprovalState
 from planloom.core.scheduler import Graph
 from planloom.core.steps import StepState
 from planloom.core.work import OpenWork, Work

@@ -1,4 +1,4 @@
-"""One round's graph, and which of its steps goes next.
+"""The DAG scheduler: one round's graph of steps, and which of them runs next.
 
 Each change costs time in proportion to the edges that it touches, however large the graph is.
 """
@@ -52,7 +52,7 @@ class Graph:
         self._wait_for(step, need)
 
     def replace(self, old: StepState, new: StepState) -> None:
-        """Puts a new attempt in a step's place, so that its dependents go on waiting."""
+        """Puts a new attempt in a step's place, so that its dependents keep waiting."""
         ended = old not in self.unfinished
         self._forget(old)
         for child in list(old.family())[1:]:
@@ -85,9 +85,8 @@ class Graph:
                 continue
             # What failed in one pass of a loop may complete in the next, so that is judged at the loop's end.
             ended = dependent.needs if step.spec.repeat else [step]
-            if any(need.finished and _fails(dependent, need) for need in ended) and not _awaits_loop(
-                dependent
-            ):
+            failed = any(need.finished and _fails(dependent, need) for need in ended)
+            if failed and not _awaits_loop(dependent):
                 self.doomed[dependent] = None
                 continue
             dependent.node.waiting_on -= 1
@@ -102,7 +101,7 @@ class Graph:
         """The step lacks nothing now but a slot."""
         if not step.node.queued:
             step.node.queued = True
-            heapq.heappush(self._queue, self._place(step))
+            heapq.heappush(self._queue, self._priority(step))
 
     def next_step(self, slots: int) -> StepState | None:
         """The step with the longest chain behind it, then the lowest id."""
@@ -115,7 +114,7 @@ class Graph:
             heapq.heappop(self._queue)
         return self._queue[0][-1] if self._queue else None
 
-    def _place(self, step: StepState) -> tuple[int, str, int, StepState]:
+    def _priority(self, step: StepState) -> tuple[int, str, int, StepState]:
         by_id = DIGITS.sub(lambda digits: digits[0].zfill(18), step.id)  # 2 goes before 10
         return -step.node.chain, by_id, next(self._arrivals), step
 
@@ -156,5 +155,5 @@ class Graph:
                 after[earlier] -= 1
                 if not after[earlier]:
                     measured.append(earlier)
-        self._queue = sorted(self._place(step) for step in self.unfinished if step.node.queued)
+        self._queue = sorted(self._priority(step) for step in self.unfinished if step.node.queued)
         self._chains_known = True

@@ -8,11 +8,10 @@ from dataclasses import dataclass, field
 from typing import ClassVar, assert_never
 
 from planloom.core import events as ev
-from planloom.core.approvals import ApprovalState, RunApprovals
 from planloom.core.effects import Effects, signature
 from planloom.core.messages import Reply
 from planloom.core.options import Budget, Options, Rules
-from planloom.core.reducers import AnswerText, Lifecycle, Outputs, RunUsage
+from planloom.core.reducers import AnswerText, ApprovalState, Lifecycle, Outputs, RunApprovals, RunUsage
 from planloom.core.rounds import PhaseState, Round
 from planloom.core.steps import StepState
 from planloom.core.work import Command, OpenWork, Work
@@ -35,7 +34,7 @@ class Mode:
     plans_dependencies: ClassVar[bool] = False  # a planner chooses them, so they show what a step builds on
 
     def apply(self, state: "RunState", event: ev.Event) -> None:
-        """Hears each event after the core has. It may call `state.work.begin` and `state.work.stop`."""
+        """Gets each event after the core has. It may call `state.work.begin` and `state.work.stop`."""
 
     def decide(self, state: "RunState") -> list[ev.Event]:
         """The events that take the last round further; none while it waits for work or the user."""

@@ -1,4 +1,4 @@
-"""What is known of one step."""
+"""The state of one step, which is a node of the plan's graph."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -127,7 +127,7 @@ class StepState:
         return self.earlier.tool_results() + own if self.earlier else own
 
     def images(self) -> list[ImageRef]:
-        """The pictures in its result: those of a direct call, its own or its items'."""
+        """The images in its result: those of a direct call, its own or its items'."""
         direct = [step for step in self.family() if not any(isinstance(e, ModelCall) for e in step.journal)]
         results = [entry for step in direct for entry in step.journal if isinstance(entry, ToolResult)]
         return [image for result in results for image in result.images]

@@ -1,10 +1,14 @@
-"""Steps' results as values: what `${id.field}`, `when` and `until` look at."""
+"""References such as `${name}` and `${id.field}`: to a saved plan's parameters, and to steps' results.
+
+The conditions of `when` and `until` use them too.
+"""
 
 import json
+import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from planloom.core.plan import Condition
+from planloom.core.plan import REFERENCE, Condition, Step
 
 
 def split_path(reference: str, names: Collection[str]) -> tuple[str, list[str]] | None:
@@ -68,3 +72,33 @@ def same(value: Any, wanted: Any) -> bool:
         return True
     number = parsed(value) if isinstance(value, str) else value
     return {type(number), type(wanted)} <= {int, float} and number == wanted
+
+
+def references(text: str | None) -> list[str]:
+    return [name.strip() for name in REFERENCE.findall(text or "")]
+
+
+def inputs(step: Step) -> set[str]:
+    """The names that stand for a dependency's result or a fan-out's item, and so outrank parameters."""
+    return {*step.dependencies} - {step.for_each} | ({"item"} if step.for_each else set())
+
+
+def fill(text: str, values: Mapping[str, str]) -> str:
+    """In one pass, so that a value may itself look like a parameter."""
+
+    def value(found: re.Match[str]) -> str:
+        try:
+            return as_text(look_up(found[1].strip(), values))
+        except LookupError:
+            return found[0]
+
+    return REFERENCE.sub(value, text)
+
+
+def filled(step: Step, values: Mapping[str, str]) -> Step:
+    """The step with the values in its task. Those in tool arguments are put in as each call is made."""
+    if not values or "${" not in step.task:
+        return step
+    own = inputs(step)
+    task = fill(step.task, {name: value for name, value in values.items() if name not in own})
+    return step.model_copy(update={"task": task})

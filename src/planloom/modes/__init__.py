@@ -1,4 +1,4 @@
-"""The table of modes. The API, the terminal, the server and the page all take their choices from it."""
+"""The table of modes. The API, the terminal, the server and the web UI all take their choices from it."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal

@@ -23,4 +23,4 @@ class Dag(Mode):
         return phases.plan(state, round_) or phases.carry_out(state, round_)
 
     def awaits_approval(self, state: RunState, round_: Round) -> bool:
-        return state.options.approve and not any(gate.granted for gate in round_.reviews)
+        return state.options.approve and not any(approval.granted for approval in round_.reviews)

@@ -6,8 +6,7 @@ from typing import Annotated, Any, Literal
 from fastapi import Header, HTTPException, Response
 
 from planloom.api.plan_file import dump_plan
-from planloom.api.requests import RecordedRequest
-from planloom.api.result import result_of
+from planloom.api.result import RecordedRequest, result_of
 from planloom.api.reuse import as_before
 from planloom.api.run import Run
 from planloom.core.events import RunStatus
@@ -110,7 +109,7 @@ async def list_runs(
 @router.get("/runs/{run_id}")
 async def get_run(host: Hosted, run_id: Id) -> schemas.RunDetail:
     summary = await host.engine.log.summary(run_id)
-    result = result_of(await host.engine.handle(run_id).state(), None, going=summary.status == "running")
+    result = result_of(await host.engine.handle(run_id).state(), None, running=summary.status == "running")
     return schemas.RunDetail(
         **dict(summary),
         steps=result.steps,

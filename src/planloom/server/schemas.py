@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from planloom.api.arguments import MAX_ID_CHARS
+from planloom.api.report import Activity
 from planloom.api.result import StepResult
-from planloom.api.timeline import Activity
 from planloom.core.events import Approval, Criterion, InDoubt
 from planloom.core.messages import Source
 from planloom.core.options import Approvals

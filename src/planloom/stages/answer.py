@@ -12,8 +12,8 @@ from pydantic import TypeAdapter
 from planloom.agent.schemas import record
 from planloom.agent.session import Build, Session
 from planloom.core import endings
+from planloom.core.endings import Placer
 from planloom.core.events import Answer, Notice
-from planloom.core.placing import Placer
 from planloom.core.rounds import Round
 from planloom.core.steps import StepState
 from planloom.core.work import Work

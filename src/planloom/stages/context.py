@@ -10,10 +10,10 @@ from planloom.agent import pictures
 from planloom.agent.session import Session
 from planloom.agent.truncation import clip
 from planloom.common.threads import in_thread
-from planloom.core.approvals import ApprovalState
 from planloom.core.effects import Effect
 from planloom.core.events import Gaps, TeamMessage
 from planloom.core.gaps import Named, gaps_of
+from planloom.core.reducers import ApprovalState
 from planloom.core.rounds import Round
 from planloom.core.state import RunState
 from planloom.core.steps import StepState

@@ -14,9 +14,9 @@ from planloom.agent.truncation import plain_mark, shares, truncate_to_fit
 from planloom.core.events import Document
 from planloom.core.loops import last_pass
 from planloom.core.messages import Message
-from planloom.core.parameters import fill, references
 from planloom.core.state import RunState
 from planloom.core.steps import StepState
+from planloom.core.values import fill, references
 from planloom.models.protocol import Request
 from planloom.models.tokens import estimate_tokens
 from planloom.stages.context import about

@@ -146,7 +146,7 @@ class Postgres(Database):
         self._connection, self._holds_lock = None, False
 
     def _open(self) -> None:
-        # Plans prepared while the tables were small would go on scanning them when they are large.
+        # Plans prepared while the tables were small would keep scanning them when they are large.
         self._connection = psycopg.connect(self._server.conninfo, autocommit=True, prepare_threshold=None)
         try:
             if self._connection.info.parameter_status("server_encoding") not in ("UTF8", "SQL_ASCII"):

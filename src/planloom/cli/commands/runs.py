@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter, validators
 
 from planloom.api.report import Report
-from planloom.api.requests import read_requests
+from planloom.api.result import read_requests
 from planloom.cli.display.streams import say
 from planloom.cli.display.text import json_line, money
 from planloom.cli.lookup import find_run, stored_runs

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pydantic_core import to_json
 
-from planloom.api.requests import RecordedRequest
+from planloom.api.result import RecordedRequest
 from planloom.cli.display.text import json_line, plain
 from planloom.core.messages import Message
 

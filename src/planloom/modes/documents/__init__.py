@@ -3,18 +3,23 @@
 from functools import partial
 from itertools import takewhile
 
+from planloom.agent.loop import FirstMessages
+from planloom.agent.session import Session
 from planloom.core import phases
-from planloom.core.approvals import ApprovalState
 from planloom.core.events import Approval, Document, Event, Halt, StepPlanned
+from planloom.core.reducers import ApprovalState
 from planloom.core.revision import adopt
 from planloom.core.rounds import Round
 from planloom.core.state import Mode, RunState
 from planloom.core.steps import StepState
 from planloom.errors import InvalidPlan
 from planloom.modes.documents import checklist
-from planloom.modes.documents.author import author, name_of
 from planloom.stages.analyzer import analyze
 from planloom.stages.answer import answer
+from planloom.stages.context import catalogs, looking_back
+from planloom.stages.history import history_text
+from planloom.steps.context import Inner, StepContext, StepOutput
+from planloom.steps.messages import first_messages
 from planloom.steps.run import run_step
 
 MAX_ITEMS = 200
@@ -24,6 +29,33 @@ SENT_BACK = (
     "Revise the {name} document, and give it in full. The user says: {comment}\n\n<draft>\n{text}</draft>"
 )
 UNUSABLE = "{task}\n\nYour last attempt cannot be used. {problem}\n\n<attempt>\n{text}</attempt>"
+
+
+def name_of(draft_id: str) -> str:
+    return draft_id.partition("-")[0]
+
+
+async def author(context: StepContext, inner: Inner) -> StepOutput:
+    """Sets up the agent that drafts a document. It may only read, and the user does the checking."""
+    if context.step.spec.kind == "draft":
+        agent = context.agent
+        agent.first_messages, agent.checks_result = partial(_messages, context.session, context.step), False
+        agent.tools = {name: tool for name, tool in agent.tools.items() if tool.read_only}
+    return await inner()
+
+
+async def _messages(session: Session, step: StepState, room: int) -> FirstMessages:
+    state, name = session.state, name_of(step.id)
+    values = looking_back(state, step.round) | {
+        "name": name,
+        "history": await history_text(session),
+        "catalogs": catalogs(session),
+        "tool_names": list(session.resources.tools),
+    }
+    others = [
+        each for each in state.outputs.documents.values() if each.name != name or each.round < step.round
+    ]
+    return await first_messages(session, step, room, "modes/documents/draft.md", values, documents=others)
 
 
 class DocumentMode(Mode):
@@ -94,10 +126,12 @@ class DocumentMode(Mode):
         last = drafts[-1]
         if not last.finished:
             return []
-        gate = _gate(round_, last)
-        text = checklist.tidy((gate and gate.answer and gate.answer.document) or last.result or "")
-        if not gate and (problem := self._problem(state, round_, last, text)):
-            unusable = list(takewhile(lambda draft: not _gate(round_, draft), reversed(drafts)))
+        approval = _review_of(round_, last)
+        text = checklist.tidy(
+            (approval and approval.answer and approval.answer.document) or last.result or ""
+        )
+        if not approval and (problem := self._problem(state, round_, last, text)):
+            unusable = list(takewhile(lambda draft: not _review_of(round_, draft), reversed(drafts)))
             if len(unusable) >= DRAFTS_IN_A_ROW * (state.lifecycle.resumes + 1):
                 return [Halt(cause="error", error=f"The model wrote no usable {name} document. {problem}")]
             # The first of them holds what was asked for, such as the user's comment.
@@ -108,11 +142,11 @@ class DocumentMode(Mode):
             suffix = f"-{round_.number}" if round_.number > 1 else ""
             path = f"{state.options.documents_folder}/{state.run_id}/{name}{suffix}.md"
             return [Document(round=round_.number, name=name, path=path, content=text)]
-        if gate and gate.answer and gate.sent_back:
-            task = SENT_BACK.format(name=name, comment=gate.answer.comment, text=text)
+        if approval and approval.answer and approval.sent_back:
+            task = SENT_BACK.format(name=name, comment=approval.answer.comment, text=text)
             return [_draft(round_, name, len(drafts) + 1, task)]
-        if gate and (gate.granted or not gate.answer):
-            return None if gate.granted else []
+        if approval and (approval.granted or not approval.answer):
+            return None if approval.granted else []
         return [
             Approval(
                 approval_id=f"{name}-{len(state.approvals.all) + 1}",
@@ -154,8 +188,10 @@ class DocumentMode(Mode):
         return steps
 
 
-def _gate(round_: Round, draft: StepState) -> ApprovalState | None:
-    return next((gate for gate in reversed(round_.reviews) if gate.request.step_id == draft.id), None)
+def _review_of(round_: Round, draft: StepState) -> ApprovalState | None:
+    return next(
+        (approval for approval in reversed(round_.reviews) if approval.request.step_id == draft.id), None
+    )
 
 
 def _draft(round_: Round, name: str, number: int, task: str) -> StepPlanned:

@@ -40,7 +40,7 @@ class Team(Dag, rules.Mailbox):
 
     def awaits_approval(self, state: RunState, round_: Round) -> bool:
         """The first task list always does."""
-        granted = any(gate.granted for each in state.rounds for gate in each.reviews)
+        granted = any(approval.granted for each in state.rounds for approval in each.reviews)
         return not granted or super().awaits_approval(state, round_)
 
     def assign(self, state: RunState, step: StepState) -> str:
