@@ -163,7 +163,8 @@ async def test_the_prompts_about_many_steps_fit_and_show_the_failures():
 
 def test_time_without_a_process_does_not_count():
     events = [ev.RunStarted(goal="g", mode="dag", time=1), ev.Notice(message="", time=3)]
-    assert fold([*events, ev.FollowUp(content="More.", time=3600), ev.RunResumed(time=3601)]).elapsed == 2
+    state = fold([*events, ev.FollowUp(content="More.", time=3600), ev.RunResumed(time=3601)])
+    assert state.lifecycle.elapsed == 2
 
 
 async def test_the_planner_sees_a_bounded_list_of_the_workspaces_files(tmp_path):

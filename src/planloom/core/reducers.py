@@ -166,6 +166,7 @@ class RunApprovals:
     all: dict[str, ApprovalState] = field(default_factory=dict)  # by id
     open: dict[str, ApprovalState] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)  # what the user has said in their answers
+    remarks_at_start: dict[StepState, int] = field(default_factory=dict)  # how many each step was shown
     asking: set[tuple[StepState | None, str]] = field(default_factory=set)  # calls that have asked a question
 
     def ask(self, event: Approval, step: StepState | None) -> ApprovalState:

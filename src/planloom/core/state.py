@@ -155,7 +155,8 @@ class RunState:
 
     def brief(self, round_: Round | None, step: StepState | None = None) -> str:
         """The request with the user's remarks. A step's stay as they were, so its transcript only grows."""
-        return "\n\n".join([self.request(round_), *self.approvals.remarks[: step.remarks if step else None]])
+        shown = self.approvals.remarks_at_start.get(step, 0) if step else None
+        return "\n\n".join([self.request(round_), *self.approvals.remarks[:shown]])
 
     def unread(self, step: StepState) -> list[str]:
         """The follow-ups that came after the step's last turn began."""
@@ -329,7 +330,8 @@ def _update_step(state: RunState, step: StepState, event: StepUpdate) -> None:
     elif event.type == "step_resumed" or (event.type == "step_progress" and event.event == "started"):
         if event.type == "step_progress":
             step.role, step.model, step.agent = event.role, event.model, event.agent
-            step.timer.started, step.remarks = event.time, len(state.approvals.remarks)
+            step.timer.started = event.time
+            state.approvals.remarks_at_start[step] = len(state.approvals.remarks)
         step.timer.running_since = event.time
         graph.start(step)
         state.work.begin(step.work)

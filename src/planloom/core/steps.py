@@ -61,7 +61,6 @@ class StepState:
     node: Node = field(default_factory=Node)
     journal: list[Entry] = field(default_factory=list)  # its turns, tool calls, their results, and notes
     follow_ups: int = 0  # how many of the user's its agent has read
-    remarks: int = 0  # how many the user had made when it started
 
     @property
     def id(self) -> str:

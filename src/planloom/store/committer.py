@@ -37,16 +37,19 @@ class Committer:
         self._last_group = 0.0
         self._group_timer: asyncio.TimerHandle | None = None
         self._poll: asyncio.TimerHandle | asyncio.Future[dict[str, Head]] | None = None
+        self._last_poll: object = None  # the database's revision then, and the runs that it covered
 
     def add_writer(self, writer: WriteBuffer) -> None:
         self.writers.setdefault(writer.run_id, []).append(writer)
         self.failures.pop(writer.run_id, None)
+        self._last_poll = None
         self._plan_poll()
 
     def add_follower(self, run_id: str, follower: Follower) -> None:
         self.followers.setdefault(run_id, []).append(follower)
         if run_id in self.failures:
             follower.fail(self.failures[run_id])
+        self._last_poll = None
         self._plan_poll()
 
     def remove_follower(self, run_id: str, follower: Follower) -> None:
@@ -149,6 +152,7 @@ class Committer:
         writer.fail(error)
 
     def _remove_writer(self, writer: WriteBuffer) -> None:
+        self._last_poll = None
         if others := [other for other in self.writers.pop(writer.run_id, []) if other is not writer]:
             self.writers[writer.run_id] = others
 
@@ -163,14 +167,15 @@ class Committer:
             self._poll = asyncio.get_running_loop().call_later(pause, self._begin_poll)
 
     def _begin_poll(self) -> None:
-        """Looks for what other processes did, with one query for all runs.
+        """Looks for what other processes did, with one query for all runs, unless nothing was committed.
 
         It shares the writers' connection, and so renews their owner's lock after Postgres restarts.
         """
         stored = {run_id for run_id, writers in self.writers.items() if writers[0].seen}
         stored |= {run_id for run_id, followers in self.followers.items() if followers[0].last_seq}
-        self._poll = None
-        if stored:
+        self._poll, revision = None, self._db_thread.db.revision()
+        if stored and (revision is None or (revision, stored) != self._last_poll):
+            self._last_poll = revision, stored
             self._poll = self._db_thread.read(lambda db: read_heads(db, stored))
             self._poll.add_done_callback(partial(self._end_poll, stored))
         self._plan_poll()
@@ -183,6 +188,7 @@ class Committer:
         try:
             heads = job.result()
         except StoreError as error:  # writers learn of it when they next write
+            self._last_poll = None
             for run_id in run_ids - self.writers.keys():
                 self._fail_followers(run_id, error)
             return

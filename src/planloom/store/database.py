@@ -57,6 +57,10 @@ class Database(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    def revision(self) -> int | None:
+        """A number that changes with every commit, if one can be had without blocking. For the event loop."""
+        return None
+
     def erase_traces(self) -> None:  # noqa: B027
         """Removes deleted text from the files, where that is in our hands."""
 

@@ -29,6 +29,7 @@ class Sqlite(Database):
         self._owners = home / "owners"
         self._connection: sqlite3.Connection | None = None
         self._owner_lock: sqlite3.Connection | None = None
+        self._watcher: sqlite3.Connection | None = None  # for `revision`
         self._durable = False
 
     def read(self, work: Callable[[Database], T]) -> T:
@@ -76,6 +77,12 @@ class Sqlite(Database):
     def alive(self, owners: Collection[int]) -> set[int]:
         return {owner for owner in owners if _is_locked(self._owners / str(owner))}
 
+    def revision(self) -> int | None:
+        with suppress(sqlite3.Error):
+            if watcher := self._watcher:  # it reads only the write-ahead log's index, in shared memory
+                return int(watcher.execute("PRAGMA data_version").fetchone()[0])
+        return None
+
     def erase_traces(self) -> None:
         self.execute("PRAGMA busy_timeout = 500")  # a long read elsewhere must not hold up our commits
         with suppress(sqlite3.Error):
@@ -83,13 +90,15 @@ class Sqlite(Database):
         self.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
 
     def close(self) -> None:
+        if self._watcher:
+            self._watcher.close()
         if self._connection:
             self._connection.close()
         if self._owner_lock:
             self._owner_lock.close()
             with suppress(OSError):
                 (self._owners / str(self.owner)).unlink()
-        self._connection = self._owner_lock = None
+        self._connection = self._watcher = self._owner_lock = None
 
     def _open(self) -> None:
         self._connection = _connect_privately(self.path)
@@ -105,6 +114,7 @@ class Sqlite(Database):
                     if not self._is_current():
                         self.execute(f"PRAGMA user_version = {migrate(self, version)}")
                         self.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+            self._watcher = sqlite3.connect(self.path, timeout=0, check_same_thread=False)
         except BaseException:
             self.close()
             raise

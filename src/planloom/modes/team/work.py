@@ -7,20 +7,11 @@ from planloom.agent.calls import Action
 from planloom.agent.loop import FirstMessages
 from planloom.agent.outcomes import dispensable
 from planloom.agent.prompting import as_data, prompt
-from planloom.agent.schemas import (
-    MAYBE_TEXT,
-    TEXT,
-    TEXTS,
-    YES_OR_NO,
-    field_of,
-    record,
-    records,
-    schema_of,
-    truth,
-)
+from planloom.agent.schemas import TEXT, Text, Truth, schema_of
 from planloom.agent.session import Session
 from planloom.agent.truncation import cut, truncate_to_fit
 from planloom.core.events import StepNote, TeamMessage
+from planloom.core.messages import Frozen
 from planloom.core.steps import StepState
 from planloom.core.work import Work
 from planloom.models.protocol import Request, Schema
@@ -30,17 +21,39 @@ from planloom.stages.planner import PlanFormat
 from planloom.steps.context import Inner, StepContext, StepOutput
 from planloom.steps.messages import task_messages
 
-TASK_LIST = PlanFormat(
-    "modes/team/team.md",
-    schema_of(
-        "plan", steps=records(id=TEXT, task=TEXT, blocked_by=TEXTS, blocks=TEXTS, model_hint=MAYBE_TEXT)
-    ),
-    blocks=True,
+MESSAGES_SHARE = 0.25  # of a teammate's prompt
+REMEMBERED_TASKS = 5  # of its own, that a teammate keeps in mind
+ROLE = (
+    "You are {name}, one of a team. Tell teammates of decisions that affect their tasks, and add a task for "
+    "needed work that none covers. Do not wait for replies."
 )
+
+
+class NewTask(Frozen):
+    id: str
+    task: str
+    blocked_by: list[str]
+    blocks: list[str]
+
+
+class ListedTask(NewTask):
+    model_hint: str | None
+
+
+class TaskList(Frozen):
+    steps: list[ListedTask]
+
+
+class Reassignment(Frozen):
+    retry: Truth
+    advice: Text = ""
+
+
+TASK_LIST = PlanFormat("modes/team/team.md", Schema.of(TaskList, "plan"), blocks=True)
 ADD_TASK = Schema(
     "add_task",
     "Add a task to the team's list. It waits for the tasks in blocked_by; those in blocks wait for it.",
-    record(id=TEXT, task=TEXT, blocked_by=TEXTS, blocks=TEXTS) | {"required": ["id", "task"]},
+    Schema.of(NewTask).parameters | {"required": ["id", "task"]},
 )
 SEND = schema_of(
     "send_message",
@@ -49,13 +62,6 @@ SEND = schema_of(
     content=TEXT,
 )
 BROADCAST = schema_of("broadcast", "Write to the whole team, those who start later too.", content=TEXT)
-REASSIGNMENT = schema_of("reassignment", retry=YES_OR_NO, advice=TEXT)
-MESSAGES_SHARE = 0.25  # of a teammate's prompt
-REMEMBERED_TASKS = 5  # of its own, that a teammate keeps in mind
-ROLE = (
-    "You are {name}, one of a team. Tell teammates of decisions that affect their tasks, and add a task for "
-    "needed work that none covers. Do not wait for replies."
-)
 
 
 async def teammate(context: StepContext, inner: Inner) -> StepOutput:
@@ -120,20 +126,14 @@ async def reassign(session: Session, work: Work) -> None:
     def render(texts: list[str]) -> Request:
         values = {"goal": session.state.request(round_), "step": step, "error": error, "messages": messages}
         asked = prompt("modes/team/reassign.md", findings=texts[0], **values)
-        return Request(asked, "reassignment", schema=REASSIGNMENT)
+        return Request(asked, "reassignment", schema=Schema.of(Reassignment))
 
     def build(room: int) -> Request:
         return truncate_to_fit(render, [findings or ""], room)
 
-    retry, advice = True, ""
+    decision, role = Reassignment(retry=True), session.resources.roles["smart"]
     with dispensable():
-        retry, advice = await session.value(
-            session.resources.roles["smart"], work, "reassignment", build, _read
-        )
-    if not retry:
+        decision = await session.value(role, work, "reassignment", build, Reassignment.model_validate)
+    if not decision.retry:
         return session.record(step.ending("failed", error=error, result=findings))
-    return session.record(rules.second_try(session.state, step, advice))
-
-
-def _read(written: Any) -> tuple[bool, str]:
-    return truth(field_of(written, "retry", (bool, str))), str(written.get("advice") or "")
+    return session.record(rules.second_try(session.state, step, decision.advice))
