@@ -262,7 +262,6 @@ export type Notice = {
 export type Options = {
   instructions: string | null;
   history: Array<Message>;
-  recalls: boolean;
   approve: boolean;
   approvals: "ask" | "grant" | "deny" | "unattended";
   budget: Budget;
