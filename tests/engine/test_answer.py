@@ -79,7 +79,7 @@ async def test_an_eager_answer_is_held_back_until_the_verdict(engine_with, achie
     model = ScriptedModel(replies={"verdict": verdict}, answer=in_turn("The draft.", "It was missed."))
     run = await engine_with(model, DAG_EAGER_ANSWER=True).start("Go.", mode="dag")
     await first_event(run, type="model_call", purpose="answer")
-    assert (await run.state()).answer == ""
+    assert (await run.state()).answer.text == ""
     verdict.release()
     events = await events_of(run)
     assert any("The draft." in event.content for event in events if event.type == "answer") == achieved

@@ -246,7 +246,7 @@ def test_a_run_that_was_cancelled_just_as_it_was_resumed_can_be_resumed_again():
     started = events.RunStarted(goal="Go.", mode="dag")
     assert fold(
         [started, events.CancelRequested(), events.RunResumed(), events.Done(status="cancelled")]
-    ).resumable
+    ).lifecycle.resumable
 
 
 async def test_an_edit_that_races_with_a_follow_up_reaches_the_planner_or_is_refused(engine_with):

@@ -42,7 +42,7 @@ async def test_correct_the_report_with_two_reports_there_gets_a_question(tmp_pat
         [overwriting] = (await run.result()).approvals
         await run.answer(overwriting.approval_id)
         result = await run.result()
-        assert (result.status, result.steps[0].result, (await run.state()).tool_calls) == (
+        assert (result.status, result.steps[0].result, (await run.state()).usage.tool_calls) == (
             "achieved",
             "april.md",
             2,
