@@ -17,7 +17,7 @@ from planloom import Engine, Plan, Step, tool
 from planloom.core.decide import decide
 from planloom.core.events import RunStarted
 from planloom.core.options import Options
-from planloom.modes import fold
+from planloom.modes import state_from
 from planloom.testing import ScriptedModel
 
 LAYER = 20
@@ -49,7 +49,7 @@ def graph(shape: str, size: int) -> Plan:
 def in_the_core(plan: Plan, repeats: int) -> float:
     began = time.process_time()
     for _ in range(repeats):
-        state = fold([RunStarted(goal="Nothing", mode="dag", options=Options(plan=plan))])
+        state = state_from([RunStarted(goal="Nothing", mode="dag", options=Options(plan=plan))])
         for _ in plan.steps:
             while events := decide(state):
                 for event in events:

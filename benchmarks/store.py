@@ -15,7 +15,7 @@ from contextlib import ExitStack
 from planloom.common.settings import Settings
 from planloom.core import events as ev
 from planloom.core.messages import Reply, Usage
-from planloom.modes import fold
+from planloom.modes import state_from
 from planloom.store import Log, Writer, open_log
 
 TEXT = "plain words fill this text " * 10
@@ -88,7 +88,7 @@ async def resuming(log: Log, least_steps: int) -> None:
 
         async def resume(run_id: str = writer.run_id, steps: int = steps) -> None:
             claimed = await log.claim(run_id)
-            assert len(fold(claimed.past).steps) == steps
+            assert len(state_from(claimed.past).steps) == steps
             await claimed.release()
 
         spent = await milliseconds(resume)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from planloom.core import events as ev
 from planloom.core.decide import decide
-from planloom.modes import MODES, fold
+from planloom.modes import MODES, state_from
 from planloom.modes.documents import name_of
 from planloom.modes.team import rules as team
 from tests.core.world import World
@@ -54,7 +54,7 @@ def test_a_short_slot_goes_to_the_longest_chain_and_then_the_lowest_id(graph, sl
     while world.running:
         world.finish(data.draw(st.sampled_from(world.running)))
 
-    state = fold()
+    state = state_from()
     for event in world.log:
         if isinstance(event, ev.StepProgress) and event.event == "started":
             steps = state.rounds[0].steps
@@ -146,7 +146,7 @@ def test_every_run_ends_with_an_answer_and_loses_no_follow_up(world, data):
 @given(worlds, st.data())
 def test_a_log_cut_anywhere_leaves_something_to_do(world, data):
     play(world, data)
-    state = fold()
+    state = state_from()
     for event in world.log[:-1]:
         state.apply(event)
         assert state.work or decide(state)

@@ -8,7 +8,7 @@ from planloom.core.options import Options, Rules
 from planloom.core.plan import Plan, Step
 from planloom.core.revision import adopt, resolve_round
 from planloom.core.work import Begin
-from planloom.modes import fold
+from planloom.modes import state_from
 
 REVIEWED = ("plan", "spec", "team")
 
@@ -23,7 +23,7 @@ def plan_of(graph):
 
 class World:
     def __init__(self, mode="dag", approve=False, **rules):
-        self.state, self.log, self.tasks, self.begun = fold(), [], {}, Counter()
+        self.state, self.log, self.tasks, self.begun = state_from(), [], {}, Counter()
         self.waiting = None
         options = Options(rules=Rules(**rules), approve=approve)
         self.record(ev.RunStarted(run_id="r", goal="The goal.", mode=mode, options=options))

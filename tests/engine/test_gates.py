@@ -12,7 +12,7 @@ from planloom.agent.middleware import side_effects
 from planloom.api.plan_file import dump_plan, parse_plan
 from planloom.core import events
 from planloom.errors import RunConflict, UsageError
-from planloom.modes import fold
+from planloom.modes import state_from
 from planloom.runtime import driver
 from planloom.testing import ScriptedModel, call
 from tests.helpers import Hold, asked, direct, first_event, step
@@ -244,7 +244,7 @@ async def test_an_export_keeps_a_documents_prose(engine_with):
 
 def test_a_run_that_was_cancelled_just_as_it_was_resumed_can_be_resumed_again():
     started = events.RunStarted(goal="Go.", mode="dag")
-    assert fold(
+    assert state_from(
         [started, events.CancelRequested(), events.RunResumed(), events.Done(status="cancelled")]
     ).lifecycle.resumable
 

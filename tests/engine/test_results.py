@@ -9,12 +9,12 @@ from pydantic import BaseModel
 
 from planloom import Engine, tool
 from planloom.core import events as ev
-from planloom.core.endings import Placer
+from planloom.core.endings import ResultInserter
 from planloom.core.messages import Reply
 from planloom.core.steps import StepState
 from planloom.models.protocol import ModelError
 from planloom.models.tokens import request_tokens
-from planloom.modes import fold
+from planloom.modes import state_from
 from planloom.testing import ScriptedModel, call
 from tests.agent.harness import look, one_step, play
 from tests.helpers import direct, in_turn, step, text_of
@@ -30,7 +30,7 @@ def done(id_, result):
 def test_results_are_placed_alike_however_the_text_is_split(parts, data):
     results, text = {"a": "A\n${b}", "b": "B"}, "".join(parts)
     cuts = sorted(data.draw(st.lists(st.integers(0, len(text)))))
-    placer = Placer({id_: done(id_, result) for id_, result in results.items()})
+    placer = ResultInserter({id_: done(id_, result) for id_, result in results.items()})
     shown = "".join(placer.feed(text[a:b]) for a, b in zip([0, *cuts], [*cuts, None], strict=True))
     expected = re.sub(r"(?m)^ *\$\{([ab])\} *(?=\r?$)", lambda found: results[found[1]], text)
     assert shown + placer.finish() == expected
@@ -163,7 +163,7 @@ async def test_the_prompts_about_many_steps_fit_and_show_the_failures():
 
 def test_time_without_a_process_does_not_count():
     events = [ev.RunStarted(goal="g", mode="dag", time=1), ev.Notice(message="", time=3)]
-    state = fold([*events, ev.FollowUp(content="More.", time=3600), ev.RunResumed(time=3601)])
+    state = state_from([*events, ev.FollowUp(content="More.", time=3600), ev.RunResumed(time=3601)])
     assert state.lifecycle.elapsed == 2
 
 

@@ -46,7 +46,7 @@ class Outline(Mode):
             return adopt(
                 round_, [StepPlanned(step_id=line, round=round_.number, task=line) for line in lines]
             )
-        return phases.begin_planning(round_) or phases.carry_out(state, round_)
+        return phases.begin_planning(round_) or phases.execute(state, round_)
 
 
 async def test_it_runs_and_resumes_in_another_engine(monkeypatch):

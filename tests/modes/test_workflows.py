@@ -13,7 +13,7 @@ from planloom import Engine, Plan, PlanloomError, Step, ToolError, tool
 from planloom.api.plan_file import dump_plan, parse_plan
 from planloom.api.plan_schema import plan_schema
 from planloom.core.decide import decide
-from planloom.modes import fold
+from planloom.modes import state_from
 from planloom.testing import ScriptedModel, call
 from tests.agent.harness import look, offered, play, writer
 from tests.helpers import in_turn, step, text_of
@@ -182,7 +182,7 @@ async def test_nested_loops_repeat_a_side_effect_and_count_afresh():
 async def test_a_log_cut_anywhere_goes_on_as_it_did(steps):
     turns = loop_turns("Bad.", "Good") | {"sort": {"kind": "technical"}}
     events = (await run(steps, output=steps[-1]["id"], turns=turns)).events
-    state, stamps = fold(), {"run_id", "seq", "time"}
+    state, stamps = state_from(), {"run_id", "seq", "time"}
     for event, following in itertools.pairwise(events):
         state.apply(event)
         decided = decide(state)

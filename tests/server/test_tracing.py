@@ -9,7 +9,7 @@ from opentelemetry.semconv._incubating.attributes import gen_ai_attributes as co
 
 from planloom import Engine, tool
 from planloom.models.protocol import ModelError
-from planloom.modes import fold
+from planloom.modes import state_from
 from planloom.runtime.tracing import tracer_for
 from planloom.testing import ScriptedModel, call
 from tests.helpers import until
@@ -108,4 +108,4 @@ async def test_no_span_stays_open_however_a_run_stops(spans, hold, send):
 
 
 def test_with_no_provider_nothing_listens():
-    assert tracer_for(fold()) is None
+    assert tracer_for(state_from()) is None

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from planloom.agent.outcomes import Paused
 from planloom.agent.session import Session
-from planloom.core.effects import digest, signature
+from planloom.core.effects import short_hash, signature
 from planloom.core.events import Approval, StepProgress, ToolResult
 from planloom.core.loops import last_pass
 from planloom.core.reducers import ApprovalState
@@ -81,7 +81,7 @@ class ToolCallContext:
         """Stays the same when a call in doubt runs again, even in a later step or a later run."""
         state = self.session.state
         first = state.effects.first_key(state.run_id, self.signature) if self.asked("in_doubt") else None
-        return first or digest(state.run_id, self.step.work.key, self.id)
+        return first or short_hash(state.run_id, self.step.work.key, self.id)
 
     def tool_context(self, **more: Any) -> ToolContext:
         resources, state = self.session.resources, self.session.state
@@ -188,7 +188,7 @@ class ToolCallContext:
         return replace(output, note="\n".join(filter(None, [output.note, *new])))
 
     def _approval_id(self, kind: str, number: int) -> str:
-        return digest(self.session.state.run_id, self.step.work.key, self.id, kind, number)[:12]
+        return short_hash(self.session.state.run_id, self.step.work.key, self.id, kind, number)[:12]
 
     def _request(self, **fields: Any) -> None:
         about = {"round": self.step.round, "step_id": self.step.id, "tool": self.name}

@@ -116,7 +116,7 @@ class Backend:
         log = self._services.get().log
         return log.of(self.owner) if self._is_view else log
 
-    def walled(self) -> Self:
+    def tenant_view(self) -> Self:
         """For callers from outside: a scoped engine as it is, or else only the runs that have no owner."""
         return self if self._is_view else self.scoped()
 

@@ -9,7 +9,7 @@ from planloom.core import events as ev
 from planloom.core.messages import Usage
 from planloom.core.state import RunState
 from planloom.core.steps import StepState
-from planloom.modes import fold
+from planloom.modes import state_from
 
 Activity = Literal["work", "slot", "approval", "plan", "children", "lead", "repeat"]
 
@@ -150,7 +150,7 @@ class Report:
     """A run's state, with its timeline and costs. Times leave out waits for the user."""
 
     def __init__(self, events: Iterable[ev.Event] = ()) -> None:
-        self.state = fold()
+        self.state = state_from()
         self.timeline = Timeline(self.state)
         self.by_role: dict[tuple[str, str], Usage] = defaultdict(Usage)  # by role and model
         self.by_step: dict[tuple[int, str], Usage] = defaultdict(Usage)  # by round and id

@@ -16,7 +16,7 @@ from planloom.core.recording import Recording, record
 from planloom.core.state import RunState, with_follow_ups
 from planloom.core.values import fill
 from planloom.errors import RunConflict, UsageError
-from planloom.modes import fold
+from planloom.modes import state_from
 from planloom.store import Log, content_hash
 
 
@@ -90,7 +90,7 @@ async def read_earlier(log: Log, arguments: RunArguments) -> EarlierRun | None:
         raise UsageError("`reuse` takes a run's id, such as `result.run_id`.")
     if (await log.summary(run_id)).status == "running":
         raise RunConflict(f"The run {run_id} is still at work. Wait for it or cancel it, then reuse it.")
-    events, state, base = await log.read(run_id), fold(), Recording()
+    events, state, base = await log.read(run_id), state_from(), Recording()
     if isinstance(started := events[0], RunStarted) and (given := started.options.reuse):
         base = Recording.model_validate_json(await log.content(run_id, given.recording) or "{}")
     recording = await asyncio.to_thread(record, state, events, redo, base)

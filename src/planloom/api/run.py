@@ -37,7 +37,7 @@ from planloom.core.reducers import ApprovalState
 from planloom.core.revision import earlier_steps
 from planloom.core.state import RunState
 from planloom.errors import RunConflict, UsageError
-from planloom.modes import fold
+from planloom.modes import state_from
 from planloom.runtime.documents import as_on_disk
 from planloom.runtime.host import LocalHost
 from planloom.tools.files.workspace import Workspace
@@ -190,7 +190,7 @@ class Run:
         if (await log.summary(self.id)).status == "running":
             raise RunConflict(f"The run {self.id} is still at work. Wait for it, or cancel it first.")
         events = await log.read(self.id)
-        folder = Path(fold(events).options.workspace or self._backend.workspace)
+        folder = Path(state_from(events).options.workspace or self._backend.workspace)
         if not folder.is_dir():
             raise UsageError(f"The run's workspace, {folder}, is gone. Move it back to undo the run.")
         return await undo(events, Workspace(folder, self._backend.settings), partial(log.content, self.id))
@@ -202,7 +202,7 @@ class Run:
     # The rest is for planloom's own front ends, and may change.
 
     async def state(self, last_seq: int | None = None) -> RunState:
-        state = fold([])
+        state = state_from()
         async for events in self._backend.log.pages(self.id, last_seq):
             for event in events:
                 state.apply(event)

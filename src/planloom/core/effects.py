@@ -15,7 +15,7 @@ def signature(tool: str | None, arguments: dict[str, Any] | None) -> str:
     return f"{tool} {json.dumps(arguments, sort_keys=True, ensure_ascii=False)}"
 
 
-def digest(*parts: object) -> str:
+def short_hash(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
 
 
@@ -42,7 +42,7 @@ class Effects:
         self._inherited, self._doubted = inherited, set(inherited)
         self.suspended: Counter[tuple[StepState, str | None]] = Counter()
         self.calls: dict[tuple[StepState, str | None], Effect] = {}
-        self.made: Counter[tuple[str, str]] = Counter()  # those that succeeded, by place and signature
+        self.made: Counter[tuple[str, str]] = Counter()  # those that succeeded, by step and signature
         self.written_anew: set[str] = set()  # files, by calls that were not reused
         self._decision: InDoubt | None = None  # given in advance, for the calls in `_covered`
         self._covered: Counter[str] = Counter()
@@ -54,7 +54,7 @@ class Effects:
     def end(self, step: StepState, result: ToolResult) -> None:
         if effect := self._unknown.pop((step, result.call_id), None):
             effect.result = result
-            self.made[step.place, effect.signature] += result.ok
+            self.made[step.stable_id, effect.signature] += result.ok
             self.written_anew.update(() if result.reused else result.files)
 
     def suspend(self, step: StepState, call_id: str | None) -> None:
@@ -65,18 +65,18 @@ class Effects:
 
     def doubted(self, wanted: str) -> bool:
         """Whether the same call may have happened in a step that has ended, or in an earlier run."""
-        return bool(self._abandoned(wanted) or (self._doubted and digest(wanted) in self._doubted))
+        return bool(self._abandoned(wanted) or (self._doubted and short_hash(wanted) in self._doubted))
 
     def first_key(self, run_id: str, wanted: str) -> str | None:
         """The idempotency key under which this call was first left without a result."""
         lost = (each for each in self._unknown.values() if each.signature == wanted)
-        keys = (digest(run_id, each.step.work.key, each.call.call_id) for each in lost)
-        return self._inherited.get(digest(wanted)) or next(keys, None)
+        keys = (short_hash(run_id, each.step.work.key, each.call.call_id) for each in lost)
+        return self._inherited.get(short_hash(wanted)) or next(keys, None)
 
     def in_doubt(self, run_id: str) -> dict[str, str]:
-        """For the conversation's next run. Digests, so that no text outlives the deletion of this one."""
+        """For the conversation's next run. Hashed, so that no text outlives the deletion of this one."""
         own = {each.signature for each in self._unknown.values() if each.unknown}
-        keys = {digest(wanted): key for wanted in sorted(own) if (key := self.first_key(run_id, wanted))}
+        keys = {short_hash(wanted): key for wanted in sorted(own) if (key := self.first_key(run_id, wanted))}
         return {call: key for call, key in self._inherited.items() if call in self._doubted} | keys
 
     def _abandoned(self, wanted: str) -> Effect | None:
@@ -85,16 +85,16 @@ class Effects:
         return next((effect for effect in ended if effect.unknown and effect.signature == wanted), None)
 
     def decide_in_advance(self, decision: InDoubt | None) -> None:
-        own = (digest(effect.signature) for effect in self._unknown.values())
+        own = (short_hash(effect.signature) for effect in self._unknown.values())
         self._decision, self._covered = decision, Counter([*own, *self._doubted])
 
     def decision_on(self, wanted: str) -> InDoubt | None:
-        return self._decision if self._covered[digest(wanted)] > 0 else None
+        return self._decision if self._covered[short_hash(wanted)] > 0 else None
 
     def settle(self, wanted: str, decision: InDoubt | None) -> None:
-        self._covered[digest(wanted)] -= 1
+        self._covered[short_hash(wanted)] -= 1
         # A call that the user failed may still have happened, so the next one like it is asked about too.
         if decision != "fail":
-            self._doubted.discard(digest(wanted))
+            self._doubted.discard(short_hash(wanted))
             if effect := self._abandoned(wanted):
                 effect.settled = True

@@ -52,8 +52,8 @@ def findings(state: RunState) -> str:
 
 
 def warnings(state: RunState) -> list[str]:
-    steps = (step for step in state.steps if step.status == "completed" and step.doubts)
-    return [f"Step {step.id}: {' '.join((step.doubts or '').split())}" for step in steps]
+    steps = (step for step in state.steps if step.status == "completed" and step.warnings)
+    return [f"Step {step.id}: {' '.join((step.warnings or '').split())}" for step in steps]
 
 
 def postscript(state: RunState) -> str:
@@ -99,7 +99,7 @@ def cut_short(state: RunState) -> list[Event]:
     )
 
 
-class Placer:
+class ResultInserter:
     """Replaces each line of a streamed answer that holds only `${id}` with that step's whole result.
 
     What it has inserted is never scanned again.

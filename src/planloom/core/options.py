@@ -68,7 +68,7 @@ class Options(Frozen):
     output_schema: dict[str, Any] | None = None
     output_type: str | None = None  # the name of the program's type for it
     has_context: bool = False
-    # The conversation's calls in doubt: each one's digest and its idempotency key
+    # The conversation's calls in doubt: each one's hash and its idempotency key
     in_doubt: dict[str, str] = Field(default_factory=dict)
     tools: tuple[str, ...] = ()  # the names of the tools that the run may use
     hooks: tuple[str, ...] = ()  # the names of their classes; the run never resumes without them

@@ -55,7 +55,7 @@ def plan(state: RunState, round_: Round) -> list[Event]:
     return [asked]
 
 
-def carry_out(state: RunState, round_: Round) -> list[Event]:
+def execute(state: RunState, round_: Round) -> list[Event]:
     """Runs the round's steps, and then has them judged, unless the plan names its output."""
     if events := schedule(state, round_):
         return events

@@ -1,4 +1,4 @@
-"""Plans, and how what a model or a person wrote is read as one."""
+"""The `Plan` and `Step` models, and a lenient parser for plans that a model or a person wrote."""
 
 import json
 import re
@@ -40,7 +40,7 @@ class Written:
 
 
 class StepFields(Frozen):
-    """Declared here alone. Plan files, the planner's schema, events, exports and the page derive from it."""
+    """Declared here alone. Plan files, the planner's schema, events, exports and web UI derive from it."""
 
     task: Annotated[
         str,

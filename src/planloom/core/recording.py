@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable
 
 from pydantic import Field
 
-from planloom.core.effects import digest, signature
+from planloom.core.effects import short_hash, signature
 from planloom.core.events import Event, ModelCall, StepPlanned, StepProgress, ToolResult
 from planloom.core.messages import Frozen, Reply
 from planloom.core.state import RunState
@@ -28,7 +28,7 @@ class RecordedStep(Frozen):
 
 
 class Recording(Frozen):
-    """Stored with the new run, so that it needs nothing of the old one. Steps are known by their `place`."""
+    """Stored with the new run, so that it needs nothing of the old one. Steps are known by their stable id."""
 
     version: int = 1
     goal: str = ""  # a hash, as is `parameters`
@@ -48,17 +48,19 @@ class Recording(Frozen):
 
     def effect(self, state: RunState, step: StepState, call: str) -> ToolResult | None:
         """The result of the same side effect in the same step, unless this run has used that up."""
-        if self.goal != digest(state.request()) or self._is_redone(step):
+        if self.goal != short_hash(state.request()) or self._is_redone(step):
             return None
-        used = state.effects.made[step.place, call]
+        used = state.effects.made[step.stable_id, call]
         renamed = self._place(step)
         twin = state.rounds[step.round - 1].graph.steps.get(
             renamed
         )  # still there, so this one is a copy of it
         for place in (
-            (step.place,) if twin and _definition(twin) == _definition(step) else (step.place, renamed)
+            (step.stable_id,)
+            if twin and _definition(twin) == _definition(step)
+            else (step.stable_id, renamed)
         ):
-            if len(results := self.effects.get(place, {}).get(digest(call), ())) > used:
+            if len(results := self.effects.get(place, {}).get(short_hash(call), ())) > used:
                 return results[used]
         return None
 
@@ -75,7 +77,7 @@ class Recording(Frozen):
             if isinstance(entry, ModelCall | StepProgress)
         )
         unchanged = (
-            before is not None and before.result == digest(result) and not self.difference(state, step)
+            before is not None and before.result == short_hash(result) and not self.difference(state, step)
         )
         return unchanged and not anew and all(child.reused or child.not_taken for child in step.children)
 
@@ -89,7 +91,7 @@ class Recording(Frozen):
             return "it failed" if before.status == "failed" else "it was not done"
         if before.definition != _definition(step):
             return "it was edited"
-        if self.goal != digest(state.request()):
+        if self.goal != short_hash(state.request()):
             return "the goal differs"
         if before.inputs != _inputs(step):
             return "its inputs differ"
@@ -103,13 +105,13 @@ class Recording(Frozen):
         return None
 
     def _place(self, step: StepState) -> str:
-        before = self.steps.get(step.place)
+        before = self.steps.get(step.stable_id)
         if before and before.definition == _definition(step):
-            return step.place
-        return self.places.get(_definition(step), step.place)
+            return step.stable_id
+        return self.places.get(_definition(step), step.stable_id)
 
     def _is_redone(self, step: StepState) -> bool:
-        return step.place in self.redo or (step.parent is not None and self._is_redone(step.parent))
+        return step.stable_id in self.redo or (step.parent is not None and self._is_redone(step.parent))
 
 
 def record(state: RunState, events: Iterable[Event], redo: Collection[str], base: Recording) -> Recording:
@@ -125,20 +127,20 @@ def record(state: RunState, events: Iterable[Event], redo: Collection[str], base
         elif isinstance(event, ModelCall) and event.reply and event.reply.finish == "stop":
             calls.append(event)
     achieved = state.lifecycle.stopped_as == "achieved"
-    base = Recording() if achieved or base.goal != digest(state.request()) else base
+    base = Recording() if achieved or base.goal != short_hash(state.request()) else base
     replies = defaultdict(dict, base.replies)
     for call in calls:
         step = planned.get((call.round, call.step_id, call.version))
         if call.reply and call.fingerprint and (step.status != "failed" if step else achieved):
-            replies[call.fingerprint][step.place if step else STAGES] = call.reply
+            replies[call.fingerprint][step.stable_id if step else STAGES] = call.reply
     effects: defaultdict[str, defaultdict[str, list[ToolResult]]] = defaultdict(lambda: defaultdict(list))
     for effect in state.effects.calls.values():
         if effect.result and effect.result.ok:
-            effects[effect.step.place][digest(effect.signature)].append(effect.result)
-    steps = {step.place: step for step in planned.values() if step.timer.started is not None}
+            effects[effect.step.stable_id][short_hash(effect.signature)].append(effect.result)
+    steps = {step.stable_id: step for step in planned.values() if step.timer.started is not None}
     done = {place for place, step in steps.items() if step.status == "completed"}
     return Recording(
-        goal=digest(state.request()),
+        goal=short_hash(state.request()),
         parameters=_parameters(state),
         hooks=tuple(name for name in state.options.hooks if not base.effects or name in base.hooks),
         steps=base.steps | {place: _recorded(step) for place, step in steps.items()},
@@ -148,7 +150,7 @@ def record(state: RunState, events: Iterable[Event], redo: Collection[str], base
             place: ({} if place in done else base.effects.get(place, {})) | effects.get(place, {})
             for place in {*base.effects, *effects}
         },
-        redo=tuple({step.place for step in planned.values() if step.id in redo}),
+        redo=tuple({step.stable_id for step in planned.values() if step.id in redo}),
     )
 
 
@@ -157,7 +159,7 @@ def _recorded(step: StepState) -> RecordedStep:
         status=step.status,
         definition=_definition(step),
         inputs=_inputs(step),
-        result=digest(step.result),
+        result=short_hash(step.result),
         outputs={entry.call_id: _output(entry) for entry in step.journal if isinstance(entry, ToolResult)},
     )
 
@@ -165,16 +167,16 @@ def _recorded(step: StepState) -> RecordedStep:
 def _definition(step: StepState) -> str:
     spec, arguments = step.spec, step.spec.tool_arguments
     own = spec.task, spec.item, spec.tool_hint, spec.instructions, spec.tools, spec.output_schema
-    return digest(*own, arguments and parsed(arguments), bool(spec.for_each))
+    return short_hash(*own, arguments and parsed(arguments), bool(spec.for_each))
 
 
 def _inputs(step: StepState) -> str:
-    return digest(*((need.status, need.result, need.doubts) for need in step.needs))
+    return short_hash(*((need.status, need.result, need.warnings) for need in step.needs))
 
 
 def _parameters(state: RunState) -> str:
-    return digest(sorted(state.options.parameters.items()))
+    return short_hash(sorted(state.options.parameters.items()))
 
 
 def _output(result: ToolResult) -> str:
-    return digest(result.ok, result.content, result.images)
+    return short_hash(result.ok, result.content, result.images)

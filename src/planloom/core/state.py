@@ -336,7 +336,7 @@ def _update_step(state: RunState, step: StepState, event: StepUpdate) -> None:
         graph.start(step)
         state.work.begin(step.work)
     elif event.type == "step_progress" and event.event == "completed":
-        step.result, step.error, step.doubts = event.result, event.error, event.doubts
+        step.result, step.error, step.warnings = event.result, event.error, event.doubts
         step.timer.ended, step.reason, step.data = event.time, event.reason, event.data
         step.reused = event.reused
         graph.finish(step, event.status or "failed")

@@ -50,7 +50,7 @@ class StepState:
     pause: StepPaused | None = None
     result: str | None = None
     error: str | None = None
-    doubts: str | None = None
+    warnings: str | None = None  # the event's `doubts`
     reason: str | None = None  # why its branch was not taken
     data: str | None = None  # a typed result's JSON
     reused: bool = False
@@ -87,12 +87,12 @@ class StepState:
         return Work("step", self.round, self.spec.version, self.id)
 
     @property
-    def place(self) -> str:
+    def stable_id(self) -> str:
         """Its id, but with each item in place of its position, so that it is the same in another run."""
         if not self.parent:
             return self.id
         own = self.id.removeprefix(self.parent.id) if self.spec.item is None else f"[{self.spec.item}]"
-        return self.parent.place + own
+        return self.parent.stable_id + own
 
     @property
     def depth(self) -> int:

@@ -22,7 +22,8 @@ else:
     ModeName = Literal[tuple(MODES)]
 
 
-def fold(events: Iterable[Event] = ()) -> RunState:
+def state_from(events: Iterable[Event] = ()) -> RunState:
+    """The state of a run after these events."""
     state = RunState(MODES)
     for event in events:
         state.apply(event)

@@ -20,7 +20,7 @@ class Dag(Mode):
 
     def decide(self, state: RunState) -> list[Event]:
         round_ = state.rounds[-1]
-        return phases.plan(state, round_) or phases.carry_out(state, round_)
+        return phases.plan(state, round_) or phases.execute(state, round_)
 
     def awaits_approval(self, state: RunState, round_: Round) -> bool:
         return state.options.approve and not any(approval.granted for approval in round_.reviews)

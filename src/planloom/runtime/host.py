@@ -8,7 +8,7 @@ from planloom.agent.session import Resources
 from planloom.core.events import Event, RunResumed, RunStarted
 from planloom.core.state import RunState
 from planloom.errors import RunConflict, StoreError
-from planloom.modes import fold
+from planloom.modes import state_from
 from planloom.runtime.collector import counted_run
 from planloom.runtime.driver import Driver
 from planloom.store import Log, Writer
@@ -43,7 +43,7 @@ class Host(Protocol):
 
 async def unfinished_state(writer: Writer, *, resuming: bool) -> RunState:
     """The state of a run that has just been claimed. One that cannot go on is let go again."""
-    state = fold(writer.past)
+    state = state_from(writer.past)
     writer.past = []
     if state.done and not (resuming and state.lifecycle.resumable):
         await writer.release()
@@ -68,7 +68,9 @@ class LocalHost:
         resources: Resources,
         content: Sequence[bytes] = (),
     ) -> None:
-        self._drive(Driver(self._log.create(started, content=content), fold([started]), resources), notices)
+        self._drive(
+            Driver(self._log.create(started, content=content), state_from([started]), resources), notices
+        )
 
     async def wake(self, run_id: str, resources: Resources, first: Sequence[Event] = ()) -> int:
         writer = await self._log.claim(run_id)
@@ -87,7 +89,7 @@ class LocalHost:
             return None
         driver, task = drive
         await asyncio.wait([task])
-        return driver.state if driver.finished and not driver.journal.writer.mended else None
+        return driver.state if driver.finished and not driver.journal.writer.altered else None
 
     async def aclose(self) -> None:
         for driver, _ in self._drives.values():

@@ -15,7 +15,7 @@ from planloom.api.attachments import IfReadable
 from planloom.api.engine import Engine
 from planloom.core.events import Document, ToolResult
 from planloom.errors import UsageError
-from planloom.modes import fold
+from planloom.modes import state_from
 from planloom.server.guard import guarded_router
 from planloom.server.host import Hosted
 from planloom.server.previews import preview
@@ -61,7 +61,7 @@ async def preview_file(host: Hosted, run_id: Id, path: str) -> Preview:
 
 async def _find(host: Hosted, run_id: str, path: str, *, as_written: bool) -> bytes | Path:
     events = await host.engine.log.read(run_id)
-    state = fold(events)
+    state = state_from(events)
     if path not in state.outputs.files:
         raise HTTPException(404, f"Run {run_id} wrote no file '{path}'.")
     sha256 = None  # stays so for a run from before files were stored

@@ -42,7 +42,7 @@ class Host:
         self.sign_in_again: Callable[[], Awaitable[Engine]] | None = None  # for what outlasts a sign-in
         self.folder = str(self.engine.workspace)  # tells this server's runs from others' in the same log
         self._entering: set[object] = set()
-        self._for_token = self.engine.walled()
+        self._for_token = self.engine.tenant_view()
 
     async def sign_in(self, request: Request) -> None:
         own = copy.copy(self)

@@ -30,7 +30,7 @@ class Outcome(BaseModel):
 
 def mcp_server(engine: Engine, options: Mapping[str, Any]) -> MCPServer:
     """`options` go to every `Engine.start`."""
-    engine = engine.walled()
+    engine = engine.tenant_view()
     server = MCPServer("planloom", version=version("planloom"), log_level="WARNING")
 
     @server.tool(title="Work on a goal")

@@ -39,7 +39,7 @@ async def signed_in(request: Request, authenticate: Authenticate | None) -> Engi
         )
     if not isinstance(engine, Engine):
         raise TypeError(f"`authenticate` must return engine.scoped(…) or None, not {type(engine).__name__}.")
-    return engine.walled()
+    return engine.tenant_view()
 
 
 def stored_users(engine: Engine) -> Authenticate:

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from planloom.agent.schemas import record
 from planloom.agent.session import Build, Session
 from planloom.core import endings
-from planloom.core.endings import Placer
+from planloom.core.endings import ResultInserter
 from planloom.core.events import Answer, Notice
 from planloom.core.rounds import Round
 from planloom.core.steps import StepState
@@ -42,7 +42,7 @@ class AnswerStream(Listener):
         self.restart()
 
     def restart(self) -> None:
-        self._held, self._showing, self._placer = "", False, Placer(self._results)
+        self._held, self._showing, self._placer = "", False, ResultInserter(self._results)
         self._session.record(*endings.show(self._session.state, ""))
 
     def text(self, piece: str) -> None:
@@ -94,7 +94,7 @@ async def _from_results(context: StageContext, work: Work) -> str:
         await asyncio.wait([release])
     if reply.finish == "length":
         raise CutOff(CUT_OFF)
-    placer = Placer(results)
+    placer = ResultInserter(results)
     text = placer.feed(reply.text) + placer.finish()
     session.record(*cut_notices(results, build(session.room(role)), placer.placed))
     return text

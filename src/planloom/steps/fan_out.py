@@ -43,7 +43,7 @@ async def _items(session: Session, step: StepState) -> list[str]:
     text, from_tool = source.result or "", not any(isinstance(entry, ModelCall) for entry in source.journal)
     if from_tool and not all(result.whole for result in source.tool_results()):
         raise StepFailed(
-            f"The list from '{source.id}' is not whole, so items would be missed. {source.doubts}"
+            f"The list from '{source.id}' is not whole, so items would be missed. {source.warnings}"
         )
     if (items := read_items(text, from_tool=from_tool)) is not None:
         return items

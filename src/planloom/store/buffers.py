@@ -31,7 +31,7 @@ class WriteBuffer:
         self.closed = self.placed = False
         self._wake = wake  # asks for a place in the next group, urgently or not
         self._packer = Packer()
-        self.mended = False  # an event had to be altered to be stored
+        self.altered = False  # an event had to be altered to be stored
         self._on_error: Callable[[StoreError], None] | None = None
         self._undelivered: list[Event] = []
         self._on_event: Callable[[Event], None] = self._undelivered.append
@@ -113,7 +113,7 @@ class WriteBuffer:
         self._committing, self._waiting = self._waiting, []
         events = list(_merge_deltas(pending))
         encoded = [encode(event, self._packer) for event in events]
-        self.mended |= any(stored is not event for (stored, _), event in zip(encoded, events, strict=True))
+        self.altered |= any(stored is not event for (stored, _), event in zip(encoded, events, strict=True))
         return Batch(
             self.run_id,
             encoded,

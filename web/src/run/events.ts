@@ -43,6 +43,7 @@ export type RecordedRequest = {
   max_tokens: number | null;
   round: number;
   step_id: string | null;
+  shares_prefix: boolean;
   image_data: Record<string, string>;
   model: string;
   reply: Reply | null;

@@ -11,7 +11,7 @@ from planloom.cli.lookup import find_run, stored_runs
 from planloom.core.events import RunStarted
 from planloom.core.state import RunState
 from planloom.core.steps import StepState
-from planloom.modes import fold
+from planloom.modes import state_from
 from planloom.store import Log
 
 PAGE = 200
@@ -22,7 +22,7 @@ async def earlier_run(typed: str, plan_file: Path | None) -> RunState | None:
     async with stored_runs() as log:
         is_last = plan_file and typed.strip().lower() == "last"
         run_id = await _last_of(log, plan_file) if plan_file and is_last else await find_run(log, typed)
-        return fold(await log.read(run_id)) if run_id else None
+        return state_from(await log.read(run_id)) if run_id else None
 
 
 async def _last_of(log: Log, plan_file: Path) -> str | None:

@@ -5,7 +5,7 @@ from planloom.cli.lookup import read_run
 from planloom.cli.options import DEFAULTS, NO_BUDGET, BudgetOptions, EngineOptions, InDoubtChoice, Yes
 from planloom.cli.prompts.questions import chosen
 from planloom.cli.watch import watching
-from planloom.modes import fold
+from planloom.modes import state_from
 
 
 async def resume(
@@ -32,7 +32,7 @@ async def resume(
     """
     limits = budget.arguments()
     past = await read_run(run_id)
-    state = fold(past)
+    state = state_from(past)
     asked = [gate.request for gate in state.approvals.open.values() if gate.request.kind == "question"]
     reply = chosen(asked[0], reply) if reply and asked else reply
     with watching(json) as watcher:

@@ -23,7 +23,7 @@ from planloom.common.settings import Settings
 from planloom.core.events import Approval, FollowUp
 from planloom.core.state import RunState
 from planloom.errors import RunConflict, UsageError
-from planloom.modes import fold
+from planloom.modes import state_from
 
 SENT = "Sent. The run {} goes on in another process."
 IN_DOUBT = "Answer with: planloom approve RUN_ID --in-doubt rerun|done|fail"
@@ -120,7 +120,7 @@ async def cancel(run_id: RunId, /) -> None:
 
 async def _steer(run_id: str, act: Callable[[Run, RunState], Awaitable[None]], json: bool) -> int:
     past = await read_run(run_id)
-    state = fold(past)
+    state = state_from(past)
     if state.done:
         advice = f"First: planloom resume {state.run_id}" if state.lifecycle.resumable else "Start a new one."
         raise RunConflict(f"The run {state.run_id} has ended ({state.done.status}). {advice}")

@@ -81,7 +81,7 @@ class DocumentMode(Mode):
 
     def decide(self, state: RunState) -> list[Event]:
         round_ = state.rounds[-1]
-        return phases.begin_planning(round_) or self._plan(state, round_) or phases.carry_out(state, round_)
+        return phases.begin_planning(round_) or self._plan(state, round_) or phases.execute(state, round_)
 
     def updates(self, state: RunState) -> list[Event]:
         """The checklist anew, if an item has completed since it was last ticked."""

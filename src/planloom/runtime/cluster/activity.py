@@ -18,7 +18,7 @@ from planloom.core.options import Options
 from planloom.core.state import RunState
 from planloom.core.work import Work
 from planloom.errors import Fenced, PlanloomError, RunConflict, StoreError, UnknownRun, UsageError
-from planloom.modes import fold
+from planloom.modes import state_from
 from planloom.runtime.cluster.budget import SharedBudgetTracker
 from planloom.runtime.cluster.connection import Temporal
 from planloom.runtime.cluster.folds import Folds
@@ -78,7 +78,7 @@ class Activity:
             heart.cancel()
 
     async def _take_up(self, job: Job) -> bool:
-        state, seen = self._folds.take(job.run_id) if job.step else (fold(), 0)
+        state, seen = self._folds.take(job.run_id) if job.step else (state_from(), 0)
         # By Temporal's clock, so an attempt that was given up can never displace its successor.
         rank = activity.info().started_time.timestamp()
         writer = await self._log.claim_as_worker(job.run_id, job.step, rank, seen)

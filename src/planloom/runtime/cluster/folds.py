@@ -7,7 +7,7 @@ from collections import deque
 
 from planloom.core.state import RunState
 from planloom.core.work import Work
-from planloom.modes import fold
+from planloom.modes import state_from
 
 KEPT = 64
 
@@ -20,7 +20,7 @@ class Folds:
         """A state that nobody else uses, and the `seq` up to which it is folded."""
         kept = next((each for each in reversed(self._kept) if each[0].run_id == run_id), None)
         if not kept:
-            return fold(), 0
+            return state_from(), 0
         self._kept.remove(kept)
         return kept
 

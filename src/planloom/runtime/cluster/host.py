@@ -10,7 +10,7 @@ from planloom.common.settings import Settings
 from planloom.core.events import Event, Notice, RunResumed, RunStarted
 from planloom.core.state import RunState
 from planloom.errors import Fenced, PlanloomError, RunConflict, UsageError
-from planloom.modes import fold
+from planloom.modes import state_from
 from planloom.runtime.cluster.connection import Temporal, TemporalError
 from planloom.runtime.driver import Driver
 from planloom.runtime.host import unfinished_state
@@ -39,7 +39,7 @@ class TemporalHost:
         notices = [*notices, *await self._lack_of_workers()]
         writer = self._log.create(started, placed=True, content=content)
         try:
-            await _record_and_let_go(writer, fold([started]), notices)
+            await _record_and_let_go(writer, state_from([started]), notices)
             await self._temporal.wake(started.run_id)
         except BaseException:
             with suppress(PlanloomError):  # nobody has learnt its id, so it must not run later
