@@ -28,7 +28,7 @@ class RecordedStep(Frozen):
 
 
 class Recording(Frozen):
-    """Stored with the new run, so that it needs nothing of the old one. Steps are known by their stable id."""
+    """Stored with the new run, so that it needs nothing of the old one. Steps go by their stable id."""
 
     version: int = 1
     goal: str = ""  # a hash, as is `parameters`
