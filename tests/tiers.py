@@ -3,6 +3,7 @@
 `--all`, `-m MARK` or a path runs the marked ones too. A path runs in one process, unless `-n` is given.
 """
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -37,7 +38,8 @@ def pytest_cmdline_main(config):
     if option.numprocesses is None and not (
         _has_paths(config) or debugging or hasattr(config, "workerinput")
     ):
-        option.numprocesses, option.maxprocesses = "auto", MAX_WORKERS
+        # One more than the cores, since tests also wait for timers, sockets and subprocesses.
+        option.numprocesses = min(_cores() + 1, MAX_WORKERS)
     if option.numprocesses and option.dist == "no":
         option.dist = "worksteal"  # keeps neighbours together, and so their shared servers
     return (yield)
@@ -51,6 +53,17 @@ def pytest_configure(config):
     examples = 30 if _quick_only(config) else 100
     settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=examples)
     settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Imports leave little garbage, and looking for it would take a fifth of the time."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def pytest_ignore_collect(collection_path, config):
@@ -74,6 +87,10 @@ def pytest_terminal_summary(terminalreporter, config):
         terminalreporter.write_line(
             f"Not run: the tests marked {', '.join(MARKS)}. Add --all, or -m MARK for one kind.", yellow=True
         )
+
+
+def _cores():
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _is_marked(item):

@@ -4,13 +4,9 @@ import asyncio
 
 import pytest
 from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart, ToolReturnPart
-from pydantic_ai.models.anthropic import AnthropicModel
 from pydantic_ai.models.fallback import FallbackModel
 from pydantic_ai.models.function import FunctionModel
-from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.models.test import TestModel
-from pydantic_ai.providers.anthropic import AnthropicProvider
-from pydantic_ai.providers.openai import OpenAIProvider
 
 from planloom import Engine, tool
 from planloom.testing import ScriptedModel
@@ -29,7 +25,18 @@ async def run(mode="react", **arguments):
         return await engine.run("How is the weather in Oslo?", mode=mode)
 
 
+def anthropic_model(name, **options):
+    """The SDKs take seconds to import, so only the process that runs these tests does it."""
+    from pydantic_ai.models.anthropic import AnthropicModel
+    from pydantic_ai.providers.anthropic import AnthropicProvider
+
+    return AnthropicModel(name, provider=AnthropicProvider(api_key=KEY, **options))
+
+
 def openai_model(peer, **more):
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.providers.openai import OpenAIProvider
+
     provider = OpenAIProvider(base_url=f"{peer.url}/v1", api_key=KEY)
     return OpenAIChatModel("gpt-4o", provider=provider, **more)
 
@@ -46,16 +53,14 @@ async def test_a_hosted_model_keeps_its_client_and_settings(chat):
 
 
 async def test_its_window_and_price_are_known():
-    model = AnthropicModel("claude-sonnet-4-6", provider=AnthropicProvider(api_key=KEY))
+    model = anthropic_model("claude-sonnet-4-6")
     role = Engine([], model=model).roles["smart"]
     assert role.priced and role.context_size == model.context_window and role.vision
 
 
 async def test_a_cut_stream_is_tried_again_and_a_refused_key_is_not_shown():
     async with Peer("anthropic") as peer:
-        model = AnthropicModel(
-            "claude-sonnet-5-5", provider=AnthropicProvider(base_url=peer.url, api_key=KEY)
-        )
+        model = anthropic_model("claude-sonnet-5-5", base_url=peer.url)
         peer.will(Say("Half", cut="cleanly"), "Whole.", Fail(401, f"Bad key {KEY}"))
         assert (await run("direct", model=model)).answer == "Whole."
         result = await run("direct", model=model)

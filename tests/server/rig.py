@@ -15,11 +15,19 @@ CHAIN = [{"id": "a", "task": "Find it."}, {"id": "b", "task": "Use it.", "depend
 LONG_ANSWER = "One, two, three. " + "Then the rest follows. " * 4 + "The end."
 
 
+class Server(uvicorn.Server):
+    async def main_loop(self):
+        """uvicorn's own looks at `should_exit` only ten times a second, which adds up over many tests."""
+        await self.on_tick(0)
+        while not self.should_exit:
+            await asyncio.sleep(0.01)
+
+
 @asynccontextmanager
 async def serving(app):
     with listen("127.0.0.1", 0) as listener:
         url = address(listener)
-        server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none", timeout_graceful_shutdown=2))
+        server = Server(uvicorn.Config(app, log_config=None, ws="none", timeout_graceful_shutdown=2))
         task = asyncio.create_task(server.serve([listener]))
         await until(lambda: server.started or task.done())
         try:
