@@ -10,7 +10,7 @@ from planloom.agent.outcomes import StepFailed, dispensable
 from planloom.agent.paging import paging_action
 from planloom.agent.pictures import MAX_IMAGES_A_REQUEST
 from planloom.agent.prose_calls import KEEP_REPLY, PROSE, unmade_calls
-from planloom.agent.selection import more_tools_action, offered_at_first, select_tools
+from planloom.agent.selection import definition, more_tools_action, offered_at_first, select_tools
 from planloom.agent.session import NO_LISTENER, Session
 from planloom.agent.transcript import Transcript
 from planloom.core.events import StepNote
@@ -172,7 +172,9 @@ class Agent:
     def _on_offer(self, paging: bool) -> list[Schema]:
         """`read_result` comes only with something to read, since every turn pays for every tool."""
         tools = self._config.tools
-        schemas = [Schema(name, tools[name].description, tools[name].parameters) for name in self._offered()]
+        # A small model fills every parameter that it sees, so it gets the optional ones once it needs them.
+        brief = self._role.small and all(result.whole for result in self._step.tool_results())
+        schemas = [definition(tools[name], brief) for name in self._offered()]
         actions = self._actions(paging or bool(self._session.memory.turns))
         schemas += [KEEP_REPLY] if self._transcript.notes("prose") else []
         return [*schemas, *(action.schema for action in actions.values()), giving_up.SCHEMA]

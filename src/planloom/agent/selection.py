@@ -41,6 +41,14 @@ def offered_at_first(session: Session, step: StepState, tools: Mapping[str, Tool
     return tuple(name for name, tool in tools.items() if name in wanted or not tool.builtin)
 
 
+def definition(tool: Tool, brief: bool) -> Schema:
+    """A `brief` built-in tool has only its required parameters, if it has any."""
+    parameters = tool.parameters
+    if brief and tool.builtin and (required := parameters.get("required")):
+        parameters = parameters | {"properties": {name: parameters["properties"][name] for name in required}}
+    return Schema(tool.name, tool.description, parameters)
+
+
 def _always(session: Session, step: StepState) -> set[str | None]:
     return {step.spec.tool_hint, *(("read_skill", "web_search") if session.state.domain else ())}
 

@@ -27,17 +27,19 @@ or your final answer, {{"answer": …}}. A list of calls runs them together."""
 # A small model follows an example better than a rule. It is shown only with the tools that it uses.
 EXAMPLE_TOOLS = {"read_file", "python"}
 EXAMPLE = """
-Do all arithmetic with python.
+Never calculate in your head: give python the numbers.
 
 Example:
-User: What do 3 lamps cost, with the delivery? See shop/prices.txt and fees.txt.
-You: {"name": "read_file", "arguments": {"path": "shop/prices.txt"}}
-Result: Lamp: 47 euros
+User: What do 3 lamps and 3 stools cost, with the delivery? See shop/prices.csv and fees.txt.
+You: {"name": "read_file", "arguments": {"path": "shop/prices.csv"}}
+Result: item,price
+lamp,47
+stool,28
 You: {"name": "read_file", "arguments": {"path": "fees.txt"}}
 Result: Delivery: 9 euros
-You: {"name": "python", "arguments": {"code": "3 * 47 + 9"}}
-Result: 150
-You: {"answer": "They cost 150 euros."}"""
+You: {"name": "python", "arguments": {"code": "3 * sum([47, 28]) + 9"}}
+Result: 234
+You: {"answer": "They cost 234 euros."}"""
 BLOCK = re.compile(r"<tool_call>((?:(?!<tool_call>).)*?)</tool_call>", re.DOTALL)
 ACTION = re.compile(r"""\{\s*["']tool_calls["']""")
 
