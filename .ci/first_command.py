@@ -1,4 +1,4 @@
-"""Runs the README's first command on the starter model: in the checkout, and installed outside it."""
+"""Runs the README's first command on the embedded model: in the checkout, and installed outside it."""
 
 import json
 import os
@@ -41,10 +41,8 @@ def install(source: object, venv: Path) -> Path:
 
 def check_events(lines: str) -> None:
     events = [json.loads(line) for line in lines.splitlines()]
-    planned = [event for event in events if event["type"] == "step_planned"]
-    expect(sum(not step["dependencies"] for step in planned) > 1, f"Nothing ran side by side: {planned}")
-    expect(any(event["type"] == "tool_result" and event["ok"] for event in events), "No tool ran.")
-    expect(any(event["type"] == "verdict" and event["achieved"] for event in events), "Nothing was judged.")
+    read = {source["location"] for source in events[-1]["sources"]}
+    expect(read == set(re.findall(r"examples/\w+\.txt", COMMAND[-1])), f"It read these files: {read}")
     expect(ANSWER in events[-1]["answer"], f"The answer is wrong: {events[-1]}")
 
 

@@ -12,7 +12,7 @@ import pytest
 
 TESTS = Path(__file__).parent
 MARKS = {
-    "real_model": "needs the starter model, the embedding model or OCR",
+    "real_model": "needs the embedded model, the embedding model or OCR",
     "browser": "needs Chromium and Playwright",
     "cluster": "needs Postgres or Temporal",
     "real_mcp": "needs the reference MCP servers",

@@ -130,7 +130,8 @@ async def test_a_step_pages_through_a_tools_output():
     played = await play(one_step(call("dump"), read_on(pages)), dump, settings=SMALL)
     offset, *rest = pages
     assert whole[:offset] + "".join(rest) == whole
-    assert all(request.tools == played.asked("turn")[0].tools for request in played.asked("turn"))
+    pageable = [any(each.name == "read_result" for each in turn.tools) for turn in played.asked("turn")]
+    assert not pageable[0] and all(pageable[1:])
 
 
 # The context guard

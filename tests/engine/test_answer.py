@@ -34,9 +34,7 @@ async def test_the_analyzer_sees_statuses_whole_results_and_the_tools_that_ran(e
     model = ScriptedModel([step("a"), step("b"), step("c")], steps=steps)
     await engine_with(model).run("Go.", mode="dag")
     [judged], [answered] = asked(model, "verdict"), asked(model, "answer")
-    assert all(
-        part in judged for part in ('look {"key": "k"}', "Tools that ran: none", 'id="b" status="failed"')
-    )
+    assert all(part in judged for part in ('look {"key": "k"}', "ran no tool: c.", 'id="b" status="failed"'))
     for prompt in (judged, answered):
         assert "y" * 10_000 in prompt
         assert "BEYOND" in prompt
@@ -127,8 +125,8 @@ async def test_the_analyzer_and_the_answer_are_shown_the_sources_and_asked_to_co
     assert all(f"place-{kind} [{kind}]" in prompt for kind in kinds for prompt in (judged, answered))
     assert "name the conflict and which to trust, and lower your confidence" in judged
     wishes = (
-        "where they differ, compare them",
-        'no "based on the results"',
+        "compare those that differ",
+        "no word of results",
         "in the user's language",
     )
     assert all(wish in answered for wish in wishes)

@@ -84,8 +84,8 @@ async def test_the_planner_is_given_the_time_and_the_tools(engine_with):
     model = ScriptedModel()
     await engine_with(model).run("Go.", mode="dag")
     [prompt] = asked(model, "plan")
-    assert "look: Looks a record up." in prompt
-    assert "send (has side effects)" in prompt
+    assert "look {key: string}: Looks a record up." in prompt
+    assert "} (has side effects): Sends" in prompt
     assert "Now: " in prompt
     assert all(wish in prompt for wish in ("writing is slow", "in the goal's language", "trivially related"))
 

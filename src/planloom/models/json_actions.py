@@ -1,5 +1,6 @@
 """Tool calls as JSON in a reply's text: for models without native tools, and for constrained turns."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -7,7 +8,7 @@ from itertools import groupby
 from typing import Any
 
 from planloom.core.messages import Message, Reply, ToolCall
-from planloom.models.json_text import compact, is_cut_off, is_json, json_values, spaced, string_so_far
+from planloom.models.json_text import compact, is_cut_off, is_json, json_values, string_so_far
 from planloom.models.protocol import Request, Schema
 from planloom.models.schemas import JsonSchema, inlined, outline
 
@@ -76,10 +77,11 @@ def as_text(request: Request, *, constrained: bool = False) -> Request:
 
 
 def _written(calls: Sequence[ToolCall], constrained: bool) -> str:
-    listed = ", ".join(f'{{"name": {compact(call.name)}, "arguments": {call.arguments}}}' for call in calls)
+    """In the very spelling that the model wrote, so that the server finds the turn in its cache."""
+    listed = [{"name": call.name, "arguments": next(json_values(call.arguments), {})} for call in calls]
     if not constrained:
-        return f'{{"tool_calls":[{listed}]}}'
-    return f"[{listed}]" if calls[1:] else listed
+        return compact({"tool_calls": listed})
+    return json.dumps(listed if calls[1:] else listed[0], ensure_ascii=False)
 
 
 def _turn(tools: Sequence[Schema]) -> Schema:
@@ -148,5 +150,5 @@ def _calls(values: list[Any]) -> Iterator[ToolCall]:
         if isinstance(call, dict) and isinstance(call.get("name"), str):
             arguments = call.get("arguments", call.get("parameters"))
             if arguments is not None or len(call) == 1:
-                text = arguments if isinstance(arguments, str) else spaced(arguments or {})
+                text = arguments if isinstance(arguments, str) else compact(arguments or {})
                 yield ToolCall(id="", name=call["name"], arguments=text)

@@ -17,11 +17,6 @@ def compact(value: Any) -> str:
     return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
 
 
-def spaced(value: Any) -> str:
-    """As the prompts' examples write it."""
-    return json.dumps(value, ensure_ascii=False)
-
-
 def _parse(text: str, *, partial: bool | Literal["trailing-strings"] = False) -> Any:
     return jiter.from_json(text.encode(errors="replace"), partial_mode=partial)
 
