@@ -48,6 +48,7 @@ def test_every_benchmark_has_a_test_here():
 
 
 @benchmark
+@pytest.mark.heartbeat
 @pytest.mark.timeout(1200)
 def test_chaos(temporal):  # noqa: F811
     """It fails by itself if a run is lost or anything happens twice."""
@@ -59,6 +60,7 @@ def test_chaos(temporal):  # noqa: F811
 
 
 @benchmark
+@pytest.mark.heartbeat
 def test_cluster(temporal):  # noqa: F811
     printed = run("cluster", "--chain", 2, "--workers", 1, "--runs", 1, "--costed", 2)
     assert "A step in a chain of 2" in printed and printed.count("runs a minute") == 1

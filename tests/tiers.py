@@ -15,6 +15,7 @@ MARKS = {
     "real_model": "needs the embedded model, the embedding model or OCR",
     "browser": "needs Chromium and Playwright",
     "cluster": "needs Postgres or Temporal",
+    "heartbeat": "has workers with short heartbeats, which a busy machine would take for dead",
     "real_mcp": "needs the reference MCP servers",
     "benchmark": "runs a benchmark at a tiny size, and may install the engines that it is compared with",
     "slow": "takes seconds; a test of its kind stays among the quick ones",

@@ -14,6 +14,7 @@ from planloom.testing import call
 from tests.cluster.rig import steps
 from tests.helpers import first_event, until
 
+pytestmark = pytest.mark.heartbeat
 QUICK = {"PLANLOOM_TEMPORAL_HEARTBEAT_SECONDS": "4"}
 
 
