@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from planloom.core.plan import read_plan
-from planloom.core.resolver import resolve
+from planloom.core.revision import resolve
 from planloom.errors import InvalidPlan
 from tests.core.world import plan_of
 

@@ -4,8 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from planloom.core.loops import waiting_for_loops
-from planloom.core.patterns import allowed_tools
-from planloom.core.plan import Condition, Plan, Step
+from planloom.core.plan import Condition, Plan, Step, allowed_tools
 from planloom.core.values import same, split_path
 from planloom.errors import InvalidPlan
 

@@ -19,7 +19,7 @@ from planloom.core.plan import (
     read_task_list,
     written_steps,
 )
-from planloom.core.resolver import resolve
+from planloom.core.revision import resolve
 from planloom.core.steps import StepState
 from planloom.core.values import inputs, references, split_path
 from planloom.errors import InvalidPlan, ToolError

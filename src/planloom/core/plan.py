@@ -2,10 +2,11 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from functools import lru_cache
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self, TypeVar
 
 from pydantic import Field, PydanticUserError, TypeAdapter, ValidationError, field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema
@@ -19,6 +20,7 @@ TOO_MANY_STEPS = f"A plan may have at most {MAX_STEPS:,} steps."
 MAX_REPEATS = 1000
 Condition = dict[str, Any]  # by `id` or `id.field`, the value, or the list of values, that matches
 REFERENCE = re.compile(r"\$\{([^{}]+)\}")
+T = TypeVar("T")
 
 
 @lru_cache(maxsize=256, typed=True)
@@ -280,3 +282,10 @@ def blocked_by_it(fields: Mapping[Any, Any]) -> list[str]:
     blocks = next((value for key, value in fields.items() if plain_key(key) == "blocks"), None) or []
     names = blocks if isinstance(blocks, list | tuple) else str(blocks).split(",")
     return [name for each in names if (name := str(each).strip())]
+
+
+def allowed_tools(patterns: Iterable[str] | None, tools: Mapping[str, T]) -> Mapping[str, T]:
+    """The tools that match a name or pattern. With no patterns, all of them."""
+    if patterns is None:
+        return tools
+    return {name: tool for name, tool in tools.items() if any(fnmatchcase(name, each) for each in patterns)}

@@ -10,10 +10,16 @@ from planloom.agent.schemas import MAYBE_TEXT, TEXT, TEXTS, YES_OR_NO, record, s
 from planloom.agent.session import NO_LISTENER, Session
 from planloom.agent.truncation import truncate_to_fit
 from planloom.core.events import StepPlanned
-from planloom.core.patterns import allowed_tools
-from planloom.core.plan import WRITTEN, Step, as_offered, read_step, read_task_list, written_steps
-from planloom.core.resolver import Resolver, resolve
-from planloom.core.revision import Revision, adopt, as_step, earlier_steps, withdraw
+from planloom.core.plan import (
+    WRITTEN,
+    Step,
+    allowed_tools,
+    as_offered,
+    read_step,
+    read_task_list,
+    written_steps,
+)
+from planloom.core.revision import Resolver, Revision, adopt, as_step, earlier_steps, resolve, withdraw
 from planloom.core.rounds import Round
 from planloom.core.values import references
 from planloom.core.work import Work

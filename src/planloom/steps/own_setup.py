@@ -1,6 +1,6 @@
 """`tools` and `instructions`: what makes one step a specialist."""
 
-from planloom.core.patterns import allowed_tools
+from planloom.core.plan import allowed_tools
 from planloom.steps.context import Inner, StepContext, StepOutput
 
 

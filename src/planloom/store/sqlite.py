@@ -115,6 +115,7 @@ class Sqlite(Database):
                         self.execute(f"PRAGMA user_version = {migrate(self, version)}")
                         self.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             self._watcher = sqlite3.connect(self.path, timeout=0, check_same_thread=False)
+            self.revision()  # opens its files here, off the event loop
         except BaseException:
             self.close()
             raise
