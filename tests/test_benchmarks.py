@@ -82,6 +82,18 @@ def test_errands(peers):
 
 
 @benchmark
+@pytest.mark.real_model
+@pytest.mark.timeout(900)
+def test_hotpot(tmp_path):
+    """It also shows constrained turns against a real llama.cpp server."""
+    article = ["Vessel", ["Vessel is a village that was founded in 1874."]]
+    question = {"question": "In which year was Vessel founded?", "answer": "1874", "context": [article]}
+    (tmp_path / "one.jsonl").write_text(json.dumps(question))
+    printed = run("hotpot", tmp_path / "one.jsonl")
+    assert "planloom: 1 of 1 right" in printed and re.search(r"Pydantic AI: \d of 1", printed), printed
+
+
+@benchmark
 def test_footprint():
     printed = run("footprint", "--list")
     count, files = re.search(r"files entered: (\d+)\n((?:  .*\n)+)", printed).groups()

@@ -32,7 +32,7 @@ class Outcome:
 
 
 def attempt(
-    engine: str, python: str, errands: Sequence[Errand], delegates: bool = False
+    engine: str, python: str, errands: Sequence[Errand], delegates: bool = False, model: str = "one"
 ) -> dict[str, Outcome]:
     """Runs the errands at once, after one that warms the engine up."""
     sim = Simulator([Errand("warm-up", 1, (0.0,), closing_tokens=1), *errands], delegates)
@@ -41,7 +41,7 @@ def attempt(
     with tempfile.TemporaryDirectory() as home:
         settings = {
             "LLM_BASE_URL": f"{url}/v1",
-            "LLM_MODEL": "one",
+            "LLM_MODEL": model,
             "LLM_API_KEY": "none",
             "MODELSIM_URL": url,
         }
@@ -73,12 +73,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--others", action="store_true", help="run five other errands of the same kinds")
     parser.add_argument("--tiny", action="store_true", help="run two small ones, to see that it works")
+    parser.add_argument("--provider", default="", help="a prefix for planloom's model, such as openrouter:")
     options = parser.parse_args()
     errands = TINY if options.tiny else OTHERS if options.others else ERRANDS
     with peers() as python:
         plain = attempt("agent", python, errands)
         entries = {
-            "planloom": attempt("planloom", sys.executable, errands),
+            "planloom": attempt("planloom", sys.executable, errands, model=options.provider + "one"),
             "deep agents": attempt("deep_agents", python, errands),
             "with sub-agents": attempt("deep_agents", python, errands, delegates=True),
         }

@@ -16,6 +16,13 @@ from benchmarks.workloads import CHARS_PER_TOKEN, compact, prose
 FIRST_TOKEN, WRITES, READS = 0.6, 60, 10_000  # seconds; tokens a second; uncached tokens a second
 PRICES = {"read": 1, "cached": 0.1, "written": 5}
 LEAST_CACHED = 1024  # tokens that a prompt must share with the start of an earlier one
+VERDICT = {
+    "type": "object",
+    "properties": {
+        name: {"type": "boolean"}
+        for name in ("explanation", "achieved", "confidence", "retry_could_help", "final_answer")
+    },
+}
 Calls = list[tuple[str, dict[str, str]]]
 
 
@@ -36,6 +43,8 @@ def reply_to(body: dict[str, Any], errands: dict[str, Errand], delegates: bool) 
     prompt = "\n".join(text_of(message) for message in body["messages"])
     errand = errands[re.findall(r"\[goal:([\w-]+)\]", prompt)[-1]]
     parts, (function, schema) = range(errand.parts), wanted_schema(body)
+    if not schema and "\n- achieved:" in prompt:  # a verdict whose fields only the prompt names
+        schema = VERDICT
     fields = (schema or {}).get("properties", {})
     if schema:
         known: dict[str, object] = {}

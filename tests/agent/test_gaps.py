@@ -192,4 +192,4 @@ async def test_the_verdict_and_the_answer_begin_alike(folder):
     model = ScriptedModel(steps={"step": [call("read_file", path="a.txt"), "A long result."]})
     await run(folder, model)
     [verdict], [answer] = asked(model, "verdict"), asked(model, "answer")
-    assert verdict.startswith(answer[: answer.index("A long result.\n</result>\n</step>") + 30])
+    assert verdict.startswith(answer[: answer.index("A long result.\n</step>") + 22])

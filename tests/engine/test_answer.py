@@ -123,7 +123,7 @@ async def test_the_analyzer_and_the_answer_are_shown_the_sources_and_asked_to_co
     await engine_with(model, [tool(find, read_only=True)]).run("Go.", mode="dag")
     [judged], [answered] = asked(model, "verdict"), asked(model, "answer")
     assert all(f"place-{kind} [{kind}]" in prompt for kind in kinds for prompt in (judged, answered))
-    assert "name the conflict and which to trust, and lower your confidence" in judged
+    assert "If sources conflict, say which to trust, and be less sure" in judged
     wishes = (
         "compare those that differ",
         "no word of results",

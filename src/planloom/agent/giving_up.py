@@ -8,7 +8,7 @@ from planloom.models.json_text import json_values
 
 SCHEMA = schema_of(
     REPORT_FAILURE,
-    "End with this if any of the task cannot be done.",
+    "End here if any of the task cannot be done.",
     reason=TEXT,
     reply=TEXT,
 )

@@ -10,7 +10,7 @@ from planloom.core.steps import StepState
 LISTED = 20  # calls of one step
 ARGUMENT_CHARS = 2000  # of a call that only read; what a call wrote is limited by the window alone
 # The agents have read the outputs once already, and reading all of them again would double a run's cost.
-OUTPUT_CHARS, LEAST_OUTPUT_CHARS = 4000, 200
+OUTPUT_CHARS, LEAST_OUTPUT_CHARS = 2000, 120
 Call = tuple[StepProgress, ToolResult | None]
 
 

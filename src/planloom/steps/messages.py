@@ -43,6 +43,7 @@ async def task_messages(
     values = {
         "tried": tried,
         "role": role,
+        "several_tools": len(session.resources.tools) > 1,
         "background": background,
         "earlier_work": earlier_work(session, session.resources.roles[step.role]),
         "last_pass": before,

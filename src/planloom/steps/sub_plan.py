@@ -15,7 +15,7 @@ from planloom.steps.fan_out import await_children
 
 SPLIT = Schema(
     "split_task",
-    "Split a task that is too big for one agent.",
+    "Only if the task is too big for you.",
     {"type": "object", "properties": {}},
 )
 
