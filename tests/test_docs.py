@@ -12,8 +12,7 @@ from typing import get_args
 import pytest
 from markdown_it import MarkdownIt
 
-from planloom.cli import _app
-from planloom.cli.exits import Exit
+from planloom.cli import Exit, _app
 from planloom.core.events import Event
 from planloom.core.options import Rules
 from tests.model_server import ModelServer

@@ -5,8 +5,7 @@ from typing import get_args
 import pytest
 
 from planloom import Engine, Event
-from planloom.cli import main
-from planloom.cli.exits import Exit
+from planloom.cli import Exit, main
 from planloom.core.messages import Usage
 from planloom.core.options import Rules
 from planloom.models.config import ModelOptions

@@ -10,10 +10,10 @@ from rich.console import Console
 
 from planloom.api.report import Report
 from planloom.cli.display.bars import Bars
-from planloom.cli.display.edges import NODE, draw_edges
+from planloom.cli.display.graph import NODE, draw_edges
 from planloom.cli.display.live import LiveView
 from planloom.cli.display.markdown import markdown
-from planloom.cli.display.text import CONTROLS, duration, money
+from planloom.cli.display.terminal import CONTROLS, duration, money
 
 
 def drawn(text, width=60):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from planloom.common.settings import Settings
 from planloom.errors import UsageError
-from planloom.tools.mcp.config import Launch, read_config
+from planloom.tools.mcp.config import ResolvedConfig, read_config
 
 TIME = '{"time": {"command": "uvx", "args": ["mcp-server-time"]}}'
 
@@ -45,7 +45,7 @@ def test_other_programs_fields():
             }
         }
     )
-    assert {name: Launch(server, Settings()).sse for name, server in servers.items()} == {
+    assert {name: ResolvedConfig(server, Settings()).sse for name, server in servers.items()} == {
         "mcp": True,
         "b": False,
     }
@@ -56,9 +56,9 @@ def test_variables(tmp_path):
     (tmp_path / "server.env").write_text("FROM_FILE=1\n")
     arguments = ["${A}", "${env:A}/x", "${B:-plain}", "${input:api-key}", "${workspaceFolder}", "$A", 8080]
     [server] = read_config({"s": {"command": "c", "args": arguments, "envFile": "server.env"}}).values()
-    launch = Launch(server, Settings({"A": "a", "API_KEY": "k"}))
-    assert launch.args == ["a", "a/x", "plain", "k", str(tmp_path), "$A", "8080"]
-    assert launch.env == {"FROM_FILE": "1"}
+    config = ResolvedConfig(server, Settings({"A": "a", "API_KEY": "k"}))
+    assert config.args == ["a", "a/x", "plain", "k", str(tmp_path), "$A", "8080"]
+    assert config.env == {"FROM_FILE": "1"}
 
 
 @pytest.mark.parametrize(
@@ -90,4 +90,9 @@ def test_the_home_folder_is_expanded_in_arguments(monkeypatch):
     [server] = read_config(
         {"s": {"command": "x", "args": ["~/server.py", "--root=~", "a@~1.2", "~1.2"]}}
     ).values()
-    assert Launch(server, Settings()).args == ["/home/ada/server.py", "--root=/home/ada", "a@~1.2", "~1.2"]
+    assert ResolvedConfig(server, Settings()).args == [
+        "/home/ada/server.py",
+        "--root=/home/ada",
+        "a@~1.2",
+        "~1.2",
+    ]

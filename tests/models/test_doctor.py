@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from planloom.cli.commands.doctor_report import examine as doctor
+from planloom.cli.commands.doctor import examine as doctor
 from planloom.common.settings import Settings
 from tests.models.dialects import Say
 from tests.models.peer import KEY, OSLO, Fail

@@ -23,7 +23,7 @@ from planloom.models.failures import failure, finish_of
 from planloom.models.protocol import ModelError, Schema
 from planloom.models.providers import PROVIDERS, otel_name
 from planloom.models.tokens import estimate_tokens
-from planloom.models.tool_schemas import portable
+from planloom.models.tool_calls import portable
 from tests.models.dialects import Say, chunk
 from tests.models.peer import CITY, KEY, OSLO, WEATHER, Fail, Flow, Peer, Raw, results, user
 

@@ -11,7 +11,7 @@ from PIL import Image
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 
-from planloom.cli.prompts.mentions import mentioned_files
+from planloom.cli.commands.chat import mentioned_files
 from planloom.tools.files.readers import convert
 from tests.pictures.samples import TAXI, encoded, photo, plain, receipt
 

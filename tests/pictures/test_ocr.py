@@ -10,10 +10,10 @@ from planloom.common.settings import Settings
 from planloom.models.protocol import ModelError
 from planloom.testing import FunctionModel, ScriptedModel, call
 from planloom.tools.files.documents import read_document
+from planloom.tools.files.images import has_ocr
 from planloom.tools.knowledge import knowledge_path
 from planloom.tools.knowledge.base import KnowledgeBase
 from planloom.tools.knowledge.files import add_paths
-from planloom.tools.pictures import has_ocr
 from tests.helpers import text_of
 from tests.pictures.samples import HOTEL, TAXI, encoded, photo, receipt, scan
 from tests.support import missing

@@ -11,8 +11,8 @@ from planloom.errors import UsageError
 from planloom.models.protocol import ModelError
 from planloom.models.tokens import request_tokens
 from planloom.testing import FunctionModel, ScriptedModel, call
-from planloom.tools import pictures
 from planloom.tools.base import ToolOutput
+from planloom.tools.files import images
 from tests.helpers import requests_of, text_of
 from tests.pictures.samples import HOTEL, TAXI, photo, plain, receipt, scan, seen
 
@@ -25,7 +25,7 @@ def work(tmp_path):
 
 @pytest.fixture
 def no_ocr(monkeypatch):
-    monkeypatch.setattr(pictures, "has_ocr", lambda: False)
+    monkeypatch.setattr(images, "has_ocr", lambda: False)
 
 
 async def run(model, work, goal="Look.", *, engine={}, **arguments):  # noqa: B006
@@ -133,7 +133,7 @@ async def test_a_bad_attachment_is_refused_and_nothing_is_copied(work):
 
 
 async def test_pictures_count_against_the_window_and_compaction_sees_them(work):
-    shot = await pictures.fit(Image(plain(size=(1200, 1200))))
+    shot = await images.fit(Image(plain(size=(1200, 1200))))
 
     @tool(read_only=True)
     def snap(number: int):

@@ -13,8 +13,8 @@ from PIL import Image as Pillow
 from planloom import Engine, ToolContext
 from planloom.server import create_app
 from planloom.server.app import build_app
-from planloom.server.host import Host
-from planloom.server.signing_in import bearer_token, stored_users
+from planloom.server.auth import bearer_token, stored_users
+from planloom.server.service import Service
 from planloom.store import owners
 from planloom.testing import ScriptedModel, call
 from tests.helpers import until
@@ -203,7 +203,7 @@ async def test_a_removed_users_streams_end(backend, hold):  # noqa: F811
     engine = Engine([], model=model, settings={"PLANLOOM_SIGN_IN_CHECK_SECONDS": 0.02})
     for name in ("ada", "bob"):
         await engine.log.writing.write(lambda db, name=name: owners.add_user(db, name, f"of-{name}"))
-    app = build_app(Host(engine, TOKEN, authenticate=stored_users(engine)))
+    app = build_app(Service(engine, TOKEN, authenticate=stored_users(engine)))
     async with (
         people(engine, "of-ada", "of-bob", app=app) as (ada, bob),
         ada.stream("GET", f"/api/runs/{await ada.start()}/events") as listening,

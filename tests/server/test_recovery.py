@@ -8,7 +8,7 @@ from planloom import Engine
 from planloom.core.events import CancelRequested, RunResumed
 from planloom.server import recovery
 from planloom.server.app import build_app
-from planloom.server.host import Host
+from planloom.server.service import Service
 from planloom.testing import ScriptedModel
 from tests.helpers import until
 from tests.server.rig import TOKEN, Api, serving
@@ -79,7 +79,7 @@ async def test_an_answer_that_was_recorded_just_before_a_crash_is_acted_on(serve
 
 async def test_a_run_does_not_go_on_with_a_tool_that_the_server_denies(interrupt, send, caplog):
     run_id = await interrupt(tools=[send])
-    host = Host(Engine([send], model=ScriptedModel()), TOKEN, deny_tools=["send"])
+    host = Service(Engine([send], model=ScriptedModel()), TOKEN, deny_tools=["send"])
     async with serving(build_app(host)) as url, Api(url) as api:
         await until(lambda: "does not allow: send" in caplog.text)
         assert "does not allow: send" in await api.refusal("POST", f"/api/runs/{run_id}/resume", 409)

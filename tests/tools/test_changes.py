@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from planloom import Engine
 from planloom.store import content_hash
 from planloom.testing import ScriptedModel, call
+from planloom.tools.base import Change, Version
 from planloom.tools.files import changes, diffs
-from planloom.tools.files.changes import Change, Version
 from tests.support import ROOT
 from tests.tools.support import tree, with_shell, write
 

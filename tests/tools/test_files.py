@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from planloom.common.settings import Settings
 from planloom.core.messages import Source
 from planloom.errors import ToolError
-from planloom.tools.files import chunks
+from planloom.tools.files import documents
 from planloom.tools.files.documents import Part
 from planloom.tools.files.workspace import Workspace
 from tests.tools.support import Toolbox, write
@@ -107,8 +107,8 @@ async def test_a_long_file_comes_in_chunks_that_add_up(tools, workspace):
 @SHARED_FOLDER
 @given(st.lists(st.text("ab\n", max_size=60), min_size=1, max_size=5))
 def test_chunks_lose_nothing_and_keep_to_their_size(monkeypatch, texts):
-    monkeypatch.setattr(chunks, "CHUNK_CHARS", 10)
-    pieces = chunks.split_into_chunks([Part(str(number), text) for number, text in enumerate(texts)])
+    monkeypatch.setattr(documents, "CHUNK_CHARS", 10)
+    pieces = documents.split_into_chunks([Part(str(number), text) for number, text in enumerate(texts)])
     assert all(sum(len(part.text) for part in chunk.parts) <= 10 for chunk in pieces)
     for number, text in enumerate(texts):
         assert (

@@ -20,7 +20,7 @@ from planloom.errors import ToolError, UsageError
 from planloom.tools.base import OutcomeUnknown, ToolContext
 from planloom.tools.call import call_tool
 from planloom.tools.function import tool
-from planloom.tools.schemas import compact
+from planloom.tools.schemas import normalize_schema
 
 
 async def call(made, arguments=None, context=None, **settings):
@@ -86,7 +86,7 @@ def test_a_recursive_type_keeps_references_that_resolve():
 
 def test_references_that_double_at_each_level_stay_small():
     levels = {f"n{n}": {"anyOf": [{"$ref": f"#/$defs/n{n + 1}"}] * 2} for n in range(40)} | {"n40": {}}
-    schema = compact({"$defs": levels, "properties": {"a": {"$ref": "#/$defs/n0"}}})
+    schema = normalize_schema({"$defs": levels, "properties": {"a": {"$ref": "#/$defs/n0"}}})
     assert len(json.dumps(schema)) < 20_000
 
 

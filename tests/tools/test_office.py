@@ -10,8 +10,7 @@ from pathlib import Path
 import pytest
 import xlsxwriter
 
-from planloom.tools.files.chunks import labelled
-from planloom.tools.files.documents import read_document
+from planloom.tools.files.documents import labelled, read_document
 from tests.support import missing
 
 pytestmark = pytest.mark.slow

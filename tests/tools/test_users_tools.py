@@ -23,7 +23,7 @@ from planloom.tools import watchdog
 from planloom.tools.call import call_tool
 from planloom.tools.docstrings import split_docstring
 from planloom.tools.loading import load_tools
-from planloom.tools.schemas import compact, schema_validator
+from planloom.tools.schemas import normalize_schema, schema_validator
 from tests.model_server import ModelServer
 
 if TYPE_CHECKING:
@@ -166,7 +166,7 @@ async def test_a_failure_is_logged_with_its_traceback_but_no_key(caplog):
     ],
 )
 def test_schemas_of_earlier_drafts_are_checked_as_they_mean(declared, good, bad):
-    validate = schema_validator("t", compact({"properties": {"x": declared}}))
+    validate = schema_validator("t", normalize_schema({"properties": {"x": declared}}))
     assert validate({"x": good}) == {"x": good}
     with pytest.raises(ToolError, match="Invalid arguments"):
         validate({"x": bad})

@@ -11,7 +11,7 @@ from planloom.core.messages import Message
 from planloom.core.steps import StepState
 from planloom.models.protocol import Request
 from planloom.models.tokens import request_tokens
-from planloom.tools.pictures import MAX_IMAGES
+from planloom.tools.files.images import MAX_IMAGES
 
 # Parts of the space for a step's messages
 FIRST_MESSAGES, TURN, SUMMARY = 0.55, 0.25, 0.1

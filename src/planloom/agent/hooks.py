@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from planloom.agent.outcomes import RunFailed
-from planloom.common.threads import in_thread
+from planloom.common.concurrency import in_thread
 from planloom.errors import ToolError, UsageError
 from planloom.models.protocol import Request
 from planloom.tools.base import ToolContext

@@ -9,7 +9,7 @@ from planloom.core.options import Attachment
 from planloom.core.steps import StepState
 from planloom.models.protocol import Request
 from planloom.models.tokens import image_tokens, request_tokens
-from planloom.tools.pictures import MAX_IMAGES
+from planloom.tools.files.images import MAX_IMAGES
 
 MAX_IMAGES_A_REQUEST = 2 * MAX_IMAGES
 SHARE = 0.7  # of a prompt's room, for its pictures and attached texts

@@ -13,7 +13,7 @@ from planloom.core.loops import last_pass
 from planloom.core.reducers import ApprovalState
 from planloom.core.steps import StepState
 from planloom.errors import ToolError
-from planloom.tools.base import AwaitsReply, Picture, Tool, ToolContext, ToolOutput
+from planloom.tools.base import AwaitsReply, FittedImage, Tool, ToolContext, ToolOutput
 from planloom.tools.files import changes
 
 SUBJECT_CHARS = 300
@@ -111,7 +111,7 @@ class ToolCallContext:
     def result_event(self, outcome: Outcome) -> ToolResult:
         """Also stores the output's images and file contents, to which the event refers."""
         output, put = self._with_comments(outcome.output), self.session.journal.put_content
-        pictures = [image for image in output.images if isinstance(image, Picture)]
+        pictures = [image for image in output.images if isinstance(image, FittedImage)]
         for picture in pictures:
             put(picture.data)
         fields = {

@@ -8,16 +8,14 @@ from dataclasses import dataclass, field
 from itertools import islice, takewhile
 from pathlib import Path
 
+from planloom.common.concurrency import in_thread
 from planloom.common.settings import Settings
-from planloom.common.threads import in_thread
 from planloom.core.options import Attachment
 from planloom.errors import PlanloomError, UsageError
 from planloom.store import content_hash
-from planloom.tools import pictures
-from planloom.tools.base import Image, Picture
-from planloom.tools.files import uploads
-from planloom.tools.files.chunks import labelled
-from planloom.tools.files.documents import file_bytes, load_document
+from planloom.tools.base import FittedImage, Image
+from planloom.tools.files import images, uploads
+from planloom.tools.files.documents import file_bytes, labelled, load_document
 from planloom.tools.files.reading import with_scans
 from planloom.tools.files.workspace import Workspace, is_private_name
 
@@ -41,7 +39,7 @@ class _Item:
     optional: bool
     name: str
     copy: bytes | None = None  # of a file from outside the workspace
-    pictures: list[Picture] = field(default_factory=list)
+    pictures: list[FittedImage] = field(default_factory=list)
     text: str | None = None
 
 
@@ -76,7 +74,7 @@ async def attach(
     loaded = items
     if may_read and has_tools:  # read_file shows the rest
         files = [item for item in items if isinstance(item.source, Path) and _is_picture(item)]
-        loaded = [item for item in items if isinstance(item.source, Image)] + files[: pictures.MAX_IMAGES]
+        loaded = [item for item in items if isinstance(item.source, Image)] + files[: images.MAX_IMAGES]
     if not may_read:  # naming a file must not get round a server's ban on read_file
         loaded = [item for item in loaded if not _only_named(item)]
     outcomes = await asyncio.gather(*(_load(item, vision) for item in loaded), return_exceptions=True)
@@ -93,7 +91,7 @@ async def attach(
 
 
 def _is_picture(item: _Item) -> bool:
-    return isinstance(item.source, Image) or item.source.suffix.lower() in pictures.SUFFIXES
+    return isinstance(item.source, Image) or item.source.suffix.lower() in images.SUFFIXES
 
 
 def _only_named(item: _Item) -> bool:
@@ -129,7 +127,7 @@ def _located(
         elif real.is_dir():
             raise UsageError(f"{given} is a folder outside the workspace. Attach its files instead.")
         else:
-            limit = {"limit": pictures.MAX_BYTES} if real.suffix.lower() in pictures.SUFFIXES else {}
+            limit = {"limit": images.MAX_BYTES} if real.suffix.lower() in images.SUFFIXES else {}
             try:
                 items[real] = _Item(real, optional, real.name, file_bytes(real, **limit))
             except PlanloomError as error:
@@ -143,19 +141,19 @@ def _located(
 
 
 async def _load(item: _Item, vision: bool) -> None:
-    source, found = item.source, list[Picture]()
+    source, found = item.source, list[FittedImage]()
     if _is_picture(item):
-        found = [await pictures.fit(source if isinstance(source, Image) else Image(source, name=item.name))]
+        found = [await images.fit(source if isinstance(source, Image) else Image(source, name=item.name))]
     elif isinstance(source, Path):
         parts = await load_document(source, scans=True)
-        if sum(part.scanned for part in parts) > pictures.MAX_IMAGES:
+        if sum(part.scanned for part in parts) > images.MAX_IMAGES:
             raise UsageError(
-                f"{item.name} has over {pictures.MAX_IMAGES} scanned pages, which takes a run with read_file."
+                f"{item.name} has over {images.MAX_IMAGES} scanned pages, which takes a run with read_file."
             )
         parts, found = await with_scans(source, item.name, parts)
         item.text = labelled(parts)
-    if found and not (vision or pictures.has_ocr()):
-        raise pictures.needs_ocr(item.name)
+    if found and not (vision or images.has_ocr()):
+        raise images.needs_ocr(item.name)
     item.pictures = found
 
 
@@ -169,7 +167,7 @@ def _copy_in(items: list[_Item], workspace: Workspace) -> None:
             if not os.path.lexists(folder):
                 folder.mkdir(exist_ok=True)
                 (folder / ".gitignore").write_text("*\n")  # copies are no part of the user's repository
-            taken = takewhile(Path.is_file, uploads.places(item.name, workspace))
+            taken = takewhile(Path.is_file, uploads.candidate_paths(item.name, workspace))
             same = (p for p in taken if p.stat().st_size == len(item.copy) and p.read_bytes() == item.copy)
             path = next(same, None) or uploads.save(io.BytesIO(item.copy), item.name, workspace)
         except (OSError, PlanloomError) as error:

@@ -17,7 +17,7 @@ from planloom.agent.session import Resources
 from planloom.api.owners import Workspaces, checked_owner
 from planloom.api.toolbox import McpConfig, Toolbox, ToolLike
 from planloom.api.unstored import ContextFor, Contexts, OutputTypes
-from planloom.common.per_loop import PerLoop
+from planloom.common.concurrency import PerLoop
 from planloom.common.settings import Settings
 from planloom.core.options import Budget, Options, Rules
 from planloom.errors import MissingExtra, UsageError

@@ -20,7 +20,7 @@ from planloom.api.result import RunResult
 from planloom.api.reuse import read_earlier
 from planloom.api.run import Run
 from planloom.api.unstored import step_types, with_output_type
-from planloom.common.sync import run_sync
+from planloom.common.concurrency import run_sync
 from planloom.core.events import Done, Event, Notice, RunStarted, RunStatus
 from planloom.core.messages import Message
 from planloom.core.options import Options

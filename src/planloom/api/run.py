@@ -18,7 +18,7 @@ from planloom.api.plan_file import PlanLike, check_graph, parse_plan
 from planloom.api.result import RecordedRequest, RunResult, read_requests, result_of
 from planloom.api.undo import UndoResult, undo
 from planloom.api.unstored import MissingContext, with_output_type
-from planloom.common.sync import run_sync
+from planloom.common.concurrency import run_sync
 from planloom.core.budget import renewed
 from planloom.core.decide import overtaken
 from planloom.core.events import (

@@ -4,11 +4,11 @@ import stat
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 
-from planloom.common.threads import in_thread
+from planloom.common.concurrency import in_thread
 from planloom.core.events import Event, FileChange, ToolResult
 from planloom.errors import ToolError
+from planloom.tools.base import Change, Version
 from planloom.tools.files import changes, git
-from planloom.tools.files.changes import Change
 from planloom.tools.files.workspace import Workspace
 
 CHANGED = "it has changed since the run wrote it"
@@ -86,5 +86,5 @@ def _put_back(workspace: Workspace, back: list[Change]) -> bool:
     return any(v and not stat.S_ISDIR(v.mode) for change in due for v in (change.before, change.after))
 
 
-def _now(workspace: Workspace, change: Change) -> changes.Version | None:
+def _now(workspace: Workspace, change: Change) -> Version | None:
     return changes.read_version(workspace.root / change.path)

@@ -3,12 +3,12 @@
 import os
 import sys
 from collections.abc import Sequence
+from enum import IntEnum
 from io import TextIOWrapper
 
 from cyclopts import App, CycloptsError
 
-from planloom.cli.display.streams import say
-from planloom.cli.exits import Exit
+from planloom.cli.display.terminal import say
 from planloom.errors import PlanloomError, UsageError, naming_extras
 
 # group -> command -> (where it lives, what it does)
@@ -16,15 +16,15 @@ COMMANDS = {
     "Work": {
         "run": ("run:run", "Work on a goal and print the answer."),
         "chat": ("chat:chat", "Hold a conversation; typing during a run is a follow-up."),
-        "resume": ("resume:resume", "Go on with a run that stopped or waits."),
+        "resume": ("control:resume", "Resume a run that stopped or waits."),
         "runs": ("runs:runs", "List runs, or show, export or delete one."),
-        "undo": ("undo:undo", "Put back the files that a run changed."),
+        "undo": ("control:undo", "Put back the files that a run changed."),
     },
     "Steer a run from elsewhere": {
-        "approve": ("steer:approve", "Grant what a run waits for, perhaps with an edited plan."),
-        "deny": ("steer:deny", "Refuse what a run waits for, or send it back with a comment."),
-        "follow-up": ("steer:follow_up", "Add to the goal of a run that has not ended."),
-        "cancel": ("steer:cancel", "Stop a run and keep what it has done."),
+        "approve": ("control:approve", "Grant what a run waits for, perhaps with an edited plan."),
+        "deny": ("control:deny", "Refuse what a run waits for, or send it back with a comment."),
+        "follow-up": ("control:follow_up", "Add to the goal of a run that has not ended."),
+        "cancel": ("control:cancel", "Stop a run and keep what it has done."),
     },
     "Tools and models": {
         "tools": ("tools:tools", "List the tools, describe one, or call it."),
@@ -33,13 +33,26 @@ COMMANDS = {
         "eval": ("evaluate:evaluate", "Score modes on a set of questions and answers."),
     },
     "Serve": {
-        "serve": ("serve:serve", "Start the HTTP API and the page."),
+        "serve": ("serve:serve", "Start the HTTP API and the web UI."),
         "users": ("users:app", "Add, list and remove the people who may use the server."),
         "mcp": ("serve:mcp", "Offer the engine as an MCP tool."),
         "worker": ("cluster:worker", "Take work from a Temporal cluster."),
         "copy": ("cluster:copy", "Copy the SQLite log into Postgres."),
     },
 }
+
+
+class Exit(IntEnum):
+    """The process's exit status."""
+
+    ACHIEVED = 0
+    NOT_ACHIEVED = 1
+    USAGE = 2
+    FAILED = 3
+    WAITING = 4
+    CANCELLED = 130
+    BROKEN_PIPE = 141  # what a shell reports for SIGPIPE
+    TERMINATED = 143  # and for SIGTERM
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

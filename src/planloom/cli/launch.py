@@ -1,4 +1,4 @@
-"""What the log keeps of a run's command line, so that it resumes as it began. Never a key."""
+"""Records a run's command-line options in the log, never a key, so that it resumes with the same setup."""
 
 import os
 from dataclasses import replace

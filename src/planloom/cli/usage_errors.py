@@ -1,4 +1,4 @@
-"""What to say when the command line is not understood: the cause, and the line that was probably meant."""
+"""Error messages for a mistyped command line, with the command that was probably meant."""
 
 import difflib
 import shlex
@@ -70,6 +70,6 @@ def _unknown_command(words: Sequence[str], commands: Collection[str]) -> str:
         return f"The command comes first, and options such as {first} after it."
     if near := difflib.get_close_matches(first.lower(), commands, 1, 0.66 if len(first) < 4 else 0.76):
         return f"There is no command '{first}'. Did you mean: {shlex.join(['planloom', near[0], *words[1:]])}"
-    options = next((place for place, word in enumerate(words) if word.startswith("-")), len(words))
+    options = next((index for index, word in enumerate(words) if word.startswith("-")), len(words))
     meant = shlex.join(["planloom", "run", " ".join(words[:options]), *words[options:]])
     return f"That is not a command. To work on it as a goal: {meant}"

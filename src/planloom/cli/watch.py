@@ -1,4 +1,4 @@
-"""Stays with a run until it is done or waits for someone who is not here, and gives the exit status."""
+"""Displays a run until it ends or waits for approval, handles signals, and returns the exit status."""
 
 import asyncio
 import signal
@@ -8,9 +8,9 @@ from contextlib import aclosing, contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any, TextIO
 
 from planloom.api.report import Report
-from planloom.cli.display.streams import can_ask, can_draw, reserved_stdout, say
+from planloom.cli import Exit
+from planloom.cli.display.terminal import can_ask, can_draw, reserved_stdout, say
 from planloom.cli.display.views import JsonView, View
-from planloom.cli.exits import Exit
 from planloom.core.events import Event, RunWaiting
 from planloom.errors import RunConflict
 from planloom.tools.watchdog import interrupt_running_tool
@@ -18,7 +18,7 @@ from planloom.tools.watchdog import interrupt_running_tool
 if TYPE_CHECKING:
     from planloom.api.run import Run
     from planloom.cli.display.screen import Screen
-    from planloom.cli.prompts.keyboard import Keyboard
+    from planloom.cli.keyboard import Keyboard
 
 
 @contextmanager
@@ -59,7 +59,7 @@ class Watcher:
         keyboard = None
         if self.screen:
             from planloom.cli.display.live import LiveView
-            from planloom.cli.prompts.keyboard import Keyboard
+            from planloom.cli.keyboard import Keyboard
 
             keyboard = Keyboard(
                 run, report.state, self.screen, view.frame if isinstance(view, LiveView) else None

@@ -1,1 +1,1 @@
-"""Plumbing that every layer may use: settings, threads, proxies and per-loop resources."""
+"""Utilities that every layer may use: settings, threads, networking and per-loop resources."""

@@ -1,4 +1,4 @@
-"""How much a JSON text holds, found without building it: a few bytes can stand for a large object."""
+"""Counts the values in a JSON text without parsing it, since a small text can expand to a huge object."""
 
 from typing import NamedTuple
 

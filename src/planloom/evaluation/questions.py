@@ -44,8 +44,8 @@ def read_questions(path: Path) -> list[Question]:
     is_json = path.suffix.lower() in (".jsonl", ".ndjson", ".json") or text.lstrip().startswith(("{", "["))
     questions = []
     try:
-        for place, record in _json_records(text) if is_json else _csv_records(text):
-            questions.append(_question(record, place))
+        for location, record in _json_records(text) if is_json else _csv_records(text):
+            questions.append(_question(record, location))
     except (ValueError, RecursionError, csv.Error) as error:
         raise UsageError(f"{path}: {error}") from None
     if not questions:
@@ -89,18 +89,18 @@ def _csv_records(text: str) -> Iterator[tuple[str, Any]]:
 def _csv_rows(lines: io.StringIO, header: list[str], separator: str, above: int) -> Iterator[tuple[str, Any]]:
     rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     named = max(position for position, name in enumerate(header, 1) if name.strip())
-    place = f"line {above + 1}"
+    location = f"line {above + 1}"
     try:
         for row in rows:
             if any(cell.strip() for cell in row[named:]):
                 raise ValueError(
-                    f"{place} has more cells than the header. Quote text that holds {separator!r}."
+                    f"{location} has more cells than the header. Quote text that holds {separator!r}."
                 )
             if any(cell.strip() for cell in row) and row != header:
-                yield place, dict(zip(header, row, strict=False))
-            place = f"line {above + rows.line_num + 1}"
+                yield location, dict(zip(header, row, strict=False))
+            location = f"line {above + rows.line_num + 1}"
     except csv.Error as error:
-        raise ValueError(f"{place} has a quotation mark out of place ({error}).") from None
+        raise ValueError(f"{location} has a quotation mark out of place ({error}).") from None
 
 
 def _fields(record: Mapping[str, Any]) -> dict[str, Any]:
@@ -108,25 +108,25 @@ def _fields(record: Mapping[str, Any]) -> dict[str, Any]:
     return {field: given[name] for field, names in NAMES.items() for name in names[::-1] if name in given}
 
 
-def _question(record: Any, place: str) -> Question:
+def _question(record: Any, location: str) -> Question:
     fields = _fields(record) if isinstance(record, dict) else {}
     text, given = fields.get("question"), fields.get("answer")
     if not isinstance(text, str) or not text.strip():
-        raise ValueError(f"{place} has no question in text. {NOT_FOUND}")
+        raise ValueError(f"{location} has no question in text. {NOT_FOUND}")
     answers = tuple(filter(None, map(_answer, given if isinstance(given, list) else [given])))
     if not answers:
-        raise ValueError(f"{place} has no answer. Give it one, or remove it.")
+        raise ValueError(f"{location} has no answer. Give it one, or remove it.")
     for answer in answers:
         if len(days := sorted(dates_in(answer, whole=True))) > 1:
-            raise ValueError(f"{place} has the answer {answer}. Write it as {days[0]} or as {days[1]}.")
+            raise ValueError(f"{location} has the answer {answer}. Write it as {days[0]} or as {days[1]}.")
     try:
         context = tuple(_paragraphs(fields.get("context")))
     except (TypeError, ValueError):
         raise ValueError(
-            f"{place} has a context that is not text, a list of texts, or a list of [title, text] pairs."
+            f"{location} has a context that is not text, a list of texts, or a list of [title, text] pairs."
         ) from None
     if len(text) + sum(len(title) + len(body) + 4 for title, body in context) > MAX_CHARS:
-        raise ValueError(f"{place} has over {MAX_CHARS:,} characters. Put long material in `planloom kb`.")
+        raise ValueError(f"{location} has over {MAX_CHARS:,} characters. Put long material in `planloom kb`.")
     return Question(_tidy(text), answers, context)
 
 

@@ -50,9 +50,9 @@ def by_key(questions: Sequence[Question]) -> dict[str, Question]:
     seen: Counter[str] = Counter()
     keyed = {}
     for question in questions:
-        digest = hashlib.sha256(json.dumps([question.text, question.context]).encode()).hexdigest()[:16]
-        seen[digest] += 1
-        keyed[f"{digest}-{seen[digest]}"] = question
+        content_hash = hashlib.sha256(json.dumps([question.text, question.context]).encode()).hexdigest()[:16]
+        seen[content_hash] += 1
+        keyed[f"{content_hash}-{seen[content_hash]}"] = question
     return keyed
 
 

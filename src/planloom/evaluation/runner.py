@@ -11,8 +11,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from planloom.api.engine import Engine
+from planloom.common.concurrency import in_thread
 from planloom.common.settings import Settings
-from planloom.common.threads import in_thread
 from planloom.core.options import Rules
 from planloom.errors import PlanloomError
 from planloom.evaluation.questions import Question

@@ -42,7 +42,7 @@ def is_correct(question: Question, reply: str, tolerance: float = 0) -> bool:
 
 def final_statements(reply: str) -> list[str]:
     """What follows the last "Answer:". Without one, the reply's first sentence and its last."""
-    reply = CITATION.sub("", _fold_marks(reply))
+    reply = CITATION.sub("", _normalize_marks(reply))
     marks = sorted([*MARKED.finditer(reply), *BOXED.finditer(reply)], key=lambda mark: mark.start(1))
     if marks:
         return [SENTENCE_END.split(marks[-1][1])[0].strip("*_ ")]
@@ -70,7 +70,9 @@ def _matches(answer: str, statements: Sequence[str], question: str, tolerance: f
         }
     if day := dates_in(answer, whole=True):
         return any(dates_in(statement) == day for statement in statements)
-    if expected := NUMBER.fullmatch(_fold_marks(answer).strip("%$€£¥. ") if answer[0] != "." else answer):
+    if expected := NUMBER.fullmatch(
+        _normalize_marks(answer).strip("%$€£¥. ") if answer[0] != "." else answer
+    ):
         return _same_number(expected, statements, question, tolerance)
     return any(_gives_span(statement, answer, question) for statement in statements)
 
@@ -147,7 +149,7 @@ def _words(text: str) -> list[str]:
     return [AS_DIGITS.get(word, word) for word in words if word not in ("a", "an", "the")] or words
 
 
-def _fold_marks(text: str) -> str:
+def _normalize_marks(text: str) -> str:
     return (
         unicodedata.normalize("NFKC", re.sub("[²³]", "", text)).replace("\u2212", "-").replace("\u2019", "'")
     )

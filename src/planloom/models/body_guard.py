@@ -1,4 +1,4 @@
-"""Watches the bytes of a response, for both adapters: a queued request lives, and an endless one ends."""
+"""Watches a response's raw bytes: keep-alives reset the stall timer, and an endless body is cut off."""
 
 import time
 from collections.abc import Callable

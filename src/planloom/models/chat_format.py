@@ -12,7 +12,7 @@ from planloom.models.json_text import compact, is_json
 from planloom.models.protocol import MAX_CHARS_PER_TOKEN, ModelError, Request, Schema
 from planloom.models.schemas import inlined, strict
 from planloom.models.thinking import ThinkingFilter, after_lone_close
-from planloom.models.tool_schemas import portable
+from planloom.models.tool_calls import portable
 
 REASONING_FIELDS = ("reasoning_content", "reasoning")
 FOREIGN_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
@@ -153,7 +153,7 @@ class ChatStream:
     def __init__(self, request: Request, model: str, on_text: Callable[[str], None]) -> None:
         self._model, self._on_text = model, on_text
         self._structured = request.schema is not None
-        self._room = (request.max_tokens or 2**32) * MAX_CHARS_PER_TOKEN
+        self._chars_left = (request.max_tokens or 2**32) * MAX_CHARS_PER_TOKEN
         self._filter = ThinkingFilter()
         self._text: list[str] = []
         self._reasoning: dict[str, list[Any]] = {}
@@ -166,7 +166,7 @@ class ChatStream:
     @property
     def overran(self) -> bool:
         """Whether the server has ignored the output limit, so that the caller should hang up."""
-        return self._room < 0
+        return self._chars_left < 0
 
     @property
     def cache_writes(self) -> int:
@@ -198,7 +198,7 @@ class ChatStream:
         for name in REASONING_FIELDS:
             if thought := delta.get(name):
                 self._reasoning.setdefault(name, []).append(thought)
-                self._room -= len(thought)
+                self._chars_left -= len(thought)
                 self._on_text("")
                 break
         if details := delta.get("reasoning_details"):
@@ -207,7 +207,7 @@ class ChatStream:
     def _content(self, content: str | list[dict[str, Any]]) -> None:
         if not isinstance(content, str):
             content = "".join(part.get("text", "") for part in content)
-        self._room -= len(content)
+        self._chars_left -= len(content)
         if not self._filter.passing:
             content = self._filter.feed(content)
         self._text.append(content)
@@ -224,7 +224,7 @@ class ChatStream:
         call.extra_content = part.get("extra_content") or call.extra_content
         piece = arguments if isinstance(arguments, str) else compact(arguments)
         call.arguments.append(piece)
-        self._room -= len(piece)
+        self._chars_left -= len(piece)
         self._on_text(piece if self._structured and call is self._calls[0] else "")
 
     def reply(self, *, done: bool = True) -> Reply:

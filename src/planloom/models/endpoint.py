@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from planloom.common.per_loop import PerLoop
+from planloom.common.concurrency import PerLoop
 
 if TYPE_CHECKING:
     import aiohttp

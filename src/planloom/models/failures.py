@@ -1,4 +1,4 @@
-"""What an error from a provider means, whichever adapter met it."""
+"""Classifies providers' errors, for both adapters."""
 
 import re
 import time

@@ -1,4 +1,4 @@
-"""JSON as models write it: after a preamble, in a fence, slightly broken, or not finished yet."""
+"""Parses JSON as models write it: after a preamble, in a code fence, slightly broken, or incomplete."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""A model call as the rest of planloom makes it: metered, and tried again while that can help."""
+"""Makes a model call, with usage metering and retries."""
 
 import asyncio
 import random
@@ -21,7 +21,9 @@ MAX_ADJUSTMENTS = 8
 ABOUT_OUTPUT = re.compile(r"completion|max_tokens|output")
 RETRIES_AFTER_STALL = 2  # each waits twice as long as the last
 MIN_WINDOW = 2000  # a smaller one is not worked out from a server's error, which is then surely wrong
-GO_ON = Message(role="user", content="Your reply was empty. Go on: call another tool, or write your result.")
+CONTINUE = Message(
+    role="user", content="Your reply was empty. Go on: call another tool, or write your result."
+)
 
 
 class Meter(Protocol):
@@ -53,7 +55,7 @@ async def complete(
                 role.unsupported.add("vision")
             elif isinstance(error, EmptyReply) and request.messages[-1].role == "tool":
                 # The model takes its turn to be over, and would again if it were asked the same.
-                request, adjusted = replace(request, messages=[*request.messages, GO_ON]), True
+                request, adjusted = replace(request, messages=[*request.messages, CONTINUE]), True
             if adjusted and adjustments < MAX_ADJUSTMENTS:
                 adjustments += 1
                 continue
@@ -169,8 +171,8 @@ def _explained(role: Role, error: ModelError, tries: int) -> str:
     }.get(error.kind, "")
     if error.retry_after and error.retry_after > MAX_WAIT:
         advice = f"It asks for a wait of {error.retry_after:.0f} s, so try again later."
-    place = f" at {config.address}" if config.address else ""
-    return f"{role.model.name}{place}: {error} {advice}".strip()
+    location = f" at {config.address}" if config.address else ""
+    return f"{role.model.name}{location}: {error} {advice}".strip()
 
 
 def _without_keys(role: Role, text: str) -> str:

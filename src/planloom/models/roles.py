@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
 
-from planloom.common.per_loop import PerLoop
+from planloom.common.concurrency import PerLoop
 from planloom.common.settings import Settings
 from planloom.core.messages import Usage
 from planloom.errors import UsageError

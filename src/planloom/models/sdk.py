@@ -8,7 +8,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppres
 from dataclasses import replace
 from typing import Any, cast
 
-from planloom.common.per_loop import PerLoop
+from planloom.common.concurrency import PerLoop
 from planloom.common.settings import Settings
 from planloom.core.messages import Reply
 from planloom.errors import MissingExtra
@@ -185,13 +185,13 @@ class SdkModel:
 async def _streamed(
     opening: AbstractAsyncContextManager[StreamedResponse], request: Request, on_text: Callable[[str], None]
 ) -> ModelResponse:
-    room = (request.max_tokens or 2**32) * MAX_CHARS_PER_TOKEN
+    chars_left = (request.max_tokens or 2**32) * MAX_CHARS_PER_TOKEN
     async with opening as stream:
         async for event in stream:
             on_text(sdk_format.piece_of(event, structured=request.schema is not None))
-            if room < 0:  # the server has ignored the limit, perhaps in reasoning or a call's arguments
+            if chars_left < 0:  # the server has ignored the limit, perhaps in reasoning or a call's arguments
                 return replace(stream.get(), finish_reason="length")
-            room -= sdk_format.size_of(event)
+            chars_left -= sdk_format.size_of(event)
         return stream.get()
 
 

@@ -1,4 +1,4 @@
-"""Our requests and replies as pydantic-ai's."""
+"""Converts requests and replies to and from pydantic-ai's types."""
 
 import secrets
 from collections.abc import Collection, Sequence
@@ -17,7 +17,7 @@ from planloom.models.features import takes_schema
 from planloom.models.json_text import compact
 from planloom.models.protocol import ModelError, Request, Schema
 from planloom.models.schemas import strict
-from planloom.models.tool_schemas import portable
+from planloom.models.tool_calls import portable
 
 
 def parameters(request: Request, unsupported: Collection[str]) -> ModelRequestParameters:

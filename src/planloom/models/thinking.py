@@ -1,4 +1,4 @@
-"""Some servers leave a model's thinking in its text, between <think> tags."""
+"""Strips the <think> blocks that some servers leave in a model's text."""
 
 import re
 

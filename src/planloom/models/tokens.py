@@ -12,7 +12,7 @@ from planloom.models.protocol import Request
 MESSAGE_OVERHEAD = 4
 TOOLS_OVERHEAD = 600  # at most, for the instructions that a provider adds to a list of tools
 PIXELS_PER_TOKEN = 750
-MIN_IMAGE_TOKENS, MAX_IMAGE_TOKENS = 260, 5000  # providers pad a small picture, and scale a large one down
+MIN_IMAGE_TOKENS, MAX_IMAGE_TOKENS = 260, 5000  # providers pad a small image, and scale a large one down
 # Tokenizers give digits and punctuation far more tokens than words, so tables and JSON count extra.
 DENSE = b"0123456789{}[]()<>\"':;,=|/\\_-+*#\n"
 
@@ -71,7 +71,7 @@ def _size(messages: Sequence[Message]) -> Size:
         return messages.size
     texts = [message.content for message in messages]
     texts += [call.name + call.arguments for message in messages for call in message.tool_calls]
-    # Reasoning that goes back as plain text takes room like any other.
+    # Reasoning that goes back as plain text uses tokens like any other.
     echoes = (message.state.get("echo", {}) for message in messages if message.state)
     texts += [thought for echo in echoes for thought in echo.values() if isinstance(thought, str)]
     images = [image for message in messages for image in message.images]

@@ -12,12 +12,11 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from planloom.core import events as ev
 from planloom.errors import RunConflict, UsageError
 from planloom.modes import ModeName
-from planloom.server.bound import BoundRun
 from planloom.server.chat import read_chat
 from planloom.server.guard import guarded_router
-from planloom.server.host import Host, Hosted
 from planloom.server.schemas import Budgeted, Decision
-from planloom.server.streams import STREAM, Stream, frame
+from planloom.server.service import CallerService, Service
+from planloom.server.streams import STREAM, BoundRun, Stream, frame
 
 router = guarded_router("/api", "ag-ui")
 M = TypeVar("M", bound=BaseModel)
@@ -32,29 +31,30 @@ class Props(Budgeted):
 
 
 @router.post("/ag-ui", response_class=Response, responses=STREAM)
-async def run_agent(host: Hosted, body: ag.RunAgentInput) -> Response:
+async def run_agent(service: CallerService, body: ag.RunAgentInput) -> Response:
     """Starts a run, or answers a run's interrupts, and streams AG-UI events. Hanging up cancels the run."""
-    bound, asked = await (_answer(host, body.resume) if body.resume else _start(host, body))
-    return Stream(host, _frames(bound, Translator(body, asked)), bound, _error_frame)
+    bound, asked = await (_answer(service, body.resume) if body.resume else _start(service, body))
+    return Stream(service, _frames(bound, Translator(body, asked)), bound, _error_frame)
 
 
 def _error_frame(message: str) -> bytes:
     return frame(ag.RunErrorEvent(message=message).model_dump_json(by_alias=True))
 
 
-async def _start(host: Host, body: ag.RunAgentInput) -> tuple[BoundRun, list[ev.Approval]]:
+async def _start(service: Service, body: ag.RunAgentInput) -> tuple[BoundRun, list[ev.Approval]]:
     props = _read(Props, body.forwarded_props or {}, "forwardedProps")
     context = (f"{item.description}: {item.value}" for item in body.context or ())
-    run = await host.start(**read_chat(body.messages, context), **props.model_dump(exclude_none=True))
+    run = await service.start(**read_chat(body.messages, context), **props.model_dump(exclude_none=True))
     return BoundRun(run), []
 
 
-async def _answer(host: Host, entries: list[ag.ResumeEntry]) -> tuple[BoundRun, list[ev.Approval]]:
+async def _answer(service: Service, entries: list[ag.ResumeEntry]) -> tuple[BoundRun, list[ev.Approval]]:
     """Also gives the approvals that are left open."""
-    run = await host.steer(entries[0].interrupt_id.partition("/")[0])
-    after = (await host.engine.log.summary(run.id)).last_seq
+    run = await service.resumable_handle(entries[0].interrupt_id.partition("/")[0])
+    after = (await service.engine.log.summary(run.id)).last_seq
     asked = {
-        _interrupt_id(gate.request): gate.request for gate in (await run.state()).approvals.open.values()
+        _interrupt_id(approval.request): approval.request
+        for approval in (await run.state()).approvals.open.values()
     }
     decisions = []
     for entry in entries:
@@ -76,8 +76,8 @@ def _read(model: type[M], value: Any, name: str) -> M:
         return model.model_validate(value)
     except ValidationError as error:
         problem = error.errors()[0]
-        place = ".".join(map(str, (name, *problem["loc"])))
-        raise UsageError(f"`{place}` is not valid: {problem['msg']}.") from None
+        location = ".".join(map(str, (name, *problem["loc"])))
+        raise UsageError(f"`{location}` is not valid: {problem['msg']}.") from None
 
 
 def _interrupt_id(approval: ev.Approval) -> str:

@@ -1,4 +1,4 @@
-"""Reads a chat transcript, which its client keeps and sends whole, as the arguments of a run."""
+"""Converts a client's chat transcript (OpenAI or AG-UI) into the arguments of a run."""
 
 import base64
 import re
@@ -11,7 +11,7 @@ from planloom.api.attachments import IfReadable
 from planloom.core.messages import Message
 from planloom.errors import UsageError
 from planloom.tools.base import Image
-from planloom.tools.pictures import MAX_IMAGES
+from planloom.tools.files.images import MAX_IMAGES
 
 DATA_URL = re.compile(r"data:[^,]{0,200};base64,", re.IGNORECASE)
 WORDLESS = "Describe the picture."
@@ -79,9 +79,9 @@ def _image(url: str, name: str) -> Image:
 def _earlier_images(turns: Sequence[ChatMessage]) -> Iterator[IfReadable]:
     """Newest first. A bad one was refused in its own turn, and must not spoil every later one."""
     for number, turn in reversed(list(enumerate(turns, 1))):
-        for place, url in enumerate(_urls(turn), 1):
+        for index, url in enumerate(_urls(turn), 1):
             with suppress(UsageError):
-                yield IfReadable(_image(url, f"picture {place} of the earlier message {number}"))
+                yield IfReadable(_image(url, f"picture {index} of the earlier message {number}"))
 
 
 def _text(message: ChatMessage) -> str:

@@ -1,10 +1,14 @@
-"""Uploads into the workspace, and downloads of what a run wrote."""
+"""Routes for files: uploads into the workspace, and downloads and previews of what a run wrote."""
 
 import asyncio
+import csv
+import io
 import os
+import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from urllib.parse import quote
 
@@ -13,26 +17,29 @@ from fastapi.responses import FileResponse
 
 from planloom.api.attachments import IfReadable
 from planloom.api.engine import Engine
+from planloom.common.concurrency import in_thread
 from planloom.core.events import Document, ToolResult
-from planloom.errors import UsageError
+from planloom.errors import PlanloomError, UsageError
 from planloom.modes import state_from
 from planloom.server.guard import guarded_router
-from planloom.server.host import Hosted
-from planloom.server.previews import preview
-from planloom.server.schemas import Id, Preview, Uploaded
+from planloom.server.schemas import Id, Preview, PreviewPart, Uploaded
+from planloom.server.service import CallerService
 from planloom.tools.files import uploads
 from planloom.tools.files.changes import load, read_version
+from planloom.tools.files.documents import Part, load_document
+from planloom.tools.files.images import media_type_of
 from planloom.tools.files.workspace import Workspace
-from planloom.tools.pictures import media_type_of
 
 router = guarded_router("/api", "files")
 BYTES = "application/octet-stream"  # whatever a run wrote, no browser is to render it
+MAX_PARTS, MAX_ROWS, MAX_COLUMNS, MAX_CHARS = 30, 100, 50, 20_000
+TABLES = {".csv", ".tsv", ".xlsx", ".xlsm", ".xls"}
 
 
 @router.post("/files", status_code=201)
-async def upload_file(host: Hosted, file: UploadFile) -> Uploaded:
+async def upload_file(service: CallerService, file: UploadFile) -> Uploaded:
     """Saves a file under `uploads/`. A name that is taken gets a number."""
-    workspace = Workspace(host.engine.workspace, host.engine.settings)
+    workspace = Workspace(service.engine.workspace, service.engine.settings)
     try:
         path = await asyncio.to_thread(uploads.save, file.file, file.filename or "", workspace)
     except OSError as error:
@@ -43,10 +50,10 @@ async def upload_file(host: Hosted, file: UploadFile) -> Uploaded:
 @router.get(
     "/runs/{run_id}/files/{path:path}", response_class=Response, responses={200: {"content": {BYTES: {}}}}
 )
-async def download_file(host: Hosted, run_id: Id, path: str, as_written: bool = False) -> Response:
+async def download_file(service: CallerService, run_id: Id, path: str, as_written: bool = False) -> Response:
     """A file or document that this run wrote, as it is now, or with `as_written` as the run left it."""
     headers = {"X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"}
-    found = await _find(host, run_id, path, as_written=as_written)
+    found = await _find(service, run_id, path, as_written=as_written)
     if isinstance(found, Path):
         return FileResponse(found, filename=found.name, media_type=BYTES, headers=headers)
     headers["Content-Disposition"] = f"attachment; filename*=utf-8''{quote(Path(path).name)}"
@@ -54,13 +61,13 @@ async def download_file(host: Hosted, run_id: Id, path: str, as_written: bool = 
 
 
 @router.get("/runs/{run_id}/previews/{path:path}")
-async def preview_file(host: Hosted, run_id: Id, path: str) -> Preview:
+async def preview_file(service: CallerService, run_id: Id, path: str) -> Preview:
     """The beginning of a file as the run left it: its text, or each of its sheets as rows."""
-    return await preview(Path(path).name, await _find(host, run_id, path, as_written=True))
+    return await preview(Path(path).name, await _find(service, run_id, path, as_written=True))
 
 
-async def _find(host: Hosted, run_id: str, path: str, *, as_written: bool) -> bytes | Path:
-    events = await host.engine.log.read(run_id)
+async def _find(service: CallerService, run_id: str, path: str, *, as_written: bool) -> bytes | Path:
+    events = await service.engine.log.read(run_id)
     state = state_from(events)
     if path not in state.outputs.files:
         raise HTTPException(404, f"Run {run_id} wrote no file '{path}'.")
@@ -72,10 +79,10 @@ async def _find(host: Hosted, run_id: str, path: str, *, as_written: bool) -> by
             sha256 = next((change.after for change in event.changes if change.path == path), None)
             break
     with suppress(LookupError):
-        if stored := await load(sha256, 0, partial(host.engine.log.content, run_id)):
+        if stored := await load(sha256, 0, partial(service.engine.log.content, run_id)):
             return stored.data
-    folder = Path(state.options.workspace or host.engine.workspace)
-    real = Workspace(folder, host.engine.settings).resolve(path)
+    folder = Path(state.options.workspace or service.engine.workspace)
+    real = Workspace(folder, service.engine.settings).resolve(path)
     if not os.path.isfile(real):
         raise HTTPException(404, f"The file '{path}' is no longer in the workspace.")
     if sha256 and not ((now := await asyncio.to_thread(read_version, real)) and now.sha256 == sha256):
@@ -88,10 +95,10 @@ async def _find(host: Hosted, run_id: str, path: str, *, as_written: bool) -> by
     response_class=Response,
     responses={200: {"content": {"image/png": {}, "image/jpeg": {}}}},
 )
-async def get_picture(host: Hosted, run_id: Id, sha256: Id) -> Response:
-    """A picture that was attached or that a tool gave, as the model got it."""
-    await host.engine.log.summary(run_id)
-    data = await host.engine.log.content(run_id, sha256)
+async def get_picture(service: CallerService, run_id: Id, sha256: Id) -> Response:
+    """An image that was attached or that a tool gave, as the model got it."""
+    await service.engine.log.summary(run_id)
+    data = await service.engine.log.content(run_id, sha256)
     if not (data and (kind := media_type_of(data))):
         raise HTTPException(404, f"Run {run_id} has no picture '{sha256}'.")
     return Response(data, media_type=kind, headers={"X-Content-Type-Options": "nosniff"})
@@ -105,3 +112,30 @@ def uploaded(paths: Sequence[str], engine: Engine) -> list[IfReadable]:
         if not os.path.exists(real):
             raise UsageError(f"The attachment '{path}' is not in the workspace. Upload it first.")
     return [IfReadable(real) for real in found.values()]
+
+
+async def preview(name: str, content: bytes | Path) -> Preview:
+    try:
+        with tempfile.TemporaryDirectory(prefix="planloom-") as folder:
+            file = content if isinstance(content, Path) else Path(folder, name)
+            if isinstance(content, bytes):
+                await in_thread(file.write_bytes, content)
+            parts = await load_document(file, raw_html=True)
+    except PlanloomError as error:
+        return Preview(problem=str(error))
+    suffix = file.suffix.lower()
+    return Preview(parts=[_part(each, suffix) for each in parts[:MAX_PARTS]], cut=len(parts) > MAX_PARTS)
+
+
+def _part(part: Part, suffix: str) -> PreviewPart:
+    if suffix in TABLES and not (part.label or "").startswith("notes on"):
+        start = part.text[:MAX_CHARS]
+        delimiter = "," if part.label else max(",;\t", key=start.count)
+        try:
+            rows = list(islice(csv.reader(io.StringIO(part.text), delimiter=delimiter), MAX_ROWS + 1))
+        except csv.Error:
+            pass
+        else:
+            cut = len(rows) > MAX_ROWS or any(len(row) > MAX_COLUMNS for row in rows)
+            return PreviewPart(label=part.label, rows=[row[:MAX_COLUMNS] for row in rows[:MAX_ROWS]], cut=cut)
+    return PreviewPart(label=part.label, text=part.text[:MAX_CHARS], cut=len(part.text) > MAX_CHARS)

@@ -3,6 +3,8 @@
 This is a route class and no middleware, so it holds under any prefix and costs a stream nothing.
 """
 
+import asyncio
+import codecs
 import re
 from collections.abc import Callable, Coroutine
 from typing import Any
@@ -10,15 +12,20 @@ from typing import Any
 from fastapi import APIRouter, Depends, HTTPException, Request, Response, params
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
+from pydantic_core import from_json
 from starlette.types import Message
 
-from planloom.server.body import JsonRequest
-from planloom.server.host import Host
+from planloom.common.json_size import json_size
+from planloom.core.plan import MAX_STEPS
 from planloom.server.problems import documented
-from planloom.server.settings import MEGABYTE
+from planloom.server.service import MEGABYTE, Service
 
 # Names that no outside name server controls. Docker Desktop passes the last on to the machine's loopback.
 LOCAL_NAME = re.compile(r"(.+\.)?localhost|[0-9.]+|\[[0-9a-f:.]+\]|host\.docker\.internal")
+OFF_THE_LOOP_ABOVE = 20_000  # bytes; a shorter body cannot pass any of the limits
+# Checking the fields builds an error for every wrong entry, so there must be few enough.
+MAX_ENTRIES, MAX_ENTRIES_IN_ALL = 10_000, 100_000
+FREE_FORM = {"plan", "state", "forwardedProps", "forwarded_props", "payload"}  # taken as they are
 
 
 def guarded_router(prefix: str, tag: str) -> APIRouter:
@@ -38,12 +45,12 @@ class GuardedRoute(APIRoute):
         limit_name = "planloom_max_upload_mb" if upload else "planloom_max_body_mb"
 
         async def guarded(request: Request) -> Response:
-            host: Host = request.app.state.host
-            _check_origin(request, host.settings.planloom_allowed_origins)
-            if host.on_loopback:
-                _check_host(request, host.settings.planloom_allowed_origins)
-            request = _limited(request, getattr(host.settings, limit_name), limit_name.upper())
-            await host.sign_in(request)
+            service: Service = request.app.state.service
+            _check_origin(request, service.settings.planloom_allowed_origins)
+            if service.on_loopback:
+                _check_host(request, service.settings.planloom_allowed_origins)
+            request = _limited(request, getattr(service.settings, limit_name), limit_name.upper())
+            await service.sign_in(request)
             request.app.state.recovery.begin()
             return await handle(request)
 
@@ -95,3 +102,49 @@ def _limited(request: Request, megabytes: float, setting: str) -> Request:
 
     check(int(request.headers.get("content-length", 0)))
     return JsonRequest(request.scope, receive)
+
+
+class JsonRequest(Request):
+    """Checks the size of a JSON body before parsing and validating it."""
+
+    async def json(self) -> Any:
+        body = (await self.body()).removeprefix(codecs.BOM_UTF8)
+        return await asyncio.to_thread(_read, body) if len(body) > OFF_THE_LOOP_ABOVE else _parse(body)
+
+
+def _parse(body: bytes) -> Any:
+    """Unlike `json.loads`, this refuses what the log could not hold: lone surrogates, NaN, deep nests."""
+    try:
+        return from_json(body, allow_inf_nan=False)
+    except ValueError as error:
+        raise HTTPException(422, f"The body is not valid JSON in UTF-8: {error}.") from None
+
+
+def _read(body: bytes) -> Any:
+    if excess := json_size(body).excess:
+        raise HTTPException(
+            422,
+            f"The body has {excess}. A list may have at most {MAX_ENTRIES:,} entries, "
+            f"and a plan {MAX_STEPS:,} steps.",
+        )
+    value = _parse(body)
+    _check_lengths(value)
+    return value
+
+
+def _check_lengths(body: Any) -> None:
+    left = MAX_ENTRIES_IN_ALL
+    found = [("The body", body)]
+    for name, value in found:
+        if not isinstance(value, list | dict):
+            continue
+        if len(value) > MAX_ENTRIES:
+            raise HTTPException(422, f"{name} has {len(value):,} entries; the limit is {MAX_ENTRIES:,}.")
+        if (left := left - len(value)) < 0:
+            raise HTTPException(
+                422, f"The body's lists and objects have over {MAX_ENTRIES_IN_ALL:,} entries."
+            )
+        if isinstance(value, list):
+            found += ((name, each) for each in value)
+        else:
+            found += ((f"`{key}`", each) for key, each in value.items() if key not in FREE_FORM)

@@ -15,7 +15,7 @@ from planloom.core import events as ev
 from planloom.core.messages import Source, Usage
 from planloom.errors import PlanloomError
 from planloom.modes import ModeName
-from planloom.server.bound import BoundRun
+from planloom.server.streams import BoundRun
 
 
 class Outcome(BaseModel):

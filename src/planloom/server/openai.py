@@ -17,13 +17,12 @@ from planloom.common.json_size import json_size
 from planloom.core.events import Done
 from planloom.errors import UsageError
 from planloom.modes import ModeName
-from planloom.server.bound import BoundRun
 from planloom.server.chat import read_chat
 from planloom.server.guard import guarded_router
-from planloom.server.host import Hosted
 from planloom.server.problems import documented, openai_error
 from planloom.server.schemas import Whole
-from planloom.server.streams import Stream, frame
+from planloom.server.service import CallerService
+from planloom.server.streams import BoundRun, Stream, frame
 
 router = guarded_router("/v1", "openai")
 MODELS = {"planloom": "auto"} | {f"planloom-{mode}": mode for mode in get_args(ModeName)}
@@ -120,10 +119,10 @@ async def get_model(model: str) -> ModelCard:
     response_class=Response,
     responses={200: {"content": {"application/json": {}, "text/event-stream": {}}}} | documented(502),
 )
-async def complete_chat(host: Hosted, body: ChatRequest, request: Request) -> Response:
+async def complete_chat(service: CallerService, body: ChatRequest, request: Request) -> Response:
     """Runs the last user message as a goal. Calls that need approval are denied; hanging up cancels."""
     output_type = await asyncio.to_thread(body.response_format.output_type) if body.response_format else None
-    run = await host.start(
+    run = await service.start(
         **read_chat(body.messages), mode=_mode(body.model), output_type=output_type, approvals="unattended"
     )
     bound = BoundRun(run)
@@ -131,11 +130,11 @@ async def complete_chat(host: Hosted, body: ChatRequest, request: Request) -> Re
     if body.stream:
         with_usage = bool(body.stream_options and body.stream_options.include_usage)
         return Stream(
-            host, _chunks(bound, head, with_usage), bound, lambda why: frame(json.dumps(openai_error(why)))
+            service, _chunks(bound, head, with_usage), bound, lambda why: frame(json.dumps(openai_error(why)))
         )
     done = await _until_hang_up(bound, request)
-    if host.sign_in_again:
-        await host.sign_in_again()
+    if service.sign_in_again:
+        await service.sign_in_again()
     if error := _error(done):
         # The SDKs repeat a request after a 5xx, which would repeat the run's side effects.
         raise HTTPException(502, error, headers={"X-Should-Retry": "false"})

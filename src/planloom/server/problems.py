@@ -1,4 +1,4 @@
-"""Errors as HTTP answers: a status and `{"detail": "one clear message"}`."""
+"""Turns errors into HTTP responses with a `{"detail": message}` body."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -50,7 +50,7 @@ def answer_errors(app: FastAPI) -> None:
     @app.exception_handler(PlanloomError)
     async def failed(request: Request, error: PlanloomError) -> JSONResponse:
         status = next((status for kind, status in STATUSES.items() if isinstance(error, kind)), 503)
-        message = app.state.host.engine.settings.redact(str(error))
+        message = app.state.service.engine.settings.redact(str(error))
         wait = (error.retry_after or RETRY_SECONDS) if isinstance(error, LimitReached) else None
         return _problem(request, status, message, {"Retry-After": str(wait)} if wait else {})
 
@@ -60,8 +60,8 @@ def answer_errors(app: FastAPI) -> None:
 
 
 def _describe(problem: Mapping[str, Any]) -> str:
-    place, *path = problem["loc"]
-    name = f"`{'.'.join(map(str, path))}`" if path else f"The {place}"
+    location, *path = problem["loc"]
+    name = f"`{'.'.join(map(str, path))}`" if path else f"The {location}"
     match problem["type"]:
         case "missing":
             return f"{name} is missing."

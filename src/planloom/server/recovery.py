@@ -1,14 +1,14 @@
-"""Takes up the runs that a stopped or crashed server left behind."""
+"""Resumes the runs that a stopped or crashed server left unfinished."""
 
 import asyncio
 import logging
 from collections.abc import Sequence
 from contextvars import Context
 
-from planloom.common.per_loop import PerLoop
+from planloom.common.concurrency import PerLoop
 from planloom.core.events import Event, RunStarted
 from planloom.errors import PlanloomError, RunConflict, UnknownRun, UsageError
-from planloom.server.host import Busy, Host
+from planloom.server.service import Busy, Service
 
 SWEEP_SECONDS = 5
 MAX_RESUMES_WITHOUT_PROGRESS = 5  # a run that keeps taking the process down is left to the user
@@ -16,8 +16,8 @@ logger = logging.getLogger("planloom.server")
 
 
 class Recovery:
-    def __init__(self, host: Host) -> None:
-        self._host, self._engine = host, host.engine
+    def __init__(self, service: Service) -> None:
+        self._service, self._engine = service, service.engine
         self._left_alone: dict[str, int] = {}  # each with its last `seq`, so that it is read only once
         self._warnings: set[str] = set()
         # In a context of its own, or the runs would inherit the trace of whichever request came first.
@@ -43,15 +43,15 @@ class Recovery:
             await asyncio.sleep(SWEEP_SECONDS)
 
     async def _sweep(self) -> None:
-        # Waiting runs too: the process that recorded the user's answer may have died before going on.
+        # Waiting runs too: the process that recorded the user's answer may have died before resuming.
         stopped = {
             run.run_id: run.last_seq
             for status in ("interrupted", "waiting")
-            for run in await self._host.every_run(status=status)
+            for run in await self._service.every_run(status=status)
         }
         self._left_alone = dict(self._left_alone.items() & stopped.items())
         for run_id in [run_id for run_id in stopped if run_id not in self._left_alone]:
-            self._host.check_capacity()
+            self._service.check_capacity()
             try:
                 if not await self._recover(run_id):
                     self._left_alone[run_id] = stopped[run_id]
@@ -65,13 +65,13 @@ class Recovery:
         started = events[0]
         if not isinstance(started, RunStarted) or not started.options.launch.get("outlives_server"):
             return False
-        began_here = started.options.launch.get("server", started.options.workspace) == self._host.folder
+        began_here = started.options.launch.get("server", started.options.workspace) == self._service.folder
         if not began_here or events[-1].type == "run_waiting":
             return False
         if _resumes_without_progress(events) >= MAX_RESUMES_WITHOUT_PROGRESS:
             self._warn_once(f"Run {run_id} is left interrupted: it keeps stopping with no progress.")
             return False
-        if reason := await self._host.reason_to_refuse(started.options):
+        if reason := await self._service.reason_to_refuse(started.options):
             raise UsageError(f"It {reason}.")
         # Not `Run.resume`, which is the user's decision: it would undo a cancel and renew a spent budget.
         await self._engine.host.wake(run_id, await self._engine.resources_for(run_id, started.options))

@@ -1,4 +1,4 @@
-"""The routes that start, show and steer runs."""
+"""Routes that start, list, stream and control runs."""
 
 from collections.abc import Awaitable, Callable
 from typing import Annotated, Any, Literal
@@ -13,12 +13,11 @@ from planloom.core.events import RunStatus
 from planloom.core.export import plan_of
 from planloom.modes import ModeName
 from planloom.server import schemas
-from planloom.server.bound import BoundRun
 from planloom.server.files import uploaded
 from planloom.server.guard import guarded_router
-from planloom.server.host import Host, Hosted
 from planloom.server.schemas import Id, PageSize
-from planloom.server.streams import STREAM, Stream, event_frames
+from planloom.server.service import CallerService, Service
+from planloom.server.streams import STREAM, BoundRun, Stream, event_frames
 from planloom.store import RunSummary
 
 router = guarded_router("/api", "runs")
@@ -26,61 +25,63 @@ MAX_SEQ = 2**31 - 1
 
 
 async def _start(
-    host: Host, goal: str, mode: ModeName, options: schemas.RunOptions, *, outlives_server: bool = False
+    service: Service, goal: str, mode: ModeName, options: schemas.RunOptions, *, outlives_server: bool = False
 ) -> Run:
     left_out = ("goal", "q", "mode", "attachments")
     given = {name: value for name, value in options if value is not None and name not in left_out}
-    given["attachments"] = uploaded(options.attachments, host.engine) if options.attachments else None
+    given["attachments"] = uploaded(options.attachments, service.engine) if options.attachments else None
     questions = outlives_server or "approvals" in options.model_fields_set  # as in `Engine.stream`
-    return await host.start(goal, mode=mode, outlives_server=outlives_server, questions=questions, **given)
+    return await service.start(goal, mode=mode, outlives_server=outlives_server, questions=questions, **given)
 
 
 @router.post("/runs", status_code=201)
-async def start_run(host: Hosted, body: schemas.NewRun) -> schemas.RunCreated:
+async def start_run(service: CallerService, body: schemas.NewRun) -> schemas.RunCreated:
     """Starts a run that outlives this request, its listeners and the server."""
-    run = await _start(host, body.goal, body.mode, body, outlives_server=True)
-    await host.engine.log.summary(run.id)  # the answer promises that the run is in the log
+    run = await _start(service, body.goal, body.mode, body, outlives_server=True)
+    await service.engine.log.summary(run.id)  # the answer promises that the run is in the log
     return schemas.RunCreated(run_id=run.id)
 
 
 @router.post("/runs/{run_id}/rerun", status_code=201)
-async def rerun(host: Hosted, run_id: Id, body: schemas.Rerun) -> schemas.RunCreated:
+async def rerun(service: CallerService, run_id: Id, body: schemas.Rerun) -> schemas.RunCreated:
     """Starts a run with the same goal, which reuses this one."""
-    state = await host.engine.handle(run_id).state()
+    state = await service.engine.handle(run_id).state()
     given = {name: value for name, value in body if value is not None and name != "attachments"}
     arguments: dict[str, Any] = {**as_before(state), "conversation_id": state.conversation_id, **given}
     arguments["reuse"] = run_id
     if "approve" not in body.model_fields_set:  # or it might run a plan that the user never accepted
-        reviews = [gate for gate in state.approvals.all.values() if gate.request.kind == "plan"]
-        arguments["approve"] = state.options.approve or any(not gate.granted for gate in reviews[-1:])
+        reviews = [approval for approval in state.approvals.all.values() if approval.request.kind == "plan"]
+        arguments["approve"] = state.options.approve or any(not approval.granted for approval in reviews[-1:])
     paths = body.attachments or [each.path for each in state.options.attachments if each.path]
-    arguments["attachments"] = uploaded(paths, host.engine) if paths else None
+    arguments["attachments"] = uploaded(paths, service.engine) if paths else None
     if body.allow_tools is None:  # a rerun must not gain tools that the run was denied
         arguments["deny_tools"] = [
             *body.deny_tools,
-            *(await host.engine.toolbox()).keys() - state.options.tools,
+            *(await service.engine.toolbox()).keys() - state.options.tools,
         ]
-    run = await host.start(outlives_server=True, **arguments)
+    run = await service.start(outlives_server=True, **arguments)
     return schemas.RunCreated(run_id=run.id)
 
 
 @router.post("/runs/{run_id}/conversation")
-async def go_on_from_run(host: Hosted, run_id: Id) -> schemas.ConversationCreated:
-    """The conversation in which to go on from this run. If it has none, it becomes the first turn of one."""
-    return schemas.ConversationCreated(conversation_id=await host.engine.log.conversation_from(run_id))
+async def go_on_from_run(service: CallerService, run_id: Id) -> schemas.ConversationCreated:
+    """The conversation that continues this run. If it has none, it becomes the first turn of one."""
+    return schemas.ConversationCreated(conversation_id=await service.engine.log.conversation_from(run_id))
 
 
 @router.get("/runs/{run_id}/requests")
-async def list_requests(host: Hosted, run_id: Id, step_id: str | None = None) -> list[RecordedRequest]:
+async def list_requests(
+    service: CallerService, run_id: Id, step_id: str | None = None
+) -> list[RecordedRequest]:
     """Each request as its model got it, with the reply."""
-    return await host.engine.handle(run_id).requests(step_id)
+    return await service.engine.handle(run_id).requests(step_id)
 
 
 def _bound_route(mode: ModeName) -> Callable[..., Awaitable[Response]]:
-    async def stream_run(host: Hosted, body: schemas.Question) -> Response:
+    async def stream_run(service: CallerService, body: schemas.Question) -> Response:
         """Starts a run and streams its events. Hanging up cancels it."""
-        bound = BoundRun(await _start(host, body.q, mode, body))
-        return Stream(host, event_frames(bound.events()), bound)
+        bound = BoundRun(await _start(service, body.q, mode, body))
+        return Stream(service, event_frames(bound.events()), bound)
 
     return stream_run
 
@@ -93,23 +94,23 @@ for mode in ("dag", "react", "auto"):
 
 @router.get("/runs")
 async def list_runs(
-    host: Hosted,
+    service: CallerService,
     limit: PageSize = 50,
     before: Id | None = None,
     conversation_id: Id | None = None,
     status: RunStatus | None = None,
 ) -> schemas.RunPage:
     """Newest first."""
-    runs = await host.engine.log.runs(
+    runs = await service.engine.log.runs(
         limit=limit + 1, before=before, conversation_id=conversation_id, status=status
     )
     return schemas.RunPage(runs=runs[:limit], next=runs[limit - 1].run_id if len(runs) > limit else None)
 
 
 @router.get("/runs/{run_id}")
-async def get_run(host: Hosted, run_id: Id) -> schemas.RunDetail:
-    summary = await host.engine.log.summary(run_id)
-    result = result_of(await host.engine.handle(run_id).state(), None, running=summary.status == "running")
+async def get_run(service: CallerService, run_id: Id) -> schemas.RunDetail:
+    summary = await service.engine.log.summary(run_id)
+    result = result_of(await service.engine.handle(run_id).state(), None, running=summary.status == "running")
     return schemas.RunDetail(
         **dict(summary),
         steps=result.steps,
@@ -120,19 +121,19 @@ async def get_run(host: Hosted, run_id: Id) -> schemas.RunDetail:
 
 
 @router.delete("/runs/{run_id}", status_code=204)
-async def delete_run(host: Hosted, run_id: Id) -> None:
+async def delete_run(service: CallerService, run_id: Id) -> None:
     """Removes a run from the log. The files that it wrote stay."""
-    await host.engine.log.delete(run_id)
+    await service.engine.log.delete(run_id)
 
 
 @router.get("/runs/{run_id}/events", response_class=Response, responses=STREAM)
 async def stream_events(
-    host: Hosted, run_id: Id, last_event_id: Annotated[int, Header(ge=0, le=MAX_SEQ)] = 0
+    service: CallerService, run_id: Id, last_event_id: Annotated[int, Header(ge=0, le=MAX_SEQ)] = 0
 ) -> Response:
     """The run's events after `Last-Event-ID`, live, until its last `done`."""
-    log = host.engine.log  # an unknown run must be refused before the stream begins
-    await (log.owner_of(run_id) if run_id in host.engine.host.running else log.summary(run_id))
-    return Stream(host, event_frames(host.engine.handle(run_id).events(last_event_id)))
+    log = service.engine.log  # an unknown run must be refused before the stream begins
+    await (log.owner_of(run_id) if run_id in service.engine.host.running else log.summary(run_id))
+    return Stream(service, event_frames(service.engine.handle(run_id).events(last_event_id)))
 
 
 @router.get(
@@ -140,43 +141,49 @@ async def stream_events(
     response_class=Response,
     responses={200: {"content": {"application/json": {}, "application/yaml": {}}}},
 )
-async def export_plan(host: Hosted, run_id: Id, format: Literal["json", "yaml"] = "json") -> Response:
+async def export_plan(
+    service: CallerService, run_id: Id, format: Literal["json", "yaml"] = "json"
+) -> Response:
     """The run's plan, as `plan` in a new run and `--plan FILE` take it."""
-    state = await host.engine.handle(run_id).state()
+    state = await service.engine.handle(run_id).state()
     if not state.steps:
         raise HTTPException(409, f"Run {run_id} has no plan.")
     return Response(dump_plan(plan_of(state), format), media_type=f"application/{format}")
 
 
 @router.post("/runs/{run_id}/messages")
-async def send_follow_up(host: Hosted, run_id: Id, body: schemas.NewMessage) -> RunSummary:
-    run = await host.steer(run_id)
+async def send_follow_up(service: CallerService, run_id: Id, body: schemas.NewMessage) -> RunSummary:
+    run = await service.resumable_handle(run_id)
     await run.follow_up(body.content, plan=body.plan)
-    return await host.engine.log.summary(run_id)
+    return await service.engine.log.summary(run_id)
 
 
 @router.post("/runs/{run_id}/approvals/{approval_id:path}")
-async def answer_approval(host: Hosted, run_id: Id, approval_id: Id, body: schemas.Decision) -> RunSummary:
-    run = await host.steer(run_id)
-    if not (gate := (await run.state()).approvals.all.get(approval_id)):
+async def answer_approval(
+    service: CallerService, run_id: Id, approval_id: Id, body: schemas.Decision
+) -> RunSummary:
+    run = await service.resumable_handle(run_id)
+    if not (approval := (await run.state()).approvals.all.get(approval_id)):
         raise HTTPException(404, f"Run {run_id} has no approval '{approval_id}'.")
-    if body.granted is None and gate.request.kind not in ("in_doubt", "question"):
+    if body.granted is None and approval.request.kind not in ("in_doubt", "question"):
         raise HTTPException(400, "`granted` is missing. Give true or false.")
     await run.answer(approval_id, body.granted is not False, **body.model_dump(exclude={"granted"}))
-    return await host.engine.log.summary(run_id)
+    return await service.engine.log.summary(run_id)
 
 
 @router.post("/runs/{run_id}/cancel")
-async def cancel_run(host: Hosted, run_id: Id) -> RunSummary:
+async def cancel_run(service: CallerService, run_id: Id) -> RunSummary:
     """Answers once the run has stopped."""
-    await host.engine.handle(run_id).cancel()
-    return await host.engine.log.summary(run_id)
+    await service.engine.handle(run_id).cancel()
+    return await service.engine.log.summary(run_id)
 
 
 @router.post("/runs/{run_id}/resume")
-async def resume_run(host: Hosted, run_id: Id, body: schemas.Resumption | None = None) -> schemas.RunResuming:
-    """Goes on with a run that was interrupted, failed, was cancelled or spent its budget."""
-    run = await host.steer(run_id)
-    host.check_capacity()
+async def resume_run(
+    service: CallerService, run_id: Id, body: schemas.Resumption | None = None
+) -> schemas.RunResuming:
+    """Resumes a run that was interrupted, failed, was cancelled or spent its budget."""
+    run = await service.resumable_handle(run_id)
+    service.check_capacity()
     after = await run.resume(**body.model_dump(exclude_none=True) if body else {})
     return schemas.RunResuming(run_id=run_id, after=after)

@@ -1,4 +1,4 @@
-"""What the routes under `/api` take and give."""
+"""The request and response models of the routes under `/api`."""
 
 from time import time as now
 from typing import Annotated, Any
@@ -41,7 +41,7 @@ class Budgeted(Body):
 class RunOptions(Budgeted):
     conversation_id: Id | None = None
     approve: bool = Field(False, description="Wait for each plan to be approved before it runs.")
-    approvals: Approvals = Field("ask", description="How gates are answered.")
+    approvals: Approvals = Field("ask", description="How approvals are answered.")
     instructions: str | None = None
     attachments: list[Text] = Field(
         [], max_length=1000, description="Paths in the workspace, as `POST /api/files` gives."

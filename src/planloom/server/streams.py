@@ -1,10 +1,11 @@
-"""Server-sent events."""
+"""Server-sent event streams, and runs that are cancelled when their client disconnects."""
 
 import asyncio
 import logging
 import time
 from collections.abc import AsyncGenerator, Callable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
+from dataclasses import dataclass
 from typing import Any
 
 import anyio
@@ -12,10 +13,10 @@ from sse_starlette import EventSourceResponse
 from starlette.exceptions import HTTPException
 from starlette.types import Message, Receive, Scope, Send
 
+from planloom.api.run import Run
 from planloom.core.events import Event, Halt
-from planloom.errors import PlanloomError
-from planloom.server.bound import BoundRun
-from planloom.server.host import Host
+from planloom.errors import PlanloomError, RunConflict, StoreError, UnknownRun
+from planloom.server.service import Service
 
 logger = logging.getLogger("planloom.server")
 SIGNED_OUT = "You are no longer signed in."
@@ -24,12 +25,33 @@ STREAM: dict[int | str, dict[str, Any]] = {
 }
 
 
+@dataclass
+class BoundRun:
+    """A run that lasts only as long as the request that started it."""
+
+    run: Run
+    after: int = 0
+    detached: bool = False  # the run has ended, or is meant to stay
+
+    async def events(self) -> AsyncGenerator[Event, None]:
+        async with aclosing(self.run.events(self.after)) as events:
+            async for event in events:
+                self.detached = event.type == "done"
+                yield event
+
+    async def aclose(self) -> None:
+        """Cancels the run. This is mostly called while the request itself is being cancelled."""
+        if not self.detached:
+            with anyio.CancelScope(shield=True), suppress(RunConflict, StoreError, UnknownRun):
+                await self.run.cancel()
+
+
 class Stream(EventSourceResponse):
     """Sends frames, with keep-alives. However it ends, it cancels the run that is bound to it."""
 
     def __init__(
         self,
-        host: Host,
+        service: Service,
         frames: AsyncGenerator[bytes, None],
         bound: BoundRun | None = None,
         error_frame: Callable[[str], bytes] | None = None,
@@ -41,14 +63,14 @@ class Stream(EventSourceResponse):
                         yield each
             except PlanloomError as error:  # the status has been sent, so only a last frame can tell
                 logger.warning("A stream broke off: %s", error)
-                yield self._error_frame(host.engine.settings.redact(str(error)))
+                yield self._error_frame(service.engine.settings.redact(str(error)))
 
-        super().__init__(to_the_end(), ping=host.settings.planloom_keepalive_seconds, sep="\n")
-        self._host, self._bound, self._error_frame = host, bound, error_frame or _halt_frame
+        super().__init__(to_the_end(), ping=service.settings.planloom_keepalive_seconds, sep="\n")
+        self._service, self._bound, self._error_frame = service, bound, error_frame or _halt_frame
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            if self._host.sign_in_again:
+            if self._service.sign_in_again:
                 await self._while_signed_in(scope, receive, send)
             else:
                 await super().__call__(scope, receive, send)
@@ -74,11 +96,11 @@ class Stream(EventSourceResponse):
             await send({"type": "http.response.body", "body": self._error_frame(SIGNED_OUT)})
 
     async def _on_sign_out(self, end: Callable[[], None]) -> None:
-        host = self._host
-        while host.sign_in_again:
-            await asyncio.sleep(host.settings.planloom_sign_in_check_seconds)
+        service = self._service
+        while service.sign_in_again:
+            await asyncio.sleep(service.settings.planloom_sign_in_check_seconds)
             try:
-                if (await host.sign_in_again()).owner != host.engine.owner:
+                if (await service.sign_in_again()).owner != service.engine.owner:
                     break
             except HTTPException:
                 break

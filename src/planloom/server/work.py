@@ -1,4 +1,4 @@
-"""The routes that say what the engine knows of a run's work, beyond its events."""
+"""Routes for a run's timeline report and its draft documents."""
 
 import asyncio
 
@@ -9,27 +9,29 @@ from planloom.modes.spec.criteria import criteria_states
 from planloom.runtime.documents import as_on_disk
 from planloom.server import schemas
 from planloom.server.guard import guarded_router
-from planloom.server.host import Hosted
 from planloom.server.schemas import Id
+from planloom.server.service import CallerService
 
 router = guarded_router("/api", "runs")
 
 
 @router.get("/runs/{run_id}/report")
-async def get_report(host: Hosted, run_id: Id) -> schemas.RunReport:
+async def get_report(service: CallerService, run_id: Id) -> schemas.RunReport:
     """Where the run's time went, what each round kept, and how a spec's criteria stand."""
-    return await asyncio.to_thread(_report, await host.engine.log.read(run_id))
+    return await asyncio.to_thread(_report, await service.engine.log.read(run_id))
 
 
 @router.get("/runs/{run_id}/drafts")
-async def get_drafts(host: Hosted, run_id: Id) -> dict[str, str]:
+async def get_drafts(service: CallerService, run_id: Id) -> dict[str, str]:
     """By approval id, each document that awaits review, with any edits made to its file."""
-    state, drafts = await host.engine.handle(run_id).state(), {}
-    for approval_id, gate in state.approvals.open.items():
-        if gate.request.document is not None:
-            workspace = host.engine.workspace_of(state.options)
-            text = await asyncio.to_thread(as_on_disk, workspace, host.engine.settings, gate.request.subject)
-            drafts[approval_id] = gate.request.document if text is None else text
+    state, drafts = await service.engine.handle(run_id).state(), {}
+    for approval_id, approval in state.approvals.open.items():
+        if approval.request.document is not None:
+            workspace = service.engine.workspace_of(state.options)
+            text = await asyncio.to_thread(
+                as_on_disk, workspace, service.engine.settings, approval.request.subject
+            )
+            drafts[approval_id] = approval.request.document if text is None else text
     return drafts
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from planloom.agent import pictures
 from planloom.agent.session import Session
 from planloom.agent.truncation import clip
-from planloom.common.threads import in_thread
+from planloom.common.concurrency import in_thread
 from planloom.core.effects import Effect
 from planloom.core.events import Gaps, TeamMessage
 from planloom.core.gaps import Named, gaps_of

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 
 from planloom.agent.session import Session
-from planloom.common.threads import in_thread
+from planloom.common.concurrency import in_thread
 from planloom.errors import ToolError
 from planloom.tools.files.workspace import Workspace, write_atomically
 

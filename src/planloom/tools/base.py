@@ -1,7 +1,9 @@
-"""What a tool is, to the rest of planloom."""
+"""The `Tool` type, with the context that a tool gets and the output that it returns."""
 
+import hashlib
+import stat
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any, Generic
@@ -10,7 +12,6 @@ from typing_extensions import TypeVar
 
 from planloom.core.messages import ImageRef, Source
 from planloom.errors import ToolError
-from planloom.tools.files.changes import Change, summary, written
 
 C = TypeVar("C", default=Any, covariant=True)
 NO_CONTEXT: Any = None
@@ -28,7 +29,7 @@ class ToolContext(Generic[C]):
     inputs: Mapping[str, str] = field(default_factory=dict)  # the results of the step's dependencies, by id
     created: frozenset[str] = frozenset()  # files that this run has made, relative to the workspace
     direct: bool = False  # the output becomes a step's result, so it should be whole and not a first page
-    vision: bool = True  # the step's model takes pictures
+    vision: bool = True  # the step's model takes images
     _reply_to: Callable[[str, Sequence[str]], str] | None = field(default=None, repr=False, compare=False)
 
     async def ask(self, question: str, choices: Sequence[str] = ()) -> str:
@@ -47,7 +48,7 @@ class ToolContext(Generic[C]):
 
 @dataclass(frozen=True)
 class Image:
-    """A PNG, JPEG, WebP or GIF picture for the model, as bytes or a file's path.
+    """A PNG, JPEG, WebP or GIF image for the model, as bytes or a file's path.
 
     A tool returns one, alone or in a list or dict with other values. A goal takes one as an attachment.
     """
@@ -72,14 +73,37 @@ class Image:
 
 
 @dataclass(frozen=True)
-class Picture:
+class FittedImage:
     """An `Image` that has been fitted to what providers take."""
 
     ref: ImageRef
     data: bytes = field(repr=False)
 
-    def named(self, name: str) -> "Picture":
-        return Picture(self.ref.model_copy(update={"name": name}), self.data)
+    def named(self, name: str) -> "FittedImage":
+        return FittedImage(self.ref.model_copy(update={"name": name}), self.data)
+
+
+@dataclass(frozen=True)
+class Version:
+    """What is at a path: a file's content, a link's target, or a folder."""
+
+    data: bytes
+    mode: int
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.data).hexdigest()
+
+
+@dataclass(frozen=True)
+class Change:
+    path: str  # relative to the workspace
+    before: Version | None
+    after: Version | None
+
+    @property
+    def is_folder(self) -> bool:
+        return all(stat.S_ISDIR(each.mode) for each in (self.before, self.after) if each)
 
 
 @dataclass(frozen=True)
@@ -91,19 +115,9 @@ class ToolOutput:
     note: str = ""  # a remark for the model, such as how to get more
     whole: bool = True  # false if `text` is only a part of what there is
     chunk: tuple[int, int] | None = None  # of a file in several chunks: this one's number, and their count
-    images: tuple[Image | Picture, ...] = ()  # after `call_tool`, each is a `Picture`
+    images: tuple[Image | FittedImage, ...] = ()  # after `call_tool`, each is a `Picture`
     changes: tuple[Change, ...] = ()  # to the workspace, with the content before and after
     diff: str = ""  # if there is one, the changes have not been made: the user is to see it first
-
-    def with_changes(self, made: Sequence[Change]) -> "ToolOutput":
-        return replace(
-            self,
-            changes=tuple(made),
-            diff="",
-            files=tuple(change.path for change in written(made)),
-            created=tuple(change.path for change in written(made) if not change.before),
-            note=f"{self.note}\n{summary(made)}".strip(),
-        )
 
     @property
     def shown(self) -> str:

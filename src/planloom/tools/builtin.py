@@ -1,4 +1,4 @@
-"""The tools that an engine has unless it is given others."""
+"""The built-in tools, which an engine uses unless it is given its own list."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""One call of a tool, and what a model gets from it."""
+"""Runs one tool call, and turns its result or exception into output for the model."""
 
 import asyncio
 import logging
@@ -12,7 +12,7 @@ from pydantic import Field
 from planloom.common.settings import Section, Settings
 from planloom.errors import PlanloomError, missing_extra
 from planloom.tools.base import AwaitsReply, OutcomeUnknown, Tool, ToolContext, ToolOutput
-from planloom.tools.pictures import prepared
+from planloom.tools.files.images import prepared
 from planloom.tools.results import NoJsonForm
 
 logger = logging.getLogger("planloom.tools")

@@ -16,7 +16,7 @@ from planloom.errors import ToolError, UsageError
 from planloom.tools.base import Tool, ToolContext, ToolOutput
 from planloom.tools.lingering import in_tool_thread
 from planloom.tools.results import result_of
-from planloom.tools.schemas import compact, pydantic_validator, schema_validator
+from planloom.tools.schemas import normalize_schema, pydantic_validator, schema_validator
 from planloom.tools.watchdog import supervise
 
 Invoke = Callable[[dict[str, Any], ToolContext], Awaitable[Any]]
@@ -57,8 +57,8 @@ def _tool(given: Any, schema: dict[str, Any], invoke: Invoke, **options: Any) ->
     async def run(arguments: dict[str, Any], context: ToolContext) -> ToolOutput:
         return await result_of(given.name, await supervise(given.name, invoke(arguments, context)))
 
-    options.setdefault("validate", schema_validator(given.name, compact(schema), lenient=True))
-    return Tool(given.name, given.description or "", compact(schema), run=run, **options)
+    options.setdefault("validate", schema_validator(given.name, normalize_schema(schema), lenient=True))
+    return Tool(given.name, given.description or "", normalize_schema(schema), run=run, **options)
 
 
 async def _awaited(value: Any) -> Any:
@@ -113,7 +113,7 @@ def _run_context(context: ToolContext, name: str, approved: bool = False) -> Any
 
 def _pydantic_ai(given: Any) -> Tool:
     function = given.function_schema
-    schema = compact(function.json_schema)
+    schema = normalize_schema(function.json_schema)
     validate = pydantic_validator(
         given.name, schema, lambda arguments: dict(function.validator.validate_json(json.dumps(arguments)))
     )

@@ -12,7 +12,7 @@ from planloom.tools.docstrings import split_docstring
 from planloom.tools.frameworks import FrameworkTool, context_maker, from_framework
 from planloom.tools.lingering import in_tool_thread
 from planloom.tools.results import check_count, result_of
-from planloom.tools.schemas import compact, schema_validator
+from planloom.tools.schemas import normalize_schema, schema_validator
 from planloom.tools.signatures import Function, fixed_arguments, read_signature, typed_arguments
 from planloom.tools.watchdog import supervise
 
@@ -117,7 +117,7 @@ def tool(
         if parameters is None:
             schema, validate = typed_arguments(tool_name, signature, notes)
         else:
-            schema = compact(parameters)
+            schema = normalize_schema(parameters)
             validate = schema_validator(tool_name, schema)
         return FunctionTool(
             name=tool_name,

@@ -1,4 +1,4 @@
-"""Plain tools that outlive their cancelled calls. Python cannot stop a thread, so its result is kept."""
+"""Runs sync tools in threads. A thread cannot be stopped, so a cancelled call's result is kept for resume."""
 
 import asyncio
 from collections.abc import Callable, Iterator
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, ParamSpec, TypeVar
 
-from planloom.common.threads import outcome_of, start_thread
+from planloom.common.concurrency import outcome_of, start_thread
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -31,7 +31,7 @@ def kept_under(key: str | None) -> Iterator[None]:
 
 
 async def in_tool_thread(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-    """Runs a plain tool, or takes up the cancelled call that had the same key."""
+    """Runs a sync tool, or reattaches to the cancelled call that had the same key."""
     key = _key.get()
     outcome: Future[T] = _kept.pop(key) if key in _kept else start_thread(function, *args, **kwargs)
     try:

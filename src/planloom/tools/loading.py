@@ -1,4 +1,4 @@
-"""The tools in a user's Python file (`--tools FILE.py`)."""
+"""Loads the tools in a user's Python file (`--tools FILE.py`)."""
 
 import hashlib
 import inspect
@@ -35,7 +35,7 @@ def load_file(path: Path) -> ToolsFile:
     made = [(value if isinstance(value, Tool) else from_framework(value), value) for value in public]
     # Ours come last, so that `safe = tool(theirs, approval=True)` takes the place of theirs.
     tools = {each.name: each for each, value in sorted(made, key=lambda pair: pair[0] is pair[1]) if each}
-    # After `safe = tool(delete, approval=True)`, the bare function must not be offered without its gate.
+    # After `safe = tool(delete, approval=True)`, the bare function must not be offered without approval.
     wrapped = [getattr(value, key, None) for each, value in made if each for key in WRAPPED]
     for value in public:
         defined_here = inspect.isroutine(value) and getattr(value, "__module__", None) == module.__name__

@@ -1,4 +1,4 @@
-"""Child processes of tools: they get no keys, and never outlive their call."""
+"""Runs a tool's subprocess with no API keys in its environment, and kills it when the call ends."""
 
 import asyncio
 import os
@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
-from planloom.common.threads import in_thread
+from planloom.common.concurrency import in_thread
 
 INHERITED = ("PATH", "HOME", "LANG", "PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "SYSTEMROOT", "APPDATA")
 # numpy would otherwise reserve memory for a thread on every core, and so pass a limit on memory.

@@ -1,4 +1,4 @@
-"""What a tool returned, as text for a model."""
+"""Converts a tool's return value into text and images for the model."""
 
 import inspect
 import json
@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from planloom.common.threads import in_thread
+from planloom.common.concurrency import in_thread
 from planloom.errors import ToolError
 from planloom.tools.base import Image, ToolOutput
 
@@ -48,7 +48,7 @@ async def result_of(name: str, value: Any) -> ToolOutput:
 
 
 def _without_images(value: Any, images: list[Image], depth: int = IMAGE_DEPTH) -> Any:
-    """Moves the pictures in lists, tuples and dicts to `images`, and leaves their names."""
+    """Moves the images in lists, tuples and dicts to `images`, and leaves their names."""
     if isinstance(value, Image):
         images.append(value)
         return f"[{value.label}]"

@@ -1,4 +1,4 @@
-"""The JSON Schemas of tools' arguments: making them short and standard, and checking against them."""
+"""Normalizes the JSON Schemas of tools, and validates arguments against them."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -35,7 +35,7 @@ MAX_PROBLEMS = 5
 MAX_INLINED = 200  # references to references multiply, so a schema's size needs a bound
 
 
-def compact(schema: Mapping[str, Any]) -> Schema:
+def normalize_schema(schema: Mapping[str, Any]) -> Schema:
     """An object schema of draft 2020-12, with no titles, and references inlined unless they recur."""
     tables = {key: schema[key] for key in ("$defs", "definitions") if key in schema}
     targets = {f"#/{key}/{name}": target for key, table in tables.items() for name, target in table.items()}

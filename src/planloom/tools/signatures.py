@@ -1,4 +1,4 @@
-"""A function's parameters as a JSON Schema, and the check of a model's arguments against them."""
+"""Builds a JSON Schema and an argument validator from a function's signature."""
 
 import inspect
 import json
@@ -19,7 +19,7 @@ from pydantic.fields import FieldInfo
 from planloom.errors import UsageError
 from planloom.tools.base import ToolContext
 from planloom.tools.frameworks import context_maker
-from planloom.tools.schemas import Schema, Validate, compact, pydantic_validator
+from planloom.tools.schemas import Schema, Validate, normalize_schema, pydantic_validator
 
 Function = Callable[..., Any]
 CONTEXT_BY_NAME = re.compile(r"(\w+\.)?ToolContext\b")
@@ -85,7 +85,7 @@ def typed_arguments(name: str, signature: list[Parameter], notes: dict[str, str]
         # Fields go by alias, since pydantic reserves names that a parameter may have, such as `_id`.
         fields: dict[str, Any] = {f"field_{each.name}": _field(each) for each in named}
         model = create_model("Arguments", __config__=config, **fields)
-        schema = compact(model.model_json_schema())
+        schema = normalize_schema(model.model_json_schema())
     except (PydanticUserError, NameError) as error:
         raise UsageError(
             f"The tool '{name}' has a parameter that a model cannot fill in. Use JSON types, dataclasses or "

@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
+from planloom.common.concurrency import in_thread
 from planloom.common.settings import Settings
-from planloom.common.threads import in_thread
 from planloom.core.messages import Source
 from planloom.errors import ToolError
 from planloom.tools.base import Tool, ToolContext, ToolOutput
 from planloom.tools.files.documents import read_document
 from planloom.tools.files.finding import MAX_LISTED
 from planloom.tools.files.reading import Reader
-from planloom.tools.files.workspace import Workspace, fold
+from planloom.tools.files.workspace import Workspace, normalize
 from planloom.tools.function import builtin_tool
 
 FOLDER = ".agents/skills"
@@ -38,7 +38,7 @@ class Skill:
     def instructions(self) -> str:
         folder = self.files.workspace
         names = [folder.name(file) for file in islice(folder.walk(folder.root), MAX_LISTED)]
-        listing = ", ".join(name for name in names if fold(name) != "skill.md")
+        listing = ", ".join(name for name in names if normalize(name) != "skill.md")
         return self.body + (
             f"\n\n[This skill's files, for read_skill's `file`: {listing}]" if listing else ""
         )
@@ -65,7 +65,7 @@ def _tools(skills: dict[str, Skill]) -> list[Tool]:
         return []
 
     async def read_skill(name: str, file: str = "", chunk: int = 1, *, run: ToolContext) -> ToolOutput:
-        skill = skills.get(fold(name).strip())
+        skill = skills.get(normalize(name).strip())
         if skill is None:
             raise ToolError(f"There is no skill named '{name}'. The skills are: {names}.")
         if file:
@@ -97,7 +97,7 @@ def find_skills(settings: Settings, workspace: Path) -> dict[str, Skill]:
             except ToolError as error:
                 logging.getLogger("planloom").warning("The skill in %s is left out. %s", file.parent, error)
             else:
-                skills.setdefault(fold(skill.name), skill)
+                skills.setdefault(normalize(skill.name), skill)
     return skills
 
 

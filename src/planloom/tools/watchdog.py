@@ -1,4 +1,4 @@
-"""Runs users' async tools so that one that blocks the loop, or will not stop, is named and can be left."""
+"""Runs users' async tools, warns when one blocks the event loop, and abandons one that ignores a cancel."""
 
 import asyncio
 import logging

@@ -7,8 +7,8 @@ from planloom.core.events import Notice
 from planloom.core.messages import ImageRef, Reply
 from planloom.errors import MissingExtra, ToolError
 from planloom.models.protocol import ModelError
-from planloom.tools.base import Picture
-from planloom.tools.pictures import text_of
+from planloom.tools.base import FittedImage
+from planloom.tools.files.images import text_of
 
 
 class Notified(set[str]):
@@ -36,7 +36,7 @@ async def load_images(call: ModelCallContext, inner: NextModel) -> Reply:
 async def _as_text(session: Session, image: ImageRef) -> str:
     """If OCR fails, the model gets the error instead, unless the goal depends on this image."""
     try:
-        text = await text_of(Picture(image, await session.journal.content(image.sha256)))
+        text = await text_of(FittedImage(image, await session.journal.content(image.sha256)))
         notice = "The model takes no pictures, so it gets their text, by OCR."
     except (MissingExtra, ToolError) as error:
         if any(image in each.images and not each.optional for each in session.state.options.attachments):

@@ -9,7 +9,7 @@ from planloom.agent.middleware.request_log import AttemptLog
 from planloom.agent.outcomes import RunFailed
 from planloom.agent.session import ModelCallContext, NextModel, Session
 from planloom.agent.tool_call import NextTool, Outcome, ToolCallContext
-from planloom.common.threads import in_thread
+from planloom.common.concurrency import in_thread
 from planloom.core.events import FileChange, Notice
 from planloom.core.messages import Reply, Usage
 from planloom.core.recording import Recording

@@ -4,12 +4,11 @@ from dataclasses import replace
 from typing import Final
 
 from planloom.agent.tool_call import DENIED, NextTool, Outcome, ToolCallContext
-from planloom.common.threads import in_thread
+from planloom.common.concurrency import in_thread
 from planloom.core.events import Approval, ToolResult
 from planloom.errors import ToolError
-from planloom.tools.base import ToolOutput
+from planloom.tools.base import Change, ToolOutput
 from planloom.tools.files import changes, git
-from planloom.tools.files.changes import Change
 from planloom.tools.files.workspace import Workspace
 
 REVIEW: Final = ("tool", 1)  # a call's second approval
@@ -60,7 +59,9 @@ async def _save(call: ToolCallContext, held: ToolResult, answer: Approval) -> tu
         )
         for each in held.changes
     ]
-    made = [each for each in staged if granted or (each.is_free(own) and not git.is_in_git(each.path))]
+    made = [
+        each for each in staged if granted or (changes.is_free(each, own) and not git.is_in_git(each.path))
+    ]
     notes = [held.note.strip()]
     if not granted:
         paths = {each.path for each in staged if not each.is_folder} - {each.path for each in made}
@@ -73,4 +74,4 @@ async def _save(call: ToolCallContext, held: ToolResult, answer: Approval) -> tu
         await in_thread(changes.apply, Workspace(resources.workspace, resources.settings), made)
     except ToolError as error:
         return False, replace(output, note=f"{output.note}\n[{error}]".strip())
-    return granted, output.with_changes(made)
+    return granted, changes.with_changes(output, made)

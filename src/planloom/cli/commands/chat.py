@@ -1,19 +1,18 @@
-"""`planloom chat`."""
+"""`planloom chat`: an interactive conversation, with `@file` attachments."""
 
+import os
 import re
 import secrets
 from dataclasses import replace
+from pathlib import Path
 
 from rich.text import Text
 
-from planloom.cli import launch
+from planloom.cli import Exit, launch
 from planloom.cli.commands.run import USUAL, RunOptions
 from planloom.cli.display.screen import Interrupted, Screen
-from planloom.cli.display.streams import can_ask, say
-from planloom.cli.display.text import one_line, plain
-from planloom.cli.exits import Exit
+from planloom.cli.display.terminal import can_ask, one_line, plain, say
 from planloom.cli.options import ALL_TOOLS, NO_BUDGET, BudgetOptions, ToolOptions
-from planloom.cli.prompts.mentions import mentioned_files
 from planloom.cli.watch import watching
 from planloom.errors import UsageError
 
@@ -24,6 +23,9 @@ Type a goal and press Enter. While it runs, what you type is a follow-up, and Ct
 /new   starts a new conversation
 /exit  leaves, as Ctrl-D does
 """
+# A path with spaces is quoted, or escaped as a terminal does when a file is dropped on it.
+MENTION = re.compile(r"""(?<![\w@/.+-])@(?:"([^"]+)"|'([^']+)'|((?:\\.|\S)+))""")
+PUNCTUATION = ".,;:!?)]'\"。、"
 
 
 async def chat(
@@ -43,10 +45,10 @@ async def chat(
             arguments["launch"] = launch.record(options, engine)
             earlier = await engine.log.of(None).runs(conversation_id=how.conversation, limit=5)
             say(*(f"Earlier: {one_line(run.goal, 70)}" for run in reversed(earlier)))
-            spoken = bool(earlier)
+            has_turns = bool(earlier)
             while goal := await _next_goal(watcher.screen):
                 if goal == "/new":
-                    how, spoken = replace(how, conversation=secrets.token_hex(4)), False
+                    how, has_turns = replace(how, conversation=secrets.token_hex(4)), False
                     say("This is a new conversation.", "")
                     continue
                 if re.fullmatch(r"/[a-z?]*", goal):
@@ -57,7 +59,7 @@ async def chat(
                     say(f"There is no file {one_line(name)}, so that stays text.")
                 try:
                     with watcher.starting():
-                        started, spoken = await engine.begin(goal, **how.arguments(), **arguments), True
+                        started, has_turns = await engine.begin(goal, **how.arguments(), **arguments), True
                 except UsageError as error:
                     if not arguments["attachments"]:
                         raise
@@ -66,14 +68,13 @@ async def chat(
                 if await watcher.watch(started) == Exit.TERMINATED:
                     return Exit.TERMINATED
                 say("")
-    if spoken:
+    if has_turns:
         say(f"To pick this up again: planloom chat --conversation {one_line(how.conversation or '')}")
     return 0
 
 
 async def _next_goal(screen: Screen) -> str | None:
     """None when the user leaves."""
-
     goal = ""
     while not goal:
         try:
@@ -84,3 +85,24 @@ async def _next_goal(screen: Screen) -> str | None:
             return None
     screen.print(Text.assemble(("› ", "cyan"), (plain(goal), "bold")), Text())
     return None if goal.lower().removeprefix("/") in ("exit", "quit") else goal
+
+
+def mentioned_files(goal: str, workspace: Path) -> tuple[str, list[Path], list[str]]:
+    """The goal with each file's name in place of its mention, the files, and what only looks like one."""
+    files, missing = [], []
+
+    def named(mention: re.Match[str]) -> str:
+        typed = mention[1] or mention[2] or mention[3]
+        if mention[3] and os.sep == "/":
+            typed = re.sub(r"\\(.)", r"\1", typed)
+        bare = typed.rstrip(PUNCTUATION)
+        for name in (typed, bare) if bare else ():
+            for path in (Path(os.path.expanduser(name)), workspace / name):
+                if os.path.exists(path):
+                    files.append(path.absolute())
+                    return (path.name or name) + typed[len(name) :]
+        if "." in bare or "/" in bare:
+            missing.append(bare)
+        return mention[0]
+
+    return MENTION.sub(named, goal), files, missing

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from planloom.cli.display.bars import Bars
-from planloom.cli.display.text import plain
+from planloom.cli.display.terminal import plain
 from planloom.cli.options import ALL_TOOLS, ToolOptions
 from planloom.common.settings import Settings
 from planloom.errors import MissingExtra, UsageError
@@ -53,10 +53,8 @@ def copy(home: Path | None = None, /) -> None:
 
     The SQLite log stays as it is, and so do runs that Postgres already has.
 
-    Parameters
-    ----------
-    home
-        The folder that holds the log. By default PLANLOOM_HOME.
+    Args:
+        home: The folder that holds the log. By default PLANLOOM_HOME.
     """
     settings = Settings()
     if not settings.get("PLANLOOM_DATABASE_URL"):

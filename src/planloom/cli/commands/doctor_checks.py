@@ -1,4 +1,4 @@
-"""What `planloom doctor` tries on a model. A check returns a remark, or raises an error with the fix."""
+"""The model checks of `planloom doctor`. Each returns a remark, or raises an error that names the fix."""
 
 import hashlib
 import struct
@@ -131,7 +131,7 @@ async def structured_reply(probe: Probe) -> str:
     return {"native": "native", "json": "in JSON mode", "text": "from plain text"}[result.level]
 
 
-async def picture(probe: Probe) -> str:
+async def image_input(probe: Probe) -> str:
     setting = probe.role.config.setting("vision")
     if not probe.role.vision:
         raise Skipped("the model takes no pictures")
@@ -193,7 +193,7 @@ CHECKS: dict[str, Check] = {
     "tool call": tool_call,
     "tool result": tool_result,
     "structured reply": structured_reply,
-    "picture": picture,
+    "picture": image_input,
     "long prompt": window,
 }
 QUICK_CHECKS = (plain_reply, tool_call, structured_reply)

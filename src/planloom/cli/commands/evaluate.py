@@ -13,9 +13,8 @@ from cyclopts import Parameter
 from planloom.api.arguments import barred_tools
 from planloom.api.engine import Engine
 from planloom.cli.display.bars import Bars
-from planloom.cli.display.streams import reserved_stdout, say
 from planloom.cli.display.tables import print_table
-from planloom.cli.display.text import count
+from planloom.cli.display.terminal import count, reserved_stdout, say
 from planloom.cli.options import ALL_TOOLS, NO_BUDGET, BudgetOptions, ToolOptions
 from planloom.common.settings import Settings
 from planloom.errors import UsageError
@@ -49,7 +48,7 @@ class EvalOptions:
     web: bool = False
     """Offer web_search and web_fetch too."""
     results: Path | None = None
-    """Where replies are saved, and resumed from. By default NAME.eval.jsonl here. The page goes beside it."""
+    """Where replies are saved, and resumed from. By default NAME.eval.jsonl here. The HTML is beside it."""
     json: bool = False
     """Print a line of JSON for each mode, in place of the table."""
 
@@ -83,11 +82,9 @@ async def evaluate(
 ) -> None:
     """Score modes on a set of questions and answers. Run it again to go on where it stopped.
 
-    Parameters
-    ----------
-    file
-        JSON Lines or CSV, with a question, an answer and perhaps a context in each record.
-        Runs can read no files, unless you give --workspace.
+    Args:
+        file: JSON Lines or CSV, with a question, an answer and perhaps a context in each record. Runs can
+            read no files, unless you give --workspace.
     """
     how.check()
     modes, whole_set = how.modes(), read_questions(file.expanduser())

@@ -11,10 +11,9 @@ from typing import Annotated, Literal
 from cyclopts import App, Parameter
 
 from planloom.api.owners import checked_owner
+from planloom.cli import Exit
 from planloom.cli.display.bars import Bars
-from planloom.cli.display.streams import say
-from planloom.cli.display.text import plain
-from planloom.cli.exits import Exit
+from planloom.cli.display.terminal import plain, say
 from planloom.common.settings import Settings
 from planloom.errors import UsageError
 from planloom.tools.knowledge import embeddings, knowledge_path
@@ -31,31 +30,29 @@ EMPTY = "The knowledge base is empty. Fill it with `planloom kb add PATH`."
 def add(*paths: Path, owner: Owner = None) -> Exit | None:
     """Add files and folders. Adding them again takes in only what has changed.
 
-    Parameters
-    ----------
-    paths
-        Text, Markdown, HTML, CSV, PDF, Word, Excel and PowerPoint files, or folders of them.
+    Args:
+        paths: Text, Markdown, HTML, CSV, PDF, Word, Excel and PowerPoint files, or folders of them.
     """
     if not paths:
         raise UsageError("Name the files or folders to add: planloom kb add PATH…")
     base, bars = _open(owner), Bars()
-    changes = add_paths(base, paths, partial(bars, "Reading"))
-    for failure in changes.failures:
+    report = add_paths(base, paths, partial(bars, "Reading"))
+    for failure in report.failures:
         say(f"Not added: {failure}")
     try:
         base.embed(partial(bars, "Embedding"))
     except embeddings.NoEmbeddings as error:
         say(f"These files will be searched by words alone. {error}")
     counts = {
-        "added": changes.added,
-        "updated": changes.updated,
-        "unchanged": changes.unchanged,
-        "removed": changes.removed,
-        "failed": len(changes.failures),
-        "passed over (links, or not documents; name a file to add it)": changes.passed_over,
+        "added": report.added,
+        "updated": report.updated,
+        "unchanged": report.unchanged,
+        "removed": report.removed,
+        "failed": len(report.failures),
+        "passed over (links, or not documents; name a file to add it)": report.passed_over,
     }
     print(", ".join(f"{count:,} {what}" for what, count in counts.items() if count) or "No files found.")
-    return Exit.NOT_ACHIEVED if changes.failures else None
+    return Exit.NOT_ACHIEVED if report.failures else None
 
 
 @app.command
@@ -68,16 +65,11 @@ def search(
 ) -> None:
     """Print the passages that best match a text.
 
-    Parameters
-    ----------
-    text
-        Keywords or a question.
-    limit
-        How many passages to print, from 1 to 50.
-    method
-        Search by words, by meaning, or by both.
-    as_json
-        Print a line of JSON for each passage.
+    Args:
+        text: Keywords or a question.
+        limit: How many passages to print, from 1 to 50.
+        method: Search by words, by meaning, or by both.
+        as_json: Print a line of JSON for each passage.
     """
     if not "".join(text).strip():
         raise UsageError("Say what to search for: planloom kb search TEXT")
@@ -88,9 +80,9 @@ def search(
     if found.notice:
         say(found.notice)
     if not found.hits:
-        say("No passage matches." if base.digests() else EMPTY)
+        say("No passage matches." if base.hashes() else EMPTY)
     for number, hit in enumerate(found.hits, 1):
-        shown = f"{number}. {hit.place}\n{indent(hit.text, '   ')}\n"
+        shown = f"{number}. {hit.citation}\n{indent(hit.text, '   ')}\n"
         print(json.dumps(asdict(hit)) if as_json else plain(shown))
 
 
@@ -98,10 +90,8 @@ def search(
 def list_documents(*, as_json: AsJson = False, owner: Owner = None) -> None:
     """List the documents in the knowledge base.
 
-    Parameters
-    ----------
-    as_json
-        Print a line of JSON for each document.
+    Args:
+        as_json: Print a line of JSON for each document.
     """
     documents = _open(owner).documents()
     if not documents:
@@ -117,10 +107,8 @@ def list_documents(*, as_json: AsJson = False, owner: Owner = None) -> None:
 def remove(*paths: Path, owner: Owner = None) -> None:
     """Take files or folders out of the knowledge base. The files themselves are not touched.
 
-    Parameters
-    ----------
-    paths
-        Files or folders that were added. They need not exist any more.
+    Args:
+        paths: Files or folders that were added. They need not exist any more.
     """
     if not paths:
         raise UsageError("Name the files or folders to remove: planloom kb remove PATH…")

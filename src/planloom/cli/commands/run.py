@@ -1,17 +1,18 @@
-"""`planloom run`."""
+"""`planloom run`, including `--reuse` and `--dry-run`."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
+from planloom.api.engine import Engine
 from planloom.api.plan_file import load_plan
 from planloom.api.reuse import as_before
-from planloom.cli import launch
-from planloom.cli.commands.rerun import earlier_run, print_dry_run
-from planloom.cli.display.streams import say
-from planloom.cli.exits import Exit
+from planloom.cli import Exit, launch
+from planloom.cli.display.terminal import count, one_line, say
+from planloom.cli.lookup import find_run, stored_runs
 from planloom.cli.options import (
     ALL_TOOLS,
     NO_BUDGET,
@@ -20,10 +21,15 @@ from planloom.cli.options import (
     Yes,
 )
 from planloom.cli.watch import watching
+from planloom.core.events import RunStarted
+from planloom.core.state import RunState
+from planloom.core.steps import StepState
 from planloom.errors import UsageError
-from planloom.modes import ModeName
+from planloom.modes import ModeName, state_from
+from planloom.store import Log
 
 PLAN_GOAL = "Carry out the plan, and report its results."
+PAGE = 200
 
 
 @Parameter(name="*")
@@ -70,30 +76,21 @@ async def run(
 ) -> int:
     """Work on a goal.
 
-    Parameters
-    ----------
-    goal
-        What you want, in quotes. With --plan, the file's own goal by default.
-    attach
-        A file or picture that belongs to the goal. May be repeated.
-    plan
-        A plan in JSON or YAML, which runs in place of the planner's.
-    param
-        A value for ${NAME} in the plan. May be repeated.
-    reuse
-        An earlier run, whose work is kept where nothing has changed. `last` is the plan file's latest.
-    redo
-        A step to run anew all the same. May be repeated.
-    dry_run
-        Say which steps would run, and why. No model is called and nothing is changed.
-    json
-        Print every event as a line of JSON, and nothing else.
+    Args:
+        goal: What you want, in quotes. With --plan, the file's own goal by default.
+        attach: A file or image that belongs to the goal. May be repeated.
+        plan: A plan in JSON or YAML, which runs in place of the planner's.
+        param: A value for ${NAME} in the plan. May be repeated.
+        reuse: An earlier run, whose work is kept where nothing has changed. `last` is the plan file's latest.
+        redo: A step to run anew all the same. May be repeated.
+        dry_run: Say which steps would run, and why. No model is called and nothing is changed.
+        json: Print every event as a line of JSON, and nothing else.
     """
     parameters, saved = _parameters(param), load_plan(plan) if plan else None
     plan_file = plan and plan.expanduser().resolve()
     if (redo or dry_run) and not reuse:
         raise UsageError("--redo and --dry-run need a run to reuse. Add --reuse RUN_ID, or --reuse last.")
-    earlier = await earlier_run(reuse, plan_file) if reuse else None
+    earlier = await _earlier_run(reuse, plan_file) if reuse else None
     inherited = as_before(earlier) if earlier and goal is None and not saved else {}
     if goal is None and saved:
         goal = saved.goal or (earlier and as_before(earlier)["goal"]) or PLAN_GOAL
@@ -117,7 +114,7 @@ async def run(
             return Exit.ACHIEVED
     if dry_run:
         async with options.engine() as engine:
-            return await print_dry_run(engine, goal, arguments | {"plan": saved, "parameters": parameters})
+            return await _print_dry_run(engine, goal, arguments | {"plan": saved, "parameters": parameters})
     with watching(json) as watcher:
         async with options.engine() as engine:
             arguments["launch"] = launch.record(options, engine, plan_file)
@@ -135,3 +132,58 @@ def _parameters(pairs: tuple[str, ...]) -> dict[str, str]:
             raise UsageError(f"--param takes NAME=VALUE, not '{pair}'.")
         values[name.strip()] = value
     return values
+
+
+async def _earlier_run(typed: str, plan_file: Path | None) -> RunState | None:
+    """None if `last` is asked for and the plan file has never run, as on a nightly job's first night."""
+    async with stored_runs() as log:
+        is_last = plan_file and typed.strip().lower() == "last"
+        run_id = await _last_of(log, plan_file) if plan_file and is_last else await find_run(log, typed)
+        return state_from(await log.read(run_id)) if run_id else None
+
+
+async def _last_of(log: Log, plan_file: Path) -> str | None:
+    before = None
+    while page := await log.runs(limit=PAGE, before=before):
+        for run in page:
+            started = await log.first_event(run.run_id)
+            if isinstance(started, RunStarted) and started.options.launch.get("plan_file") == str(plan_file):
+                return run.run_id
+        before = page[-1].run_id
+    return None
+
+
+async def _print_dry_run(engine: Engine, goal: str, arguments: dict[str, Any]) -> int:
+    """It is a real run that stops wherever it would pay or act, and is then deleted."""
+    quiet: dict[str, Any] = {
+        "dry_run": True,
+        "approve": False,
+        "approvals": "unattended",
+        "conversation_id": None,
+    }
+    result = await engine.run(goal, **arguments | quiet)
+    state = await engine.handle(result.run_id).state()
+    await engine.log.delete(result.run_id)
+    print(*_report(state), sep="\n")
+    return Exit.ACHIEVED
+
+
+def _report(state: RunState) -> Iterator[str]:
+    steps = [step for step in state.steps if not step.children]
+    for step in steps:
+        if not step.reused:
+            yield one_line(f"{step.id}{f' ({step.spec.item})' if step.spec.item else ''}: {_fate(step)}", 400)
+    again = " The verdict and the answer would be asked for, if what they see differs." * bool(
+        state.lifecycle.halt
+    )
+    yield f"{count(sum(step.reused for step in steps), 'step')} of {len(steps):,} would be reused.{again}"
+
+
+def _fate(step: StepState) -> str:
+    if waits := [need.id for need in step.needs if need.status == "failed"]:
+        return f"would run if the result of {', '.join(waits)} differs"
+    if step.status == "failed":
+        return f"would run, because {step.error}"
+    if step.status == "completed":
+        return "only reads, and gives something new"
+    return f"would be skipped, because {step.reason}" if step.not_taken else "would wait for you"

@@ -8,8 +8,7 @@ from cyclopts import Parameter, validators
 
 from planloom.api.report import Report
 from planloom.api.result import read_requests
-from planloom.cli.display.streams import say
-from planloom.cli.display.text import json_line, money
+from planloom.cli.display.terminal import json_line, money, say
 from planloom.cli.lookup import find_run, stored_runs
 from planloom.core.events import RunStatus
 from planloom.errors import UsageError
@@ -32,24 +31,15 @@ async def runs(
 ) -> None:
     """List runs, or show one.
 
-    Parameters
-    ----------
-    run_id
-        A run to show: its id, the start of it, or `last`.
-    json
-        Print a line of JSON for each run, or for each event of the one run.
-    export
-        Print a report, a diagram, or the plan (YAML or JSON) for `run --plan`.
-    prompts
-        Print each request as its model got it, with the reply.
-    delete
-        Remove the run from the log. The files that it wrote stay.
-    limit
-        How many runs, newest first.
-    status
-        Only runs in this state.
-    conversation
-        Only this conversation's runs.
+    Args:
+        run_id: A run to show: its id, the start of it, or `last`.
+        json: Print a line of JSON for each run, or for each event of the one run.
+        export: Print a report, a diagram, or the plan (YAML or JSON) for `run --plan`.
+        prompts: Print each request as its model got it, with the reply.
+        delete: Remove the run from the log. The files that it wrote stay.
+        limit: How many runs, newest first.
+        status: Only runs in this state.
+        conversation: Only this conversation's runs.
     """
     if json + bool(export) + delete > 1 or (prompts and (export or delete)):
         raise UsageError("Choose one of --json, --export, --prompts and --delete.")
@@ -69,7 +59,7 @@ async def runs(
             say(f"Deleted {run_id}.")
             return
         if prompts:
-            from planloom.cli.display.requests import print_requests
+            from planloom.cli.display.review import print_requests
 
             print_requests(await read_requests(log, run_id), json)
             return

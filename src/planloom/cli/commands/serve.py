@@ -8,7 +8,7 @@ from ipaddress import ip_address
 from urllib.parse import quote
 
 from planloom.api.engine import Engine
-from planloom.cli.display.streams import say
+from planloom.cli.display.terminal import say
 from planloom.cli.launch import record
 from planloom.cli.options import ALL_TOOLS, NO_BUDGET, BudgetOptions, ToolOptions
 from planloom.errors import PlanloomError
@@ -20,14 +20,11 @@ def serve(
     host: str = "127.0.0.1",
     options: ToolOptions = ALL_TOOLS,
 ) -> None:
-    """Start the HTTP API and the page.
+    """Start the HTTP API and the web UI.
 
-    Parameters
-    ----------
-    port
-        0 takes any free port.
-    host
-        The address to listen on. 0.0.0.0 lets other machines in; they still need the token.
+    Args:
+        port: 0 takes any free port.
+        host: The address to listen on. 0.0.0.0 lets other machines in; they still need the token.
     """
     from planloom.server.process import run_on_fast_loop
 
@@ -36,19 +33,21 @@ def serve(
 
 async def _serve(host: str, port: int, options: ToolOptions) -> None:
     from planloom.server.app import build_app
-    from planloom.server.host import Host
+    from planloom.server.auth import stored_users
     from planloom.server.process import address, listen, run_server
-    from planloom.server.signing_in import stored_users
+    from planloom.server.service import Service
 
     async with options.engine() as engine:
         token = engine.settings.get("PLANLOOM_TOKEN") or secrets.token_urlsafe(24)
         with listen(host, port) as listener:
             local = ip_address(listener.getsockname()[0]).is_loopback
             launch, users = record(options, engine), stored_users(engine)
-            hosted = Host(engine, token, launch, on_loopback=local, authenticate=users, **options.arguments())
-            app = build_app(hosted)
+            service = Service(
+                engine, token, launch, on_loopback=local, authenticate=users, **options.arguments()
+            )
+            app = build_app(service)
             # A misspelt tool, or a log that cannot be opened, is reported now and not at the first run.
-            await hosted.barred_tools()
+            await service.barred_tools()
             await engine.log.runs(limit=1)
             print(f"planloom is at {address(listener)}/#token={quote(token, safe='')}", flush=True)
             warming = asyncio.create_task(_warm_up(engine))
@@ -67,12 +66,9 @@ async def mcp(
 ) -> None:
     """Offer the engine as an MCP tool, over standard input and output.
 
-    Parameters
-    ----------
-    yes
-        Grant every approval. Otherwise plans run unreviewed, and calls that need one are denied.
-    owner
-        Work as this user, with their conversations, workspace and knowledge base.
+    Args:
+        yes: Grant every approval. Otherwise plans run unreviewed, and calls that need one are denied.
+        owner: Work as this user, with their conversations, workspace and knowledge base.
     """
     from planloom.server.mcp import mcp_server
 
@@ -86,7 +82,7 @@ async def mcp(
 
 
 async def _warm_up(engine: Engine) -> None:
-    """Loads the models and connects the tools while the user opens the page."""
+    """Loads the models and connects the tools while the user opens the web UI."""
     try:
         say(*await engine.roles.prepare())
         await engine.toolbox()

@@ -7,10 +7,9 @@ from dataclasses import replace
 from typing import Any, TextIO
 
 from planloom.api.engine import Engine
-from planloom.cli.display.streams import reserved_stdout, say
+from planloom.cli import Exit
 from planloom.cli.display.tables import print_table
-from planloom.cli.display.text import one_line, plain
-from planloom.cli.exits import Exit
+from planloom.cli.display.terminal import one_line, plain, reserved_stdout, say
 from planloom.cli.options import ALL_TOOLS, ToolOptions
 from planloom.errors import ToolError, UsageError
 from planloom.tools.base import OutcomeUnknown, Tool, ToolContext
@@ -28,12 +27,9 @@ async def tools(
 ) -> int:
     """List, describe or call tools.
 
-    Parameters
-    ----------
-    name
-        A tool to describe.
-    arguments
-        A JSON object. The tool is called with it at once, and what a model would get is printed.
+    Args:
+        name: A tool to describe.
+        arguments: A JSON object. The tool is called with it at once, and what a model would get is printed.
     """
     with reserved_stdout() as out:
         async with options.engine() as engine:
@@ -53,7 +49,6 @@ async def tools(
 
 
 async def _offered(engine: Engine, options: ToolOptions) -> dict[str, Tool]:
-
     found = await engine.toolbox()
     say(*(one_line(notice, 2000) for notice in engine.tool_notices))
     barred = options.barred(found)
@@ -70,7 +65,6 @@ def _effects(tool: Tool) -> str:
 
 
 def _list(offered: list[Tool], out: TextIO) -> None:
-
     rows = [(tool.name, _effects(tool), tool.description.strip().partition("\n")[0]) for tool in offered]
     print_table(out, ("Tool", "Kind", "What it does"), rows)
 
@@ -93,7 +87,6 @@ def _read_arguments(text: str) -> dict[str, Any]:
 
 
 async def _call(engine: Engine, tool: Tool, arguments: dict[str, Any], out: TextIO) -> int:
-
     try:
         valid = tool.validate(arguments)
     except ToolError as error:

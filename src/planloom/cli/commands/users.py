@@ -6,7 +6,7 @@ from datetime import datetime
 from cyclopts import App
 
 from planloom.api.owners import Workspaces, checked_owner, default_workspace
-from planloom.cli.display.streams import say
+from planloom.cli.display.terminal import say
 from planloom.cli.lookup import stored_runs
 from planloom.common.settings import Settings
 from planloom.store import owners
@@ -18,10 +18,8 @@ app = App(name="users", help="Give each person a token and a workspace for `plan
 async def add(name: str, /) -> None:
     """Add a user, and print their token. It is stored hashed, so it is shown only now.
 
-    Parameters
-    ----------
-    name
-        The owner of their runs. A name that was removed gets its runs and files back.
+    Args:
+        name: The owner of their runs. A name that was removed gets its runs and files back.
     """
     name, token = checked_owner(name.strip()), secrets.token_hex(24)
     async with stored_runs() as log:
@@ -54,10 +52,8 @@ async def list_users() -> None:
 async def remove(name: str, /) -> None:
     """Take a user's token away, and end their open streams. Their runs and files are kept.
 
-    Parameters
-    ----------
-    name
-        As `planloom users list` shows it.
+    Args:
+        name: As `planloom users list` shows it.
     """
     async with stored_runs() as log:
         await log.writing.write(lambda db: owners.remove_user(db, name.strip()))

@@ -1,11 +1,11 @@
-"""Progress of slow work, such as a model's download, on standard error."""
+"""Progress bars on standard error, as for a model's download."""
 
 import shutil
 import sys
 import threading
 import time
 
-from planloom.cli.display.text import one_line
+from planloom.cli.display.terminal import one_line
 
 REDRAW_SECONDS = 0.1
 

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from planloom.api.plan_file import dump_plan
 from planloom.api.report import Report
 from planloom.cli.display import narration
-from planloom.cli.display.text import CONTROLS, duration, json_line, one_line, plain
+from planloom.cli.display.terminal import CONTROLS, duration, json_line, one_line, plain
 from planloom.core.events import RunStatus
 from planloom.core.export import plan_of
 from planloom.core.steps import StepState

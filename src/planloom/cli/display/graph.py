@@ -1,21 +1,21 @@
-"""A round's graph as lines of text: each step's edges, state, tool, time and place on a timeline."""
+"""Draws a round's graph as text: each step's edges, state, tool, duration and timeline bar."""
 
 import time
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from typing import TypeVar
 
 from rich.cells import cell_len
 from rich.text import Text
 
 from planloom.api.report import Report
-from planloom.cli.display.edges import NODE, draw_edges
-from planloom.cli.display.text import duration, one_line
+from planloom.cli.display.terminal import duration, one_line
 from planloom.core.events import StepProgress, ToolResult
 from planloom.core.rounds import Round
 from planloom.core.steps import StepState
 
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
-# state -> mark and colour, in the order that a folded graph keeps them
+# state -> mark and colour, in the order that a shortened graph keeps them
 STYLES = {
     "paused": ("◆", "yellow"),
     "running": ("", "cyan"),
@@ -28,6 +28,10 @@ STYLES = {
 WAITS_FOR = {"approval": "needs you", "plan": "awaits plan", "lead": "with the lead"}
 MAX_ROWS_WITH_EDGES = 80
 MAX_ERRORS = 5
+NODE = "●"
+MAX_COLUMNS = 8
+
+Key = TypeVar("Key", bound=Hashable)
 
 
 def spinner() -> str:
@@ -59,10 +63,10 @@ def graph(
     now: float | None = None,
     critical: Collection[StepState] = (),
 ) -> list[Text]:
-    """At most `height` lines. `now` is the time at work of a run that goes on; None means it has stopped."""
+    """At most `height` lines. `now` is the time at work of a live run; None means it has stopped."""
     steps = [each for step in round_.graph.steps.values() if not step.parent for each in step.family()]
     states = {step: _state(step, going=now is not None, ended=bool(report.state.done)) for step in steps}
-    shown = _fold(states, height - 1) if len(steps) > height else steps
+    shown = _most_relevant(states, height - 1) if len(steps) > height else steps
     if not shown:
         return []
     drawn = _edges(steps) if shown is steps and len(steps) <= MAX_ROWS_WITH_EDGES else None
@@ -78,11 +82,11 @@ def graph(
     edge_width, id_width = max(map(len, edges)), min(max(map(cell_len, ids)), width // 5)
     bar_width = min(width // 6, 24) if width >= 70 else 0
     doing_width = min(max(10, *map(cell_len, doings)), width // 4)
-    room = min(width, 140) - edge_width - id_width - doing_width - bar_width - (14 if bar_width else 12)
+    free_width = min(width, 140) - edge_width - id_width - doing_width - bar_width - (14 if bar_width else 12)
     tasks = [one_line(step.spec.item or step.task) for step in shown]
     # Edges alone do not tell a chain from unrelated neighbours, so dependencies are named too.
-    afters = [_after(step, room // 2) if room >= 30 or not drawn else "" for step in shown]
-    task_width = max(min(room, max(cell_len(a + b) for a, b in zip(tasks, afters, strict=True))), 5)
+    afters = [_after(step, free_width // 2) if free_width >= 30 or not drawn else "" for step in shown]
+    task_width = max(min(free_width, max(cell_len(a + b) for a, b in zip(tasks, afters, strict=True))), 5)
 
     lines = []
     for step, edge, id_, task, needs, doing, span in zip(
@@ -116,7 +120,7 @@ def _state(step: StepState, going: bool, ended: bool) -> str:
     return "stopped" if ended and step.status == "paused" else step.status
 
 
-def _fold(states: dict[StepState, str], rows: int) -> list[StepState]:
+def _most_relevant(states: dict[StepState, str], rows: int) -> list[StepState]:
     """The steps most worth seeing: those at work or in trouble, the next ones, the last ones done."""
     order = list(STYLES)
     ranked = sorted(states, key=lambda step: (order.index(states[step]), -(step.timer.ended or 0)))
@@ -180,3 +184,40 @@ def _bar(span: tuple[float, float], first: float, last: float, width: int) -> st
     start, end = (round((moment - first) / max(last - first, 1e-9) * width) for moment in span)
     start = min(start, width - 1)
     return " " * start + "━" * max(end - start, 1)
+
+
+def draw_edges(needs: Mapping[Key, Sequence[Key]]) -> list[str] | None:
+    """One string for each node, as `git log --graph` draws them. None if too wide or out of order.
+
+    ●        a
+    │ ●      b
+    ●─╯      c, which needs a and b
+    """
+    last_use = {need: node for node, wanted in needs.items() for need in wanted}
+    columns: list[Key | None] = []  # the node whose edge runs down each column
+    rows = []
+    for node, wanted in needs.items():
+        joining = [column for column, held in enumerate(columns) if held is not None and held in wanted]
+        if len(joining) < len(set(wanted)):
+            return None
+        ending = [column for column in joining if last_use[columns[column]] == node]  # type: ignore[index]
+        own = ending[0] if ending else [*columns, None].index(None)
+        if own == MAX_COLUMNS:
+            return None
+        columns += [None] * (own + 1 - len(columns))
+        left, right = min([own, *joining]), max([own, *joining])
+        row = ""
+        for column, held in enumerate(columns):
+            shape = 0 if column == left else 2 if column == right else 1
+            if column == own:
+                row += NODE
+            elif column in joining:
+                row += ("╰┴╯" if column in ending else "├┼┤")[shape]
+            else:
+                row += "│" if held is not None else "─" if left < column < right else " "
+            row += "─" if left <= column < right else " "
+        rows.append(row.rstrip())
+        for column in ending:
+            columns[column] = None
+        columns[own] = node if node in last_use else None
+    return rows

@@ -11,7 +11,7 @@ from planloom.cli.display import narration
 from planloom.cli.display.graph import errors, graph, heading, spinner
 from planloom.cli.display.markdown import markdown
 from planloom.cli.display.screen import Screen
-from planloom.cli.display.text import count, duration, money, one_line
+from planloom.cli.display.terminal import count, duration, money, one_line
 from planloom.cli.display.views import View
 from planloom.core.events import Event, ModelCall
 
@@ -39,7 +39,7 @@ class LiveView(View):
     def frame(self) -> list[Text]:
         """What is redrawn above the input line."""
         width, height = self.screen.console.size
-        room, state = max(height - 5, 2), self.state
+        max_lines, state = max(height - 5, 2), self.state
         clock = state.lifecycle
         now = clock.elapsed + (
             0 if clock.waiting or not clock.updated else max(time.time() - clock.updated, 0)
@@ -49,10 +49,10 @@ class LiveView(View):
             round_ = state.rounds[-1]
             if round_.number > 1:
                 lines += heading(round_).wrap(self.screen.console, width - 1)
-            lines += graph(self.report, round_, width - 1, min(max(room - len(lines), 2), MAX_ROWS), now)
+            lines += graph(self.report, round_, width - 1, min(max(max_lines - len(lines), 2), MAX_ROWS), now)
         if state.answer.pieces:
-            lines += [Text(), *self._answer_lines(width - 1, room)]
-        lines = [*lines[-room:], Text(), self._status(now)]
+            lines += [Text(), *self._answer_lines(width - 1, max_lines)]
+        lines = [*lines[-max_lines:], Text(), self._status(now)]
         for line in lines:
             line.truncate(width - 1, overflow="ellipsis")
         return lines

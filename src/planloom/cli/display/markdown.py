@@ -1,4 +1,4 @@
-"""A model's Markdown, for a terminal. Nothing that it says may be lost in the layout."""
+"""Renders a model's Markdown in a terminal without losing any text."""
 
 import re
 from collections import Counter
@@ -13,7 +13,7 @@ from rich.table import Table
 from rich.text import Text
 from rich.theme import Theme
 
-from planloom.cli.display.text import plain
+from planloom.cli.display.terminal import plain
 
 # With HTML on, `List<int>` would vanish. With entities on, `&#x202e;` would come back as a control.
 # A picture's address and a line like `[1]: http://…` would not be shown either.
@@ -37,7 +37,7 @@ def markdown(text: str, console: Console, width: int, last_lines: int | None = N
     """`last_lines` leaves out the blocks that end before them, which keeps a long stream cheap to redraw."""
     source = plain(text).split("\n")
     tokens = PARSER.parse("\n".join(source))
-    if _mend_rows(source, tokens):
+    if _fix_rows(source, tokens):
         tokens = PARSER.parse("\n".join(source))
     if last_lines:
         first = text.count("\n") - last_lines
@@ -59,9 +59,9 @@ def markdown(text: str, console: Console, width: int, last_lines: int | None = N
     return lines[next((n for n, line in enumerate(lines) if line), 0) :]
 
 
-def _mend_rows(source: list[str], tokens: list[Token]) -> bool:
+def _fix_rows(source: list[str], tokens: list[Token]) -> bool:
     """Markdown drops a row's surplus cells. Here `|` in code is text, and the last cell takes the rest."""
-    columns, mended = 0, False
+    columns, fixed = 0, False
     for token in tokens:
         columns = 0 if token.type == "table_open" else columns + (token.type == "th_open")
         row = (
@@ -70,8 +70,8 @@ def _mend_rows(source: list[str], tokens: list[Token]) -> bool:
         if row and token.map and len(CELL_BORDER.findall(row[2])) >= columns:
             cells = CELL_BORDER.split(CODE.sub(lambda code: CELL_BORDER.sub(r"\\|", code[0]), row[2]))
             cells[columns - 1 :] = ["\\|".join(cells[columns - 1 :])]
-            source[token.map[0]], mended = row[1] + "|".join(cells) + row[3], True
-    return mended
+            source[token.map[0]], fixed = row[1] + "|".join(cells) + row[3], True
+    return fixed
 
 
 def _loses_text(written: str, tokens: list[Token], lines: list[Text]) -> bool:
@@ -84,15 +84,15 @@ def _loses_text(written: str, tokens: list[Token], lines: list[Text]) -> bool:
 def _keep_as_written(inline: list[Token]) -> None:
     """Line breaks stay, and the marks in `2*3*4` and `__init__.py` are not emphasis."""
     literal: list[bool] = []
-    for place, token in enumerate(inline):
+    for index, token in enumerate(inline):
         if token.type == "softbreak":
             token.type = "hardbreak"
         elif token.tag in ("em", "strong"):
             if token.nesting > 0:
-                after_operand = place > 0 and OPERAND.search(inline[place - 1].content)
+                after_operand = index > 0 and OPERAND.search(inline[index - 1].content)
                 literal.append(token.markup == "__" or bool(after_operand))
             if literal[-1] if token.nesting > 0 else literal.pop():
-                inline[place] = Token("text", "", 0, content=token.markup)
+                inline[index] = Token("text", "", 0, content=token.markup)
 
 
 class _Heading(blocks.Heading):

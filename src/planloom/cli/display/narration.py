@@ -1,10 +1,10 @@
-"""A run in plain words: a line for each event that is worth one, and how the run ended."""
+"""Describes a run in plain text: a line for each notable event, and a closing summary."""
 
 import json
 from typing import assert_never
 
 from planloom.api.report import Report
-from planloom.cli.display.text import count, duration, money, one_line, plain
+from planloom.cli.display.terminal import count, duration, money, one_line, plain
 from planloom.core import events as ev
 from planloom.core.messages import Usage
 from planloom.core.state import RunState
@@ -13,7 +13,7 @@ MAX_LISTED = 20
 
 
 def remark(event: ev.Event) -> str | None:
-    """What a picture of the graph would not show."""
+    """What the drawn graph would not show."""
     match event:
         case ev.Notice():
             return one_line(event.message, 2000)
@@ -36,7 +36,7 @@ def remark(event: ev.Event) -> str | None:
 
 
 def progress(report: Report, event: ev.Event) -> str | None:
-    """What the picture would show."""
+    """What the drawn graph would show."""
     match event:
         case ev.RunStarted():
             return f"Run {event.run_id}"
@@ -105,7 +105,7 @@ def files_written(state: RunState) -> list[str]:
 
 
 def advice(state: RunState) -> list[str]:
-    """Why the run stopped, and how to go on."""
+    """Why the run stopped, and how to resume it."""
     lines = []
     if state.done and state.done.error:
         lines.append(("Error: " if state.done.status == "failed" else "") + plain(state.done.error))

@@ -1,19 +1,23 @@
-"""One stored run, for a reader at a terminal: its graph and timeline, critical path, costs and answer."""
+"""Prints a stored run: its graph, timeline, costs and answer, or its model requests."""
 
+import json
 import sys
+from collections.abc import Iterator
 from datetime import datetime
 
+from pydantic_core import to_json
 from rich.console import Console
 from rich.text import Text
 
 from planloom.api.report import Report
-from planloom.cli.display import narration
+from planloom.api.result import RecordedRequest
+from planloom.cli.display import narration, questions
 from planloom.cli.display.graph import errors, graph, heading
 from planloom.cli.display.markdown import markdown
 from planloom.cli.display.tables import STATUS_COLOURS, print_table
-from planloom.cli.display.text import one_line, plain
-from planloom.cli.prompts import questions
+from planloom.cli.display.terminal import json_line, one_line, plain
 from planloom.core.events import RunStatus
+from planloom.core.messages import Message
 
 MAX_ROWS = 200  # of a round's graph, and of a table
 PIPED_WIDTH = 120
@@ -59,3 +63,33 @@ def print_review(report: Report, status: RunStatus) -> None:
         last += narration.advice(state)
     if last:
         say("", *last)
+
+
+def print_requests(requests: list[RecordedRequest], as_json: bool) -> None:
+    for number, request in enumerate(requests, 1):
+        print(
+            json_line(to_json(request).decode()) if as_json else plain("\n".join(_describe(number, request)))
+        )
+
+
+def _describe(number: int, request: RecordedRequest) -> Iterator[str]:
+    location = f" of step {request.step_id}" if request.step_id else ""
+    yield f"=== {number}. {request.purpose}{location}, {request.model}{' (reused)' * request.reused} ==="
+    if not request.messages:
+        yield "(The request was not kept.)"
+    for schema in [*request.tools, *filter(None, [request.schema])]:
+        yield f"--- {'schema' if schema is request.schema else 'tool'} {schema.name} ---"
+        yield f"{schema.description}\n{json.dumps(schema.parameters, ensure_ascii=False)}".strip()
+    for message in request.messages:
+        yield from _message(message.role, message)
+    if request.reply:
+        yield from _message("reply", request.reply.as_message())
+    else:
+        yield f"--- no reply ---\n{request.error}"
+
+
+def _message(title: str, message: Message) -> Iterator[str]:
+    yield f"--- {title} ---"
+    yield from filter(None, [message.content])
+    yield from (f"(picture {image.sha256})" for image in message.images)
+    yield from (f"{call.name}({call.arguments})" for call in message.tool_calls)

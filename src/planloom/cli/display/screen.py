@@ -1,4 +1,4 @@
-"""The foot of the terminal: a part that is redrawn, above an input line. Finished text scrolls above both."""
+"""The live area at the bottom of the terminal, with an input line. Finished text scrolls above it."""
 
 import asyncio
 import io
@@ -16,8 +16,7 @@ from prompt_toolkit.output import create_output
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from planloom.cli.display.streams import can_ask
-from planloom.cli.display.text import plain
+from planloom.cli.display.terminal import can_ask, plain
 
 FRAME_SECONDS = 0.1
 SLOWEST_FRAME_SECONDS = 1.0
@@ -109,7 +108,7 @@ class Screen:
 
     @contextmanager
     def catching_prints(self) -> Iterator[None]:
-        """What tools print would tear the picture, so it scrolls above it."""
+        """What tools print would break the live area, so it scrolls above it."""
         stream = cast(TextIO, _Lines(lambda line: self.print(Text(plain(line), style="dim"))))
         with stream, redirect_stdout(stream), redirect_stderr(stream):
             yield

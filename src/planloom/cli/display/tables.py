@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from planloom.cli.display.text import one_line
+from planloom.cli.display.terminal import one_line
 
 STATUS_COLOURS = {
     "achieved": "green",
@@ -29,10 +29,10 @@ def print_table(
     console = Console(file=out)
     for row in table:
         line = Text(style="bold" if row is table[0] else "")
-        for place, (cell, width) in enumerate(zip(row, widths, strict=True)):
+        for index, (cell, width) in enumerate(zip(row, widths, strict=True)):
             space = " " * (width - cell_len(cell))
-            colour = STATUS_COLOURS.get(cell, "") if header[place] == "Status" else ""
-            line.append((space + cell if place in figures else cell + space) + "  ", colour)
+            colour = STATUS_COLOURS.get(cell, "") if header[index] == "Status" else ""
+            line.append((space + cell if index in figures else cell + space) + "  ", colour)
         line.rstrip()
         if out.isatty():
             line.truncate(console.width, overflow="ellipsis")

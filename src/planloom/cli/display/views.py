@@ -3,10 +3,8 @@
 from typing import TextIO
 
 from planloom.api.report import Report
-from planloom.cli.display import narration
-from planloom.cli.display.streams import say
-from planloom.cli.display.text import json_line, plain
-from planloom.cli.prompts import questions
+from planloom.cli.display import narration, questions
+from planloom.cli.display.terminal import json_line, plain, say
 from planloom.core.events import Event
 
 

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
+from planloom.common.concurrency import in_thread
 from planloom.common.settings import Section, Settings
-from planloom.common.threads import in_thread
 from planloom.core.messages import Reply
 from planloom.models.chat_format import ChatStream, chat_body
 from planloom.models.local.library import DEFAULT, Library

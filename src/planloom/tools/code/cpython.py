@@ -7,7 +7,7 @@ from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
 
-from planloom.common.threads import in_thread
+from planloom.common.concurrency import in_thread
 from planloom.errors import UsageError
 from planloom.tools.base import Tool, ToolContext, ToolOutput
 from planloom.tools.code.hiding import HiddenFiles
@@ -64,14 +64,14 @@ def cpython_tool(workspace: Workspace, chosen: PythonSettings, limits: Limits) -
         job = {"code": code, "inputs": dict(context.inputs), "writable": list(writable), "time": time.time()}
         command = [sys.executable, "-I", "-u", "-B", "-X", "utf8", "-c", RUNNER]
         finished = await runner.run(command, stdin=json.dumps(job).encode())
-        allowed = [change for change in finished.changes if change.is_free(writable)]
-        others = [change.path for change in finished.changes if not change.is_free(writable)]
+        allowed = [change for change in finished.changes if changes.is_free(change, writable)]
+        others = [change.path for change in finished.changes if not changes.is_free(change, writable)]
         refused = finished.refused + [f"{changes.listed(others)} must be listed in `overwrite`."] * bool(
             others
         )
         await in_thread(changes.apply, workspace, allowed)
         note = "\n".join(f"[Not saved: {reason}]" for reason in refused)
-        return ToolOutput(finished.printed, sources, note=note).with_changes(allowed)
+        return changes.with_changes(ToolOutput(finished.printed, sources, note=note), allowed)
 
     description = (
         "Run Python and get what it prints. "

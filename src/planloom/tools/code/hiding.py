@@ -1,4 +1,4 @@
-"""Which of the workspace's files a sandbox leaves out."""
+"""Finds the private files that are hidden from the sandbox."""
 
 import os
 import sys

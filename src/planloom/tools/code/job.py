@@ -1,4 +1,4 @@
-"""What the engine and a command's supervisor tell each other."""
+"""The messages between the engine and a command's supervisor process."""
 
 from dataclasses import dataclass, field
 from pathlib import Path

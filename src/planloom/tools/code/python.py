@@ -12,12 +12,12 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from planloom.common.concurrency import in_thread
 from planloom.common.settings import Section
-from planloom.common.threads import in_thread
 from planloom.core.messages import Source
 from planloom.errors import PlanloomError, ToolError
 from planloom.tools.base import Tool, ToolContext, ToolOutput
-from planloom.tools.files.chunks import labelled
+from planloom.tools.files.documents import labelled
 from planloom.tools.files.reading import Reader
 from planloom.tools.function import builtin_tool
 

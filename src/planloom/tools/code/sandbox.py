@@ -13,13 +13,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from planloom.common.threads import in_thread
+from planloom.common.concurrency import in_thread
 from planloom.errors import ToolError
+from planloom.tools.base import Change, Version
 from planloom.tools.code import isolation, job
 from planloom.tools.code.hiding import HiddenFiles
 from planloom.tools.code.job import Job, Limits, Outcome, Sandbox
 from planloom.tools.files import changes
-from planloom.tools.files.changes import Change, Version
 from planloom.tools.files.workspace import Workspace
 from planloom.tools.processes import ONE_THREAD, minimal_environment, run_process
 
@@ -171,7 +171,7 @@ class Runner:
         return printed
 
     def _finished(self, outcome: Outcome, printed: str, started: int) -> Finished:
-        finished, room = Finished(printed, [], [], outcome.commits, outcome.copied), job.MAX_SAVED_BYTES
+        finished, bytes_left = Finished(printed, [], [], outcome.commits, outcome.copied), job.MAX_SAVED_BYTES
         for name, found in sorted(outcome.changed.items()):
             try:
                 change = _change(self._workspace, name, found and Version(*found))
@@ -183,7 +183,7 @@ class Runner:
             if change.before and not stat.S_ISDIR(change.before.mode):
                 if started < (self._workspace.root / name).lstat().st_ctime_ns <= time.time_ns():
                     raise ToolError(f"No file was saved: {name} was changed by another meanwhile. Try again.")
-                if (room := room - len(change.before.data)) < 0:
+                if (bytes_left := bytes_left - len(change.before.data)) < 0:
                     self._printed(Outcome(exceeded="saved"))
             finished.changes.append(change)
         return finished

@@ -1,4 +1,4 @@
-"""The stand-in for the workspace that a sandboxed command works in, and what the command changed there."""
+"""A scratch view of the workspace (an overlay or a copy) that records a sandboxed command's changes."""
 
 import ctypes
 import os
@@ -84,8 +84,8 @@ class Overlay:
     def is_full(self) -> bool:
         if not self._in_memory:
             return _size(self._upper) + _size(self._folder / "tmp") >= self._limit
-        room = os.statvfs(self._folder)
-        return not (room.f_bavail and room.f_favail)
+        disk = os.statvfs(self._folder)
+        return not (disk.f_bavail and disk.f_favail)
 
     def changed(self) -> Iterator[str]:
         replaced: set[str] = set()  # folders that were deleted and made again, and those inside them
@@ -105,8 +105,8 @@ class Overlay:
     def _is_opaque(self, name: str) -> bool:
         return "user.overlay.opaque" in os.listxattr(self._upper / name)
 
-    def _mount(self, kind: str, options: str, place: Path) -> None:
-        self._check(self._libc.mount(kind.encode(), bytes(place), kind.encode(), 0, options.encode()))
+    def _mount(self, kind: str, options: str, target: Path) -> None:
+        self._check(self._libc.mount(kind.encode(), bytes(target), kind.encode(), 0, options.encode()))
 
     def _unmount(self) -> None:
         if self._in_memory:

@@ -8,21 +8,20 @@ from typing import Literal
 
 from pydantic import Field
 
+from planloom.common.concurrency import in_thread
 from planloom.common.settings import Section, Settings
-from planloom.common.threads import in_thread
 from planloom.core.messages import Source
 from planloom.errors import ToolError
-from planloom.tools.base import Tool, ToolContext, ToolOutput
+from planloom.tools.base import Change, Tool, ToolContext, ToolOutput
 from planloom.tools.code.hiding import HiddenFiles
 from planloom.tools.code.inspection import LIBRARIES, compile_imported, named_files
 from planloom.tools.code.job import Limits, Sandbox
 from planloom.tools.code.sandbox import Finished, NoSandbox, Runner, find_sandbox
 from planloom.tools.files import changes
-from planloom.tools.files.changes import Change
 from planloom.tools.files.workspace import Workspace
 from planloom.tools.function import builtin_tool
 
-STANDS_IN_FOR = ("read_file", "write_file", "python")
+SUPERSEDES = ("read_file", "write_file", "python")
 SANDBOXED = "No network. The user reviews edits, so edit, test and commit in one command."
 
 
@@ -68,7 +67,7 @@ def shell_tools(workspace: Workspace, settings: Settings) -> list[Tool]:
         return await in_thread(_save, await runner.run(start, files=files), workspace, sources, context)
 
     def among(names: Collection[str]) -> Tool | None:
-        return made if all(name in names for name in STANDS_IN_FOR) else None
+        return made if all(name in names for name in SUPERSEDES) else None
 
     has = ", ".join(["python", *(name for module, name in LIBRARIES.items() if find_spec(module))])
     description = (
@@ -87,9 +86,9 @@ def _save(
 ) -> ToolOutput:
     refused = "\n".join(f"[Not saved: {reason}]" for reason in finished.refused)
     output = ToolOutput(finished.printed, sources, note=refused)
-    if all(change.is_free(context.created) for change in finished.changes):
+    if all(changes.is_free(change, context.created) for change in finished.changes):
         changes.apply(workspace, finished.changes)
-        return output.with_changes(finished.changes)
+        return changes.with_changes(output, finished.changes)
     from planloom.tools.files.diffs import diff
 
     return replace(
@@ -113,15 +112,15 @@ async def _on_host(
     printed = (await runner.run(start, files=files)).printed
 
     def report() -> ToolOutput:
-        new, replaced, room = [], [], changes.MAX_BYTES
+        new, replaced, bytes_left = [], [], changes.MAX_BYTES
         for name, stamp in snapshot(workspace.root).items():
             is_shown = name.isprintable() and not changes.is_hidden(name)
             if stamp != before.get(name) and is_shown and not workspace.is_private(workspace.root / name):
-                if name not in before and (room := room - (stamp[0] if stamp else 0)) >= 0:
+                if name not in before and (bytes_left := bytes_left - (stamp[0] if stamp else 0)) >= 0:
                     new.append(Change(name, None, changes.read_version(workspace.root / name)))
                 elif stamp:
                     replaced.append(name)
-        output = ToolOutput(printed, sources).with_changes(new)
+        output = changes.with_changes(ToolOutput(printed, sources), new)
         return replace(output, files=(*output.files, *replaced))
 
     return await in_thread(report)

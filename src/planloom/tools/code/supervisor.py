@@ -160,11 +160,11 @@ class Supervisor:
         _end()
 
     def _collect(self, scratch: Overlay | Copy, outcome: Outcome) -> None:
-        room = MAX_SAVED_BYTES
+        bytes_left = MAX_SAVED_BYTES
         for name in scratch.changed():
-            found = outcome.changed[name] = _read(self._view, name, room)
-            room -= len(found[0]) if found else 0
-            if room < 0 or len(outcome.changed) > MAX_SAVED_FILES:
+            found = outcome.changed[name] = _read(self._view, name, bytes_left)
+            bytes_left -= len(found[0]) if found else 0
+            if bytes_left < 0 or len(outcome.changed) > MAX_SAVED_FILES:
                 outcome.changed, outcome.exceeded = {}, "saved"
                 return
         commits = [
@@ -179,7 +179,7 @@ class Supervisor:
             outcome.commits = shown.decode(errors="replace").strip()
 
 
-def _read(view: Path, name: str, room: int) -> tuple[bytes, int] | None:
+def _read(view: Path, name: str, bytes_left: int) -> tuple[bytes, int] | None:
     """Links are never followed, since out here they could lead anywhere."""
     path = view / name
     if not os.path.lexists(path) or Path(os.path.realpath(path.parent)) != path.parent:
@@ -190,7 +190,7 @@ def _read(view: Path, name: str, room: int) -> tuple[bytes, int] | None:
     if not stat.S_ISREG(mode):
         return (b"", stat.S_IFDIR) if stat.S_ISDIR(mode) else None
     with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
-        return file.read(min(room + 1, os.fstat(file.fileno()).st_size)), stat.S_IFREG | mode & 0o777
+        return file.read(min(bytes_left + 1, os.fstat(file.fileno()).st_size)), stat.S_IFREG | mode & 0o777
 
 
 def _is_commit(data: bytes) -> bool:

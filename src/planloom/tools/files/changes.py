@@ -1,17 +1,17 @@
-"""Changes to the workspace: made all together or not at all, and recorded so that they can be undone."""
+"""Applies changes to the workspace atomically, and records them for undo."""
 
-import hashlib
 import os
 import stat
 import threading
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 from planloom.common.settings import Settings
 from planloom.core.events import FileChange
 from planloom.errors import ToolError
+from planloom.tools.base import Change, ToolOutput, Version
 from planloom.tools.files import git
 from planloom.tools.files.workspace import Workspace, write_atomically
 
@@ -21,37 +21,28 @@ MAX_BYTES = 200_000_000  # the most that the log stores in one piece
 write_lock = threading.RLock()
 
 
-@dataclass(frozen=True)
-class Version:
-    """What is at a path: a file's content, a link's target, or a folder."""
+def is_free(change: Change, own: frozenset[str]) -> bool:
+    """Whether a change needs no approval. `own` has the files that the run created."""
+    if change.after and stat.S_ISLNK(change.after.mode):
+        return False
+    if git.is_in_git(change.path):
+        return bool(change.after) and (
+            change.is_folder or git.is_staging(change.path, is_new=not change.before)
+        )
+    if change.is_folder:
+        return not (change.after and is_hidden(change.path))
+    return change.path in own or not (change.before or is_hidden(change.path))
 
-    data: bytes
-    mode: int
 
-    @property
-    def sha256(self) -> str:
-        return hashlib.sha256(self.data).hexdigest()
-
-
-@dataclass(frozen=True)
-class Change:
-    path: str  # relative to the workspace
-    before: Version | None
-    after: Version | None
-
-    @property
-    def is_folder(self) -> bool:
-        return all(stat.S_ISDIR(each.mode) for each in (self.before, self.after) if each)
-
-    def is_free(self, own: frozenset[str]) -> bool:
-        """Whether it needs no approval."""
-        if self.after and stat.S_ISLNK(self.after.mode):
-            return False
-        if git.is_in_git(self.path):
-            return bool(self.after) and (self.is_folder or git.is_staging(self.path, is_new=not self.before))
-        if self.is_folder:
-            return not (self.after and is_hidden(self.path))
-        return self.path in own or not (self.before or is_hidden(self.path))
+def with_changes(output: ToolOutput, made: Sequence[Change]) -> ToolOutput:
+    return replace(
+        output,
+        changes=tuple(made),
+        diff="",
+        files=tuple(change.path for change in written(made)),
+        created=tuple(change.path for change in written(made) if not change.before),
+        note=f"{output.note}\n{summary(made)}".strip(),
+    )
 
 
 def is_hidden(name: str) -> bool:

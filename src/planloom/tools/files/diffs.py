@@ -1,11 +1,12 @@
-"""Changes, written out for the person who is asked about them."""
+"""Renders file changes as a diff for the user to approve."""
 
 import difflib
 import stat
 from collections.abc import Iterator, Sequence
 
+from planloom.tools.base import Change, Version
 from planloom.tools.files import git
-from planloom.tools.files.changes import Change, Version, listed
+from planloom.tools.files.changes import is_free, listed
 from planloom.tools.files.readers.base import decode
 
 MAX_BYTES = 5_000_000  # of a file that is compared
@@ -21,7 +22,7 @@ def diff(changes: Sequence[Change], own: frozenset[str] = frozenset(), commits: 
     for change in changes:
         if git.BOOKKEEPING.fullmatch(change.path) or git.is_staging(change.path, is_new=not change.before):
             books += 1
-        elif change.is_free(own):
+        elif is_free(change, own):
             free += [change.path] * (not change.is_folder)
         elif not (change.is_folder and git.is_in_git(change.path)):
             lines += _of_one(change)

@@ -1,15 +1,15 @@
-"""The text of a file, whatever its format."""
+"""Extracts the text of a file in any supported format, and splits it into chunks for tool results."""
 
 import asyncio
 import json
 import stat
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from planloom.common.threads import in_thread
+from planloom.common.concurrency import in_thread
 from planloom.errors import MissingExtra, ToolError
 from planloom.tools.files import readers
 from planloom.tools.files.readers.base import DRAWN, OVERSIZED, SCANNED, decode
@@ -31,6 +31,8 @@ SAVE_AS = {
     ".xlsb": ".xlsx",
     **dict.fromkeys([".heic", ".heif", ".avif", ".tif", ".tiff", ".bmp"], ".jpg, .png"),
 }
+CHUNK_CHARS = 20_000
+SCAN_CHARS = 4_500  # what a scanned page counts as, so that a chunk has four at most
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ def read_document(path: Path, *, ocr: bool = False) -> list[Part]:
 
 
 def read_picture(path: Path) -> list[Part]:
-    """The text in a picture, by OCR. Blocking."""
+    """The text in an image, by OCR. Blocking."""
     return [Part(None, asyncio.run(ask_reader(path.name, file_bytes(path), "", "ocr"))["ocr"][0])]
 
 
@@ -155,3 +157,42 @@ def _reply(name: str, task: str, output: bytes) -> dict[str, Any]:
 def _parts(reply: dict[str, Any]) -> list[Part]:
     scans = set(reply.get("scans", ()))
     return [Part(label, text, index in scans) for index, (label, text) in enumerate(reply["parts"])]
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """As much of a document as one call returns."""
+
+    parts: list[Part]
+
+    @property
+    def text(self) -> str:
+        return labelled(self.parts)
+
+
+def split_into_chunks(parts: list[Part]) -> list[Chunk]:
+    """Breaks fall between parts where they can, else between lines."""
+    groups: list[list[Part]] = [[]]
+    chars_left = CHUNK_CHARS
+    for part in parts:
+        for piece in _pieces(part.text):
+            size = len(piece) + len(part.label or "") + SCAN_CHARS * part.scanned
+            if groups[-1] and (size > chars_left or part.label is None):
+                groups.append([])
+                chars_left = CHUNK_CHARS
+            groups[-1].append(Part(part.label, piece, part.scanned))
+            chars_left -= size
+    return [Chunk(group) for group in groups]
+
+
+def _pieces(text: str) -> Iterator[str]:
+    start = 0
+    while len(text) - start > CHUNK_CHARS:
+        end = text.rfind("\n", start + CHUNK_CHARS // 2, start + CHUNK_CHARS) + 1 or start + CHUNK_CHARS
+        yield text[start:end]
+        start = end
+    yield text[start:]
+
+
+def labelled(parts: list[Part]) -> str:
+    return "\n\n".join(f"[{part.label}]\n{part.text}" if part.label else part.text for part in parts)

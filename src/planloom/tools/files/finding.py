@@ -7,14 +7,13 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from planloom.common.threads import in_thread
+from planloom.common.concurrency import in_thread
 from planloom.core.messages import Source
 from planloom.errors import PlanloomError, ToolError
 from planloom.tools.base import Tool, ToolOutput
-from planloom.tools.files.chunks import split_into_chunks
-from planloom.tools.files.documents import Part
+from planloom.tools.files.documents import Part, split_into_chunks
 from planloom.tools.files.reading import Reader
-from planloom.tools.files.workspace import Workspace, fold
+from planloom.tools.files.workspace import Workspace, normalize
 from planloom.tools.function import builtin_tool
 
 MAX_LISTED = 1_000
@@ -53,7 +52,7 @@ class Finder:
             except (PlanloomError, OSError):
                 unread.append(name)
                 return []
-            return await in_thread(lambda: list(islice(_hits(name, parts, fold(text)), MAX_HITS + 1)))
+            return await in_thread(lambda: list(islice(_hits(name, parts, normalize(text)), MAX_HITS + 1)))
 
         for start in range(0, min(len(files), MAX_SEARCHED), SEARCH_CONCURRENCY):
             for found in await asyncio.gather(*map(search, files[start : start + SEARCH_CONCURRENCY])):
@@ -78,13 +77,13 @@ def matching_files(workspace: Workspace, path: str) -> Iterator[Path]:
     if not any(sign in path for sign in "*?[") or os.path.exists(workspace.resolve(path)):
         found = workspace.existing(path)
         return workspace.walk(found) if found.is_dir() else iter([found])
-    pattern = fold(path).removeprefix("./").replace("**/", "*")
+    pattern = normalize(path).removeprefix("./").replace("**/", "*")
     files = workspace.walk(workspace.root)
     return (
         file
         for file in files
-        if fnmatch.fnmatchcase(fold(workspace.name(file)), pattern)
-        or fnmatch.fnmatchcase(fold(file.name), pattern)
+        if fnmatch.fnmatchcase(normalize(workspace.name(file)), pattern)
+        or fnmatch.fnmatchcase(normalize(file.name), pattern)
     )
 
 
@@ -93,13 +92,16 @@ def _hits(name: str, parts: list[Part], wanted: str) -> Iterator[tuple[Source, s
     lines_before = 0
     for number, chunk in enumerate(chunks, 1):
         for part in chunk.parts:
-            lines = part.text.split("\n") if wanted in fold(part.text) else []
+            lines = part.text.split("\n") if wanted in normalize(part.text) else []
             for line_number, line in enumerate(lines, lines_before + 1):
-                if (at := fold(line).find(wanted)) >= 0:
-                    place = (part.label or f"line {line_number}") + (
+                if (at := normalize(line).find(wanted)) >= 0:
+                    location = (part.label or f"line {line_number}") + (
                         f", chunk {number}" if chunks[1:] else ""
                     )
                     start = max(0, min(at - HIT_CHARS // 2, len(line) - HIT_CHARS))
                     excerpt = line[start : start + HIT_CHARS].strip()
-                    yield Source(kind="file", location=name, title=part.label), f"{name} ({place}): {excerpt}"
+                    yield (
+                        Source(kind="file", location=name, title=part.label),
+                        f"{name} ({location}): {excerpt}",
+                    )
             lines_before += part.text.count("\n")

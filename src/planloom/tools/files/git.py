@@ -1,4 +1,4 @@
-"""What the files under `.git` mean, as far as reviewing and undoing a commit needs."""
+"""Recognizes the files under `.git`, so that a commit can be reviewed and undone."""
 
 import re
 import struct

@@ -7,13 +7,22 @@ from pathlib import Path
 
 from cachetools import LRUCache
 
-from planloom.common.threads import in_thread
+from planloom.common.concurrency import in_thread
 from planloom.core.messages import Source
 from planloom.errors import ToolError
-from planloom.tools import pictures
-from planloom.tools.base import Image, Picture, ToolContext, ToolOutput
-from planloom.tools.files.chunks import CHUNK_CHARS, Chunk, split_into_chunks
-from planloom.tools.files.documents import CONVERTED, HTML, Part, load_document, only_scans, with_text
+from planloom.tools.base import FittedImage, Image, ToolContext, ToolOutput
+from planloom.tools.files import images
+from planloom.tools.files.documents import (
+    CHUNK_CHARS,
+    CONVERTED,
+    HTML,
+    Chunk,
+    Part,
+    load_document,
+    only_scans,
+    split_into_chunks,
+    with_text,
+)
 from planloom.tools.files.readers.base import DRAWN, SCANNED
 from planloom.tools.files.workspace import Workspace
 
@@ -67,18 +76,18 @@ class Reader:
         """Read a file: text, PDF, Office or image."""
         file = await self.file(path)
         name = self.workspace.name(file)
-        sees = run.vision or pictures.has_ocr()
-        if file.suffix.lower() in pictures.SUFFIXES:
-            picture = await pictures.fit(Image(file, name=name))
+        sees = run.vision or images.has_ocr()
+        if file.suffix.lower() in images.SUFFIXES:
+            picture = await images.fit(Image(file, name=name))
             if not sees:
-                raise pictures.needs_ocr(name)
+                raise images.needs_ocr(name)
             return ToolOutput("", (Source(kind="file", location=name),), images=(picture,))
         parts = await self._parts(file, raw_html)
         if not sees and only_scans(parts):
-            raise pictures.needs_ocr(f"the scanned {name}")
+            raise images.needs_ocr(f"the scanned {name}")
         if view_page and sees and file.suffix.lower() == ".pdf":
             return await _page(file, name, parts, view_page)
-        at_once = run.direct and chunk <= 1 and sum(part.scanned for part in parts) <= pictures.MAX_IMAGES
+        at_once = run.direct and chunk <= 1 and sum(part.scanned for part in parts) <= images.MAX_IMAGES
         chunks = [Chunk(parts)] if at_once else split_into_chunks(parts)
         number = chunk or 1  # some models count from 0
         if not 1 <= number <= len(chunks):
@@ -92,7 +101,7 @@ class Reader:
         elif number > 1:
             note = f"[Chunk {number} of {number}: the end of the file.]"
         if not sees and any(part.scanned for part in shown):
-            note = f"[{pictures.needs_ocr('the scanned pages')}]\n{note}".strip()
+            note = f"[{images.needs_ocr('the scanned pages')}]\n{note}".strip()
         labels = [part.label for part in chunks[number - 1].parts if part.label]
         title = " to ".join(dict.fromkeys(labels[:1] + labels[-1:])) or None
         source = Source(kind="file", location=name, title=title)
@@ -100,14 +109,14 @@ class Reader:
         return ToolOutput(text, (source,), note=note, whole=not part, chunk=part, images=tuple(scans))
 
 
-async def with_scans(file: Path, name: str, parts: list[Part]) -> tuple[list[Part], list[Picture]]:
-    """The parts, less their notes on what was not read, and a picture of each scanned page."""
+async def with_scans(file: Path, name: str, parts: list[Part]) -> tuple[list[Part], list[FittedImage]]:
+    """The parts, less their notes on what was not read, and an image of each scanned page."""
     shown = [
         Part(part.label, part.text.replace(SCANNED, SHOWN).replace(DRAWN, SHOWN)) if part.scanned else part
         for part in parts
     ]
     pages = dict.fromkeys(part.page for part in parts if part.scanned)
-    return shown, await pictures.pages_of(file, name, list(pages))
+    return shown, await images.pages_of(file, name, list(pages))
 
 
 async def _page(file: Path, name: str, parts: list[Part], number: int) -> ToolOutput:

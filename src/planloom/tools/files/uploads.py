@@ -16,7 +16,7 @@ UPLOADS = "uploads"
 UNSAFE_IN_NAMES = re.compile(r'[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff<>:"|?*,]')
 
 
-def places(sent_name: str, workspace: Workspace) -> Iterator[Path]:
+def candidate_paths(sent_name: str, workspace: Workspace) -> Iterator[Path]:
     """Where a file of this name may go: `a.txt`, `a-2.txt`, and so on."""
     name = unicodedata.normalize("NFC", re.split(r"[/\\]", sent_name)[-1])
     stem, suffix = os.path.splitext(UNSAFE_IN_NAMES.sub("_", name).strip(". ") or "file")
@@ -27,7 +27,7 @@ def places(sent_name: str, workspace: Workspace) -> Iterator[Path]:
 
 def save(content: BinaryIO, sent_name: str, workspace: Workspace) -> Path:
     workspace.resolve(UPLOADS).mkdir(exist_ok=True)
-    for path in places(sent_name, workspace):
+    for path in candidate_paths(sent_name, workspace):
         try:
             path.touch(exist_ok=False)
             break

@@ -1,4 +1,4 @@
-"""The folder that tools may read and write, and nothing beyond it."""
+"""The workspace: confines tools' paths to one folder, and hides private files."""
 
 import difflib
 import os
@@ -16,13 +16,13 @@ IGNORED_FOLDERS = {"node_modules", "__pycache__"}
 MAX_NAMES_COMPARED = 2_000
 
 
-def fold(name: str) -> str:
-    """A name as people match it: in any case, width or composition of accents."""
+def normalize(name: str) -> str:
+    """For comparing names regardless of case, character width or Unicode composition."""
     return unicodedata.normalize("NFKC", name).casefold()
 
 
 def is_private_name(name: str) -> bool:
-    name = fold(name).rstrip(". ").partition(":")[0]  # Windows opens `.env.` and `.env::$DATA` as `.env`
+    name = normalize(name).rstrip(". ").partition(":")[0]  # Windows opens `.env.` and `.env::$DATA` as `.env`
     is_template = name.endswith((".example", ".sample", ".template"))
     return name in (".env", ".envrc", "planloom.toml") or (name.startswith(".env.") and not is_template)
 
@@ -57,8 +57,8 @@ class Workspace:
         if os.path.exists(real):
             return real
         names = [self.name(each) for each in islice(self.walk(self.root), MAX_NAMES_COMPARED)]
-        wanted = fold(real.name)
-        near = [name for name in names if wanted in (fold(Path(name).name), fold(Path(name).stem))]
+        wanted = normalize(real.name)
+        near = [name for name in names if wanted in (normalize(Path(name).name), normalize(Path(name).stem))]
         near = near or difflib.get_close_matches(self.name(real), names)
         hint = f"Did you mean: {', '.join(near[:3])}?" if near else "list_files shows what there is."
         raise ToolError(f"{path} does not exist. {hint}")
@@ -72,9 +72,9 @@ class Workspace:
             return True
         if self.home == self.root:  # all of it cannot be private, so only databases and owners' folders are
             is_database = real.parent == self.root and real.suffix.startswith((".db", ".sqlite"))
-            return is_database or fold(self.name(real)).partition("/")[0] == OWNERS_FOLDER
-        return self.home.is_relative_to(self.root) and Path(fold(str(real))).is_relative_to(
-            fold(str(self.home))
+            return is_database or normalize(self.name(real)).partition("/")[0] == OWNERS_FOLDER
+        return self.home.is_relative_to(self.root) and Path(normalize(str(real))).is_relative_to(
+            normalize(str(self.home))
         )
 
     def walk(self, folder: Path) -> Iterator[Path]:

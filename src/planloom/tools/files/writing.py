@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from planloom.errors import ToolError
-from planloom.tools.base import Tool, ToolContext, ToolOutput
-from planloom.tools.files.changes import Change, Version, is_hidden, read_version, write_lock
+from planloom.tools.base import Change, Tool, ToolContext, ToolOutput, Version
+from planloom.tools.files.changes import is_hidden, read_version, write_lock
 from planloom.tools.files.documents import CONVERTED, HTML, SAVE_AS, read_text
 from planloom.tools.files.workspace import Workspace, write_atomically
 from planloom.tools.function import builtin_tool

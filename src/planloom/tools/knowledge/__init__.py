@@ -40,7 +40,7 @@ def search_tool(path: Path, settings: Settings) -> Tool:
         if catalog(path) is None:
             raise ToolError("The knowledge base is empty. The user can fill it with `planloom kb add PATH`.")
         found = base().search(query, limit)
-        blocks = [f"[{number}] {hit.place}\n{hit.text}" for number, hit in enumerate(found.hits, 1)]
+        blocks = [f"[{number}] {hit.citation}\n{hit.text}" for number, hit in enumerate(found.hits, 1)]
         blocks = blocks or ["No passage matches. Try other words."]
         sources = (Source(kind="knowledge", location=h.location, title=h.label or None) for h in found.hits)
         return ToolOutput("\n\n".join(filter(None, [*blocks, found.notice])), tuple(dict.fromkeys(sources)))
@@ -51,7 +51,7 @@ def search_tool(path: Path, settings: Settings) -> Tool:
         try:
             holds = catalog(path)
         except StoreError:
-            return made  # its call reports the fault, and runs that do not need it go on
+            return made  # its call reports the fault, and runs that do not need it continue
         return replace(made, catalog=holds) if holds else None
 
     return replace(made, current=current)

@@ -43,7 +43,7 @@ class Hit:
     text: str
 
     @property
-    def place(self) -> str:
+    def citation(self) -> str:
         return f"{self.location}, {self.label}" if self.label else self.location
 
 
@@ -69,17 +69,17 @@ class KnowledgeBase:
             )
             return [Document(*row) for row in rows]
 
-    def digests(self) -> dict[str, str]:
+    def hashes(self) -> dict[str, str]:
         with connect(self.path) as db:
             return dict(db.execute("SELECT location, digest FROM documents"))
 
-    def put(self, location: str, digest: str, passages: Sequence[Passage]) -> None:
+    def put(self, location: str, content_hash: str, passages: Sequence[Passage]) -> None:
         """Adds or replaces a document. Passages that it already had keep their vectors."""
         with connect(self.path, write=True) as db:
             db.execute(
                 "INSERT INTO documents VALUES (?, ?, ?) "
                 "ON CONFLICT (location) DO UPDATE SET digest = excluded.digest, added = excluded.added",
-                (location, digest, time.time()),
+                (location, content_hash, time.time()),
             )
             rows = db.execute("SELECT label, text, id FROM passages WHERE location = ?", (location,))
             old = {Passage(label, text): passage_id for label, text, passage_id in rows}

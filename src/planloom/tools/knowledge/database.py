@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from planloom.errors import StoreError
-from planloom.tools.files.workspace import fold
+from planloom.tools.files.workspace import normalize
 
 VERSION = 1  # covers the tables, how text is cut into terms, and how vectors are packed
 SCHEMA = f"""
@@ -82,12 +82,14 @@ def connect(path: Path, *, write: bool = False) -> Iterator[sqlite3.Connection]:
 
 def index_text(text: str) -> str:
     """Unspaced scripts become overlapping pairs, then their last letter, so every letter starts a term."""
-    return UNSPACED.sub(lambda run: f" {' '.join(_pairs(run[0]))} {run[0][-1]} ", fold(text))
+    return UNSPACED.sub(lambda run: f" {' '.join(_pairs(run[0]))} {run[0][-1]} ", normalize(text))
 
 
 def query_terms(query: str) -> list[str]:
     """The query's words, each quoted for FTS5, so that nothing typed is read as syntax."""
-    text = UNSPACED.sub(lambda run: f" {' '.join(_pairs(run[0])) or run[0]} ", fold(query[:MAX_QUERY_CHARS]))
+    text = UNSPACED.sub(
+        lambda run: f" {' '.join(_pairs(run[0])) or run[0]} ", normalize(query[:MAX_QUERY_CHARS])
+    )
     words = "".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in text).split()
     quoted = (f'"{word}"*' if len(word) == 1 and UNSPACED.match(word) else f'"{word}"' for word in words)
     return list(dict.fromkeys(quoted))[:MAX_QUERY_TERMS]

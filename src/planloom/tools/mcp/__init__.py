@@ -10,12 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
-from planloom.common.per_loop import PerLoop
+from planloom.common.concurrency import PerLoop, in_thread
 from planloom.common.settings import Section, Settings
-from planloom.common.threads import in_thread
 from planloom.errors import UsageError, naming_extras
 from planloom.tools.base import Tool
-from planloom.tools.mcp.config import Launch, read_config
+from planloom.tools.mcp.config import ResolvedConfig, read_config
 
 if TYPE_CHECKING:
     from planloom.tools.mcp.connection import Connection
@@ -102,7 +101,9 @@ class McpServers:
 
         connections = self._pool.get().connections
         if name not in connections:
-            connections[name] = Connection(name, Launch(self._servers[name], self._settings), self._timeout)
+            connections[name] = Connection(
+                name, ResolvedConfig(self._servers[name], self._settings), self._timeout
+            )
         return connections[name]
 
 

@@ -101,7 +101,7 @@ def _read_json(path: Path) -> Any:
         ) from None
 
 
-class Launch:
+class ResolvedConfig:
     """A server's entry with its variables filled in. Raises `UsageError` for one that is not set."""
 
     def __init__(self, server: ServerConfig, settings: Settings) -> None:
@@ -129,11 +129,11 @@ class Launch:
         return self._settings.redact(text)
 
     def _fill(self, text: str) -> str:
-        places = {"workspaceFolder": os.getcwd(), "userHome": os.path.expanduser("~")}
+        folders = {"workspaceFolder": os.getcwd(), "userHome": os.path.expanduser("~")}
 
         def value(found: re.Match[str]) -> str:
             name = found[1].removeprefix("input:").replace("-", "_")
-            given = places.get(name) or self._settings.get(name.upper()) or found[2]
+            given = folders.get(name) or self._settings.get(name.upper()) or found[2]
             if given is None:
                 raise UsageError(f"its entry uses {found[0]}; set {name.upper()} in the environment or .env")
             return given

@@ -12,7 +12,7 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFou
 
 from planloom.errors import ToolError
 from planloom.tools.base import OutcomeUnknown
-from planloom.tools.mcp.config import Launch
+from planloom.tools.mcp.config import ResolvedConfig
 from planloom.tools.mcp.transports import TooLarge, Transport, Unauthorized
 
 MAX_PAGES = 100
@@ -29,11 +29,11 @@ class Unreachable(Exception):
     """The server could not be started or reached. The message says why."""
 
 
-class Session:
+class McpSession:
     """A task holds the SDK's client open, because its task groups must end in the task that began them."""
 
-    def __init__(self, launch: Launch, timeout: float) -> None:
-        self.transport = Transport(launch)
+    def __init__(self, config: ResolvedConfig, timeout: float) -> None:
+        self.transport = Transport(config)
         self.tools: list[types.Tool] = []
         self._client: Client | None = None
         self._failure = "it was closed"
@@ -95,9 +95,9 @@ class Session:
 
 
 class Connection:
-    def __init__(self, name: str, launch: Launch, timeout: float) -> None:
-        self.name, self.launch, self._timeout = name, launch, timeout
-        self._sessions: list[Session] = []  # the last is the present one; others may still be closing
+    def __init__(self, name: str, config: ResolvedConfig, timeout: float) -> None:
+        self.name, self.config, self._timeout = name, config, timeout
+        self._sessions: list[McpSession] = []  # the last is the present one; others may still be closing
 
     async def tools(self) -> list[types.Tool]:
         session = self._session()
@@ -128,12 +128,12 @@ class Connection:
             if isinstance(error.__cause__, NEVER_SENT):
                 raise Unreachable(_reason(error)) from None
             # Over streamable HTTP only this request's stream broke, and others may be under way.
-            if self.launch.command or self.launch.sse:
+            if self.config.command or self.config.sse:
                 session.retire()
             cause = f": {error.__cause__}" if isinstance(error.__cause__, TooLarge) else ""
             raise OutcomeUnknown(self._message(f"broke off before it answered {tool}{cause}")) from None
         except MCPError as error:
-            if self.launch.url and "session" in str(error).lower():
+            if self.config.url and "session" in str(error).lower():
                 session.retire()  # many servers answer a forgotten session with 400, not 404
             if str(error).startswith(UNREADABLE):
                 raise OutcomeUnknown(self._message(f"gave no readable answer to {tool}: {error}")) from None
@@ -150,16 +150,16 @@ class Connection:
             session.close()
         await asyncio.gather(*(session.task for session in self._sessions), return_exceptions=True)
 
-    def _session(self) -> Session:
+    def _session(self) -> McpSession:
         if not self._sessions or self._sessions[-1].lost:
             self._sessions = [session for session in self._sessions if not session.task.done()]
             for session in self._sessions:
                 session.retire()
-            self._sessions.append(Session(self.launch, self._timeout))
+            self._sessions.append(McpSession(self.config, self._timeout))
         return self._sessions[-1]
 
     def _message(self, what: str) -> str:
-        return self.launch.redact(f"The MCP server '{self.name}' {what.rstrip('.')}.")
+        return self.config.redact(f"The MCP server '{self.name}' {what.rstrip('.')}.")
 
 
 async def _list_tools(client: Client) -> list[types.Tool]:

@@ -1,4 +1,4 @@
-"""A server's tools and their results, in planloom's terms."""
+"""Converts an MCP server's tools and results to planloom's types."""
 
 import base64
 import json
@@ -14,7 +14,7 @@ from planloom.errors import ToolError
 from planloom.tools.base import Image, Tool, ToolContext, ToolOutput
 from planloom.tools.mcp.config import ServerConfig
 from planloom.tools.mcp.connection import Connection
-from planloom.tools.schemas import compact, schema_validator
+from planloom.tools.schemas import normalize_schema, schema_validator
 
 PICTURES = ("image/png", "image/jpeg", "image/jpg", "image/webp", "image/gif")
 
@@ -29,13 +29,16 @@ def as_tool(
 
     async def call(arguments: dict[str, Any], context: ToolContext) -> ToolOutput:
         result = await connection().call(offered.name, arguments, repeatable=repeatable)
-        text = connection().launch.redact(_text(result))
+        text = connection().config.redact(_text(result))
         if result.is_error:
             raise ToolError(text)
         source = Source(kind="mcp", location=f"{server}/{offered.name}")
         return ToolOutput(text, (source,), images=tuple(filter(None, map(_image, result.content))))
 
-    name, schema = re.sub(r"[^\w.-]+", "_", f"{server}__{offered.name}"), compact(offered.input_schema)
+    name, schema = (
+        re.sub(r"[^\w.-]+", "_", f"{server}__{offered.name}"),
+        normalize_schema(offered.input_schema),
+    )
     return Tool(
         name=name,
         description=offered.description or offered.title or offered.name,

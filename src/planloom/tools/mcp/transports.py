@@ -16,7 +16,7 @@ from mcp.client.sse import sse_client
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from planloom.tools.mcp.config import Launch
+from planloom.tools.mcp.config import ResolvedConfig
 
 MAX_MESSAGE_BYTES = 64 << 20
 LOG_TAIL_BYTES = 600
@@ -36,8 +36,8 @@ class TooLarge(httpx2.ReadError):
 class Transport:
     """One connection's transport, and what it has learned of the server's health."""
 
-    def __init__(self, launch: Launch) -> None:
-        self._launch = launch
+    def __init__(self, config: ResolvedConfig) -> None:
+        self._config = config
         self._log_tail = b""
         self._log_ended = threading.Event()
 
@@ -48,17 +48,17 @@ class Transport:
     @property
     def stderr_tail(self) -> str:
         """The end of what a child process wrote to its standard error."""
-        return " ".join(self._launch.redact(self._log_tail.decode(errors="replace")).split())[
+        return " ".join(self._config.redact(self._log_tail.decode(errors="replace")).split())[
             -LOG_TAIL_BYTES:
         ]
 
     def open(self) -> Any:
-        if self._launch.command:
+        if self._config.command:
             return self._stdio()
-        if self._launch.sse:
+        if self._config.sse:
             return sse_client(
-                self._launch.url,
-                self._launch.headers,
+                self._config.url,
+                self._config.headers,
                 httpx_client_factory=_sse_http_client,
                 max_sse_event_size=MAX_MESSAGE_BYTES,
             )
@@ -66,14 +66,14 @@ class Transport:
 
     @asynccontextmanager
     async def _stdio(self) -> AsyncIterator[Any]:
-        command = [self._launch.command, *self._launch.args]
+        command = [self._config.command, *self._config.args]
         if sys.platform != "win32":  # on Windows, the SDK's job object does the supervisor's work
-            if not self._launch.args and " " in command[0] and not shutil.which(command[0]):
+            if not self._config.args and " " in command[0] and not shutil.which(command[0]):
                 command = shlex.split(command[0])  # a whole command line, as Cursor allows
             supervisor = [str(SUPERVISOR), str(os.getpid()), str(MAX_MESSAGE_BYTES)]
             command = [sys.executable, "-I", "-S", *supervisor, *command]
-        env = {name: os.environ[name] for name in INHERITED if name in os.environ} | self._launch.env
-        child = StdioServerParameters(command=command[0], args=command[1:], env=env, cwd=self._launch.cwd)
+        env = {name: os.environ[name] for name in INHERITED if name in os.environ} | self._config.env
+        child = StdioServerParameters(command=command[0], args=command[1:], env=env, cwd=self._config.cwd)
         reading, writing = os.pipe()
         threading.Thread(target=self._drain, args=(reading,), daemon=True).start()
         async with AsyncExitStack() as stack:
@@ -98,12 +98,12 @@ class Transport:
     async def _http(self) -> AsyncIterator[Any]:
         async with (
             httpx2.AsyncClient(
-                headers=self._launch.headers,
+                headers=self._config.headers,
                 timeout=httpx2.Timeout(30, read=None),  # a call may last as long as its step
                 event_hooks={"response": [_check_status, _limit_body]},
             ) as client,
             streamable_http_client(
-                self._launch.url,
+                self._config.url,
                 http_client=client,
                 max_sse_event_size=MAX_MESSAGE_BYTES,
                 keep_open_on_network_error=True,

@@ -8,12 +8,12 @@ from typing import Annotated
 
 from pydantic import Field
 
+from planloom.common.concurrency import in_thread
 from planloom.common.settings import Section, Settings
-from planloom.common.threads import in_thread
 from planloom.core.messages import Source
 from planloom.errors import ToolError, UsageError
 from planloom.tools.base import Tool, ToolContext, ToolOutput
-from planloom.tools.files.chunks import Chunk, split_into_chunks
+from planloom.tools.files.documents import Chunk, split_into_chunks
 from planloom.tools.function import builtin_tool
 from planloom.tools.web.addresses import AddressPolicy
 from planloom.tools.web.services import SearchSettings, search

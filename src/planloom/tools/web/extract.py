@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import trafilatura
 from trafilatura.utils import decode_file
 
-from planloom.common.threads import in_thread
+from planloom.common.concurrency import in_thread
 from planloom.errors import ToolError
 from planloom.tools.files.documents import Part, load_document
 from planloom.tools.web.download import Download

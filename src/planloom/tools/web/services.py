@@ -5,9 +5,9 @@ import json
 import re
 from typing import Any, Literal, NamedTuple
 
+from planloom.common.concurrency import in_thread
 from planloom.common.network import tls_for
 from planloom.common.settings import Section
-from planloom.common.threads import in_thread
 from planloom.errors import ToolError, UsageError
 
 BRAVE_URL = "https://api.search.brave.com/res/v1/web/search"

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
-from planloom.tools.files.readers.base import ENCRYPTED, OVERSIZED, Scan, Unreadable, check_length
+from planloom.tools.files.readers.base import ENCRYPTED, OVERSIZED, DocumentError, Scan, check_length
 
 # Raise this whenever a file would be read differently. The knowledge base then reads its files again.
 VERSION = 2
@@ -23,15 +23,15 @@ def choose_reader(data: bytes, suffix: str) -> str:
     """By content, since many an exported `.xls` is really HTML or `.xlsx`."""
     if data.startswith(COMPOUND_FILE):
         if "EncryptedPackage".encode("utf-16-le") in data:
-            raise Unreadable(ENCRYPTED)
+            raise DocumentError(ENCRYPTED)
         if suffix.startswith(".xls"):
             return "xls"
-        raise Unreadable(f"is in an old Office format, despite its name. Open it and save it as {suffix}.")
+        raise DocumentError(f"is in an old Office format, despite its name. Open it and save it as {suffix}.")
     if data.startswith(b"PK"):
         members = zipfile.ZipFile(io.BytesIO(data)).infolist()
         # `zipfile` never unpacks more than a member declares.
         if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
-            raise Unreadable(OVERSIZED.format(f"it unpacks to over {MAX_UNPACKED_BYTES / 1e6:,.0f} MB"))
+            raise DocumentError(OVERSIZED.format(f"it unpacks to over {MAX_UNPACKED_BYTES / 1e6:,.0f} MB"))
         return {".doc": "word", ".xls": "xlsx", ".ppt": "slides"}.get(suffix[:4], "pdf")
     if suffix == ".eml":
         return "mail"
@@ -39,7 +39,7 @@ def choose_reader(data: bytes, suffix: str) -> str:
         return "html"
     if b"%PDF" in data[:1024]:
         return "pdf"
-    raise Unreadable(f"is damaged, or is not really a {suffix} file. Save or download it again.")
+    raise DocumentError(f"is damaged, or is not really a {suffix} file. Save or download it again.")
 
 
 def convert(data: bytes, suffix: str, task: str = "text", pages: Sequence[int] = ()) -> dict[str, Any]:
@@ -57,7 +57,7 @@ def convert(data: bytes, suffix: str, task: str = "text", pages: Sequence[int] =
         return {"parts": parts} | ({"scans": scans} if scans else {})
     except ModuleNotFoundError as error:
         return {"missing": error.name}
-    except Unreadable as error:
+    except DocumentError as error:
         return {"problem": str(error)}
     except MemoryError:
         return {"problem": OVERSIZED.format(f"reading it takes over {MAX_MEMORY // 1024**3} GB of memory")}

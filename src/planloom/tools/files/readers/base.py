@@ -17,13 +17,13 @@ class Scan(str):
     """The text of a page whose content is in a picture, so that it has to be looked at."""
 
 
-class Unreadable(Exception):
-    """Its message goes on from the file's name."""
+class DocumentError(Exception):
+    """The message is appended to the file name, as in 'a.pdf is encrypted'."""
 
 
 def check_length(characters: int) -> None:
     if characters > MAX_CHARACTERS:
-        raise Unreadable(OVERSIZED.format(f"it holds over {MAX_CHARACTERS:,} characters"))
+        raise DocumentError(OVERSIZED.format(f"it holds over {MAX_CHARACTERS:,} characters"))
 
 
 def decode(data: bytes) -> tuple[str, str]:
@@ -63,8 +63,8 @@ def not_read(what: str, description: str | None = None) -> str:
     return f"[{what}, not read: {description}]" if description else f"[{what}, not read]"
 
 
-def comment(text: str, author: str | None, place: str = "") -> str:
-    about = " ".join(filter(None, ["Comment", place and f"on {place}", author and f"by {author}"]))
+def comment(text: str, author: str | None, location: str = "") -> str:
+    about = " ".join(filter(None, ["Comment", location and f"on {location}", author and f"by {author}"]))
     return f"[{about}: {' '.join(text.split())}]"
 
 

@@ -16,9 +16,9 @@ from planloom.tools.files.readers.base import (
     DRAWN,
     ENCRYPTED,
     SCANNED,
+    DocumentError,
     Parts,
     Scan,
-    Unreadable,
     box,
     check_length,
     comment,
@@ -44,7 +44,7 @@ def read(data: bytes) -> Parts:
         document = pypdfium2.PdfDocument(data)
     except pypdfium2.PdfiumError as error:
         if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
-            raise Unreadable(ENCRYPTED) from None
+            raise DocumentError(ENCRYPTED) from None
         raise
     document.init_forms()
     pages, scans, characters = [], set(), 0
@@ -59,7 +59,7 @@ def read(data: bytes) -> Parts:
         check_length(characters := characters + len(text.text))
         page.close()
     if not any(rows or notes for rows, notes in pages):
-        raise Unreadable("is blank: its pages hold neither text nor scanned pictures.")
+        raise DocumentError("is blank: its pages hold neither text nor scanned pictures.")
     pages[0][1].extend(_about(document))
     # One margin for all pages keeps a table's columns in place from page to page.
     margin = min((row[0].left for rows, _ in pages for row in rows if row[1:]), default=0)

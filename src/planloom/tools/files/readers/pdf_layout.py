@@ -1,4 +1,4 @@
-"""Sets a PDF page's lines as plain text. Prose stays as it is, and what stands in columns is aligned."""
+"""Lays out a PDF page's lines as plain text, keeping columns aligned."""
 
 import re
 from collections.abc import Iterator

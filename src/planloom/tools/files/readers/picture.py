@@ -1,4 +1,4 @@
-"""A picture, or pages of a PDF, as every provider takes them: upright, small enough, and PNG or JPEG."""
+"""Converts an image or PDF pages to upright PNG or JPEG, small enough for every provider."""
 
 import base64
 import io
@@ -7,7 +7,7 @@ from typing import Any
 
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from planloom.tools.files.readers.base import Unreadable
+from planloom.tools.files.readers.base import DocumentError
 
 FORMATS = ("PNG", "JPEG", "WEBP", "GIF")
 MAX_SIDE = 1568  # pixels; providers scale a larger picture down themselves, or refuse it
@@ -41,12 +41,12 @@ def _upright(data: bytes) -> Image.Image:
     try:
         image: Image.Image = Image.open(io.BytesIO(data), formats=FORMATS)
     except UnidentifiedImageError:
-        raise Unreadable(
+        raise DocumentError(
             "is damaged, or is not a PNG, JPEG, WebP or GIF picture. Save it again as one of those."
         ) from None
     limit = MAX_JPEG_PIXELS if image.format in ("JPEG", "MPO") else MAX_PIXELS
     if image.width * image.height > limit:
-        raise Unreadable(
+        raise DocumentError(
             f"is oversized: {image.width:,} by {image.height:,} pixels, and the limit is "
             f"{limit // 10**6} megapixels. Scale it down or crop it."
         )

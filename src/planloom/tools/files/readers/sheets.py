@@ -22,8 +22,8 @@ class Sheet:
 
     def add_comment(self, row: int, column: int, text: str, author: str | None) -> None:
         shown = self.rows.get(row, {}).get(column, "")[:60]
-        place = f"{column_name(column)}{row + 1}" + (f" ({shown})" if shown else "")
-        self.notes.append(comment(text, author, place))
+        location = f"{column_name(column)}{row + 1}" + (f" ({shown})" if shown else "")
+        self.notes.append(comment(text, author, location))
 
     def parts(self) -> Parts:
         label = f"sheet {self.name} (hidden)" if self.hidden else f"sheet {self.name}"

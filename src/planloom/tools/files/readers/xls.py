@@ -4,7 +4,7 @@ from typing import Any
 
 import xlrd
 
-from planloom.tools.files.readers.base import ENCRYPTED, Parts, Unreadable
+from planloom.tools.files.readers.base import ENCRYPTED, DocumentError, Parts
 from planloom.tools.files.readers.cell_formats import BUILT_IN, format_number, format_text
 from planloom.tools.files.readers.sheets import Sheet
 
@@ -18,7 +18,7 @@ def read(data: bytes) -> Parts:
         book = xlrd.open_workbook(file_contents=data, formatting_info=True, ragged_rows=True)
     except xlrd.XLRDError as error:
         if "encrypted" in str(error):
-            raise Unreadable(ENCRYPTED) from None
+            raise DocumentError(ENCRYPTED) from None
         raise
     codes = [_code(book, style.format_key) for style in book.xf_list]
     for source in book.sheets():

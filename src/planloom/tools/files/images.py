@@ -1,4 +1,4 @@
-"""Pictures for a model, and their text for a model that takes none."""
+"""Resizes images for a model, or reads their text by OCR if the model has no vision."""
 
 import asyncio
 import base64
@@ -13,10 +13,10 @@ from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
 
-from planloom.common.threads import in_thread
+from planloom.common.concurrency import in_thread
 from planloom.core.messages import ImageRef
 from planloom.errors import MissingExtra, PlanloomError, ToolError
-from planloom.tools.base import Image, Picture, ToolOutput
+from planloom.tools.base import FittedImage, Image, ToolOutput
 from planloom.tools.files.documents import ask_reader, file_bytes
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".webp", ".gif"}
@@ -25,7 +25,7 @@ MAX_IMAGES = 20  # in one message; Bedrock takes no more
 AT_ONCE = {"picture": 4, "ocr": 1}  # readers' processes; OCR uses several cores by itself
 
 _slots: WeakValueDictionary[tuple[int, str], asyncio.Semaphore] = WeakValueDictionary()
-_texts: LRUCache[str, str] = LRUCache(1000)  # by hash, since every turn sends a step's pictures again
+_texts: LRUCache[str, str] = LRUCache(1000)  # by hash, since every turn sends a step's images again
 _texts_lock = threading.Lock()
 
 
@@ -41,9 +41,9 @@ def needs_ocr(name: str) -> MissingExtra:
     return MissingExtra(f"The model takes no pictures, so reading {name} by OCR", "ocr")
 
 
-async def fit(image: Image | Picture) -> Picture:
+async def fit(image: Image | FittedImage) -> FittedImage:
     """`ToolError` if it is damaged or oversized."""
-    if isinstance(image, Picture):
+    if isinstance(image, FittedImage):
         return image
     name, data = image.label, image.data
     if not isinstance(data, bytes):
@@ -53,12 +53,12 @@ async def fit(image: Image | Picture) -> Picture:
     return (await _pictures([name], data))[0]
 
 
-async def pages_of(file: Path, name: str, pages: Sequence[int]) -> list[Picture]:
+async def pages_of(file: Path, name: str, pages: Sequence[int]) -> list[FittedImage]:
     names = [f"{name}, page {page}" for page in pages]
     return await _pictures(names, await in_thread(file_bytes, file), pages) if pages else []
 
 
-async def text_of(picture: Picture) -> str:
+async def text_of(picture: FittedImage) -> str:
     """What OCR finds, under a heading. `MissingExtra` without the `ocr` extra."""
     ref = picture.ref
     if not has_ocr():
@@ -73,7 +73,7 @@ async def text_of(picture: Picture) -> str:
 
 
 async def prepared(output: ToolOutput, *, vision: bool) -> ToolOutput:
-    """A tool's output with its pictures fitted or read. The call was made, so a bad one is only noted."""
+    """A tool's output with its images fitted or read. The call was made, so a bad one is only noted."""
     texts, notes, pictures, whole = [output.text], [], [], output.whole
     for image in output.images[:MAX_IMAGES]:
         try:
@@ -94,14 +94,14 @@ async def prepared(output: ToolOutput, *, vision: bool) -> ToolOutput:
     return replace(output, text=text, note=note, whole=whole, images=tuple(pictures) if vision else ())
 
 
-async def _pictures(names: list[str], data: bytes, pages: Sequence[int] = ()) -> list[Picture]:
+async def _pictures(names: list[str], data: bytes, pages: Sequence[int] = ()) -> list[FittedImage]:
     async with _slot("picture"):
         reply = await ask_reader(names[0], data, "", "picture", pages)
     pictures = []
     for name, each in zip(names, reply["picture"], strict=True):
         sent = base64.b64decode(each.pop("data"))
         digest, kind = hashlib.sha256(sent).hexdigest(), media_type_of(sent) or "image/png"
-        pictures.append(Picture(ImageRef(sha256=digest, media_type=kind, name=name, **each), sent))
+        pictures.append(FittedImage(ImageRef(sha256=digest, media_type=kind, name=name, **each), sent))
     return pictures
 
 

@@ -1,19 +1,21 @@
-"""What is typed during a run: an answer if a question is showing, and otherwise a follow-up."""
+"""Handles keyboard input during a run: it answers an open approval, or else sends a follow-up."""
 
 import unicodedata
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from rich.console import RenderableType
+from rich.panel import Panel
+from rich.table import Table
 from rich.text import Text
 
 from planloom.api.plan_file import dump_plan, parse_plan
-from planloom.cli.display.panels import panel
+from planloom.cli.display import questions
 from planloom.cli.display.screen import Interrupted, Screen
-from planloom.cli.display.streams import can_ask
-from planloom.cli.display.text import plain
-from planloom.cli.prompts import questions
-from planloom.cli.prompts.editor import edit
+from planloom.cli.display.terminal import can_ask, one_line, plain
+from planloom.cli.editor import edit
 from planloom.core.events import Approval, InDoubt
+from planloom.core.plan import Plan
 from planloom.core.state import RunState
 from planloom.errors import RunConflict, UsageError
 
@@ -40,7 +42,7 @@ class Keyboard:
         self.run, self.state, self.screen, self.frame = run, state, screen, frame
         self.asked: Approval | None = None
         self._answered: set[str] = set()
-        self._edits: dict[str, str] = {}  # by question; one that was refused stays, to be mended
+        self._edits: dict[str, str] = {}  # by question; one that was refused stays, to be fixed
         self._present = can_ask()
 
     async def listen(self, on_interrupt: Callable[[], None]) -> bool:
@@ -65,8 +67,8 @@ class Keyboard:
     def _put_question(self) -> Approval | None:
         """A line keeps the meaning it had when its first key was typed, so nothing changes under it."""
         if self._present and not self.screen.typed:
-            gates = self.state.approvals.open
-            waiting = (gate.request for id_, gate in gates.items() if id_ not in self._answered)
+            approvals = self.state.approvals.open
+            waiting = (approval.request for id_, approval in approvals.items() if id_ not in self._answered)
             asked = next((each for each in waiting if self._needs_a_person(each)), None)
             if asked and asked is not self.asked:
                 self.screen.print(panel(asked))
@@ -139,3 +141,19 @@ class Keyboard:
         self._edits[asked.approval_id] = text
         change = {"plan": parse_plan(text)} if asked.plan else {"document": text}
         self.screen.print(panel(asked.model_copy(update=change | {"subject": f"{asked.subject}, as edited"})))
+
+
+def panel(asked: Approval) -> Panel:
+    body: RenderableType = _steps(asked.plan) if asked.plan else Text(questions.details(asked))
+    title = Text("Question" if asked.kind == "question" else one_line(asked.tool or asked.subject), "bold")
+    return Panel(body, title=title, title_align="left", border_style="yellow")
+
+
+def _steps(plan: Plan) -> Table:
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="bold", max_width=20, overflow="fold")
+    table.add_column(overflow="fold")
+    for step in plan.steps:
+        notes = plain(questions.step_notes(step))
+        table.add_row(Text(plain(step.id)), Text.assemble(plain(step.task), (notes and f"\n{notes}", "dim")))
+    return table

@@ -1,4 +1,4 @@
-"""The server's share of the engine: which runs it lets in, and with which tools."""
+"""The server's settings and shared state: who is signed in, and which runs and tools are allowed."""
 
 import copy
 from collections import deque
@@ -8,15 +8,35 @@ from functools import partial
 from typing import Annotated, Any
 
 from fastapi import Depends, Request
+from pydantic import Field, field_validator
 
 from planloom.api.arguments import barred_tools
 from planloom.api.engine import Engine
 from planloom.api.run import Run
+from planloom.common.settings import Section
 from planloom.core.options import Options
 from planloom.errors import LimitReached, RunConflict
-from planloom.server.settings import ServerSettings
-from planloom.server.signing_in import Authenticate, has_token, signed_in
+from planloom.server.auth import Authenticate, has_token, signed_in
 from planloom.store import RunSummary
+
+MEGABYTE = 1024 * 1024
+
+
+class ServerSettings(Section):
+    planloom_max_runs: int = Field(500, ge=1)
+    planloom_max_body_mb: float = Field(16, gt=0)
+    planloom_max_upload_mb: float = Field(200, gt=0)
+    planloom_keepalive_seconds: float = Field(15, gt=0)
+    planloom_sign_in_check_seconds: float = Field(2, gt=0)
+    planloom_allowed_origins: tuple[str, ...] = ()
+
+    @field_validator("planloom_allowed_origins", mode="before")
+    @classmethod
+    def _as_browsers_write_them(cls, written: Any) -> Any:
+        origins = written.replace(",", " ").split() if isinstance(written, str) else written
+        if not isinstance(origins, list | tuple) or not all("://" in str(origin) for origin in origins):
+            raise ValueError("write each origin in full, such as https://chat.example.com")
+        return [str(origin).lower().rstrip("/") for origin in origins]
 
 
 class Busy(LimitReached):
@@ -24,8 +44,8 @@ class Busy(LimitReached):
 
 
 @dataclass
-class Host:
-    """The app's own has the whole engine. A route gets a copy with only what its caller may see."""
+class Service:
+    """The app's instance has the whole engine. Each request gets a copy scoped to its caller."""
 
     engine: Engine
     token: str | None = field(repr=False)
@@ -51,7 +71,7 @@ class Host:
         else:
             own.sign_in_again = partial(signed_in, request, self.authenticate)
             own.engine = await own.sign_in_again()
-        request.scope["planloom.host"] = own
+        request.scope["planloom.service"] = own
 
     async def start(self, goal: str, *, outlives_server: bool = False, **options: Any) -> Run:
         options.setdefault("allow_tools", self.allow_tools)
@@ -68,8 +88,8 @@ class Host:
         # Apart from `begin`: the run is now among those running, and `check_capacity` would count it twice.
         return await self.engine.stored(run)
 
-    async def steer(self, run_id: str) -> Run:
-        """A handle for what may set a run going again."""
+    async def resumable_handle(self, run_id: str) -> Run:
+        """A handle for an action that may resume the run, if this server is allowed to."""
         run = self.engine.handle(run_id)
         if (await self.engine.log.summary(run_id)).status != "running":
             options = (await run.state()).options
@@ -78,7 +98,7 @@ class Host:
         return run
 
     async def reason_to_refuse(self, options: Options) -> str | None:
-        """Why a stored run must not go on here. One log holds the runs of many folders and commands."""
+        """Why a stored run must not resume here. One log holds the runs of many folders and commands."""
         engine = self.engine
         if options.owner is None and options.workspace != str(
             engine.workspace if engine.workspace_chosen else engine.workspace_of(options)
@@ -107,9 +127,9 @@ class Host:
         return runs[::-1]
 
 
-async def host_of(request: Request) -> Host:
-    host: Host = request.scope["planloom.host"]  # so a route that is not guarded gets none
-    return host
+async def service_of(request: Request) -> Service:
+    service: Service = request.scope["planloom.service"]  # so a route that is not guarded gets none
+    return service
 
 
-Hosted = Annotated[Host, Depends(host_of)]
+CallerService = Annotated[Service, Depends(service_of)]

@@ -1,4 +1,4 @@
-"""Who a request comes from, as the engine that it may use."""
+"""Authenticates a request, and returns the engine scoped to its user."""
 
 import inspect
 import secrets

@@ -1,11 +1,11 @@
-"""How a run's questions to the user are worded. What is to be approved is shown in full."""
+"""The text of approval prompts. What is to be approved is always shown in full."""
 
 import json
 import unicodedata
 from textwrap import indent
 from typing import Any, assert_never
 
-from planloom.cli.display.text import one_line, plain
+from planloom.cli.display.terminal import one_line, plain
 from planloom.core.events import Approval
 from planloom.core.plan import Step
 from planloom.core.state import RunState
@@ -54,20 +54,20 @@ def in_full(asked: Approval) -> str:
 def how_to_answer(state: RunState) -> list[str]:
     """For someone who was not there to be asked."""
     lines, run_id = [], state.run_id
-    for id_, gate in state.approvals.open.items():
+    for id_, approval in state.approvals.open.items():
         named = f"{run_id} {id_}" if len(state.approvals.open) > 1 else run_id
-        lines.append(in_full(gate.request))
-        if gate.request.kind == "in_doubt":
+        lines.append(in_full(approval.request))
+        if approval.request.kind == "in_doubt":
             lines.append(f"  planloom approve {named} --in-doubt rerun|done|fail")
-        elif gate.request.kind == "question":
+        elif approval.request.kind == "question":
             several = len(state.approvals.open) > 1
             lines.append(
                 f"  planloom {f'approve {named} --comment' if several else f'resume {named} --reply'} TEXT"
             )
         else:
-            edit = "" if gate.request.kind == "tool" else " [--edited FILE]"
+            edit = "" if approval.request.kind == "tool" else " [--edited FILE]"
             lines += [f"  planloom approve {named}{edit}", f"  planloom deny {named} [--comment TEXT]"]
-    kinds = {gate.request.kind for gate in state.approvals.open.values()}
+    kinds = {approval.request.kind for approval in state.approvals.open.values()}
     flags = ["--yes"] * (kinds != {"in_doubt"}) + ["--in-doubt rerun|done|fail"] * ("in_doubt" in kinds)
     return [
         *lines,

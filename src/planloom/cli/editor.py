@@ -10,7 +10,7 @@ from planloom.errors import UsageError
 
 
 async def edit(text: str, suffix: str) -> str:
-    """The run goes on meanwhile."""
+    """The run continues meanwhile."""
     command = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("notepad" if os.name == "nt" else "vi")
     with tempfile.TemporaryDirectory(prefix="planloom-") as folder:
         path = Path(folder, "plan" + suffix)

@@ -1,6 +1,6 @@
-"""Commands that steer a run from another terminal or a script.
+"""Commands that act on an existing run: resume, approve, deny, follow-up, cancel and undo.
 
-If no process drives the run, because it waits or was interrupted, it goes on in this one.
+If the run is waiting or was interrupted, it continues in this process.
 """
 
 import time
@@ -11,13 +11,14 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from planloom.api.arguments import checked_text
+from planloom.api.engine import Engine
 from planloom.api.run import Run
-from planloom.cli import launch
-from planloom.cli.display.streams import say
+from planloom.cli import Exit, launch
+from planloom.cli.display.questions import chosen, question
+from planloom.cli.display.terminal import one_line, say
+from planloom.cli.editor import read_text
 from planloom.cli.lookup import find_run, read_run, stored_runs
-from planloom.cli.options import DEFAULTS, InDoubtChoice, RunId
-from planloom.cli.prompts.editor import read_text
-from planloom.cli.prompts.questions import chosen, question
+from planloom.cli.options import DEFAULTS, NO_BUDGET, BudgetOptions, EngineOptions, InDoubtChoice, RunId, Yes
 from planloom.cli.watch import watching
 from planloom.common.settings import Settings
 from planloom.core.events import Approval, FollowUp
@@ -29,6 +30,44 @@ SENT = "Sent. The run {} goes on in another process."
 IN_DOUBT = "Answer with: planloom approve RUN_ID --in-doubt rerun|done|fail"
 ApprovalId = Annotated[str | None, Parameter(help="Needed only when the run has several questions open.")]
 Json = Annotated[bool, Parameter(help="If the run goes on here, print its new events as lines of JSON.")]
+
+
+async def resume(
+    run_id: str,
+    /,
+    *,
+    yes: Yes = False,
+    in_doubt: InDoubtChoice = None,
+    reply: str | None = None,
+    json: bool = False,
+    options: EngineOptions = DEFAULTS,
+    budget: BudgetOptions = NO_BUDGET,
+) -> int:
+    """Resume a run.
+
+    Args:
+        run_id: The run's id, the start of it, or `last`. It keeps its model and tools unless you give others.
+        reply: Your reply to the question that the run asks.
+        json: Print every new event as a line of JSON, and nothing else.
+    """
+    limits = budget.arguments()
+    past = await read_run(run_id)
+    state = state_from(past)
+    asked = [
+        approval.request for approval in state.approvals.open.values() if approval.request.kind == "question"
+    ]
+    reply = chosen(asked[0], reply) if reply and asked else reply
+    with watching(json) as watcher:
+        if not state.lifecycle.resumable and reply is None:
+            return watcher.show_end(past)
+        async with launch.restore(state.options.launch, options) as engine:
+            run = engine.handle(state.run_id)
+            with watcher.starting():
+                after = await run.resume(
+                    approvals="grant" if yes else None, in_doubt=in_doubt, reply=reply, **limits
+                )
+            past += (event for event in await engine.log.read(run.id, past[-1].seq) if event.seq <= after)
+            return await watcher.watch(run, past)
 
 
 async def approve(
@@ -43,12 +82,9 @@ async def approve(
 ) -> int:
     """Grant an approval.
 
-    Parameters
-    ----------
-    edited
-        A file with the plan or document to run in place of the one proposed.
-    comment
-        What the model is told. To a question, it is the reply.
+    Args:
+        edited: A file with the plan or document to run in place of the one proposed.
+        comment: What the model is told. To a question, it is the reply.
     """
     text = read_text(edited) if edited else None
 
@@ -66,7 +102,7 @@ async def approve(
             asked.approval_id, comment=comment and chosen(asked, comment), plan=text, in_doubt=in_doubt
         )
 
-    return await _steer(run_id, grant, json)
+    return await _act_on_run(run_id, grant, json)
 
 
 async def deny(
@@ -74,10 +110,9 @@ async def deny(
 ) -> int:
     """Deny an approval.
 
-    Parameters
-    ----------
-    comment
-        What the model is told. A plan or document is written again; with no comment, its run is cancelled.
+    Args:
+        comment: What the model is told. A plan or document is written again; with no comment, its run is
+            cancelled.
     """
 
     async def refuse(run: Run, state: RunState) -> None:
@@ -86,16 +121,14 @@ async def deny(
             raise UsageError(f"{question(asked)} {IN_DOUBT}")
         await run.answer(asked.approval_id, False, comment=comment)
 
-    return await _steer(run_id, refuse, json)
+    return await _act_on_run(run_id, refuse, json)
 
 
 async def follow_up(run_id: RunId, text: str, /, *, json: Json = False) -> int:
     """Send a follow-up.
 
-    Parameters
-    ----------
-    text
-        What to add or change. Steps that have not started are skipped, and the run plans again.
+    Args:
+        text: What to add or change. Steps that have not started are skipped, and the run plans again.
     """
     async with stored_runs() as log:
         run_id = await find_run(log, run_id)
@@ -104,7 +137,7 @@ async def follow_up(run_id: RunId, text: str, /, *, json: Json = False) -> int:
             await log.post(run_id, FollowUp(run_id=run_id, time=time.time(), content=content))
             say(SENT.format(run_id))
             return 0
-    return await _steer(run_id, lambda run, _: run.follow_up(text), json)
+    return await _act_on_run(run_id, lambda run, _: run.follow_up(text), json)
 
 
 async def cancel(run_id: RunId, /) -> None:
@@ -118,7 +151,7 @@ async def cancel(run_id: RunId, /) -> None:
     say(f"Cancelled. What was done is kept. To go on: planloom resume {run_id}")
 
 
-async def _steer(run_id: str, act: Callable[[Run, RunState], Awaitable[None]], json: bool) -> int:
+async def _act_on_run(run_id: str, act: Callable[[Run, RunState], Awaitable[None]], json: bool) -> int:
     past = await read_run(run_id)
     state = state_from(past)
     if state.done:
@@ -135,10 +168,26 @@ async def _steer(run_id: str, act: Callable[[Run, RunState], Awaitable[None]], j
 
 
 def _open_question(state: RunState, approval_id: str | None) -> Approval:
-    matching = [gate.request for id_, gate in state.approvals.open.items() if approval_id in (None, id_)]
+    matching = [
+        approval.request for id_, approval in state.approvals.open.items() if approval_id in (None, id_)
+    ]
     if len(matching) == 1:
         return matching[0]
     if not state.approvals.open:
         raise RunConflict(f"The run {state.run_id} is not waiting for an approval.")
-    listed = (f"\n  {id_}  {gate.request.subject}" for id_, gate in state.approvals.open.items())
+    listed = (f"\n  {id_}  {approval.request.subject}" for id_, approval in state.approvals.open.items())
     raise UsageError("Name one of the run's open approvals, after its id:" + "".join(listed))
+
+
+async def undo(run_id: RunId, /) -> int:
+    """Put back the files that a run changed. One that has changed since is left alone."""
+    async with Engine(tools=[]) as engine:
+        result = await engine.handle(await find_run(engine.log, run_id)).undo()
+    for verb, paths in (("Restored", result.restored), ("Removed", result.removed)):
+        for path in paths:
+            print(f"{verb} {one_line(path, 2000)}")
+    for path, reason in result.refused.items():
+        say(one_line(f"Left {path} as it is: {reason}.", 2000))
+    if not (result.restored or result.removed or result.refused):
+        say("There is nothing to undo.")
+    return Exit.NOT_ACHIEVED if result.refused else 0

@@ -1,1 +1,0 @@
-"""Asks the user, and reads what they type."""
