@@ -3,7 +3,7 @@
 import pytest
 
 from planloom import Engine, PlanloomError, tool
-from planloom.agent.session import as_it_is
+from planloom.agent.session import fixed_request
 from planloom.core import phases
 from planloom.core.events import Document, Phase, StepPlanned
 from planloom.core.messages import Message
@@ -20,7 +20,7 @@ from planloom.testing import ScriptedModel, call
 
 async def outline(session, work):
     request = Request([Message(role="user", content=f"Outline: {session.state.request()}")], "outline")
-    reply = await session.text(session.resources.roles["smart"], work, "outline", as_it_is(request))
+    reply = await session.text(session.resources.roles["smart"], work, "outline", fixed_request(request))
     session.record(Document(round=work.round, name="outline", path="outline.md", content=reply.text))
 
 

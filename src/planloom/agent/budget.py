@@ -1,4 +1,4 @@
-"""One budget for all the calls of a run: each is reserved before it is made."""
+"""Tracks a run's budget. Each call reserves its share before it is made."""
 
 from planloom.core.budget import exceeded, spent_message
 from planloom.core.events import ModelCall

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-from planloom.agent.middleware import repeats
 from planloom.agent.middleware.chains import call_tool, check_tool_call
-from planloom.agent.outcomes import Paused
+from planloom.agent.outcomes import Paused, StepFailed
 from planloom.agent.session import Session
 from planloom.agent.tool_call import Outcome, ToolCallContext
-from planloom.agent.transcript import REPORT_FAILURE
+from planloom.agent.transcript import REPORT_FAILURE, Transcript
+from planloom.core.effects import signature
 from planloom.core.messages import ToolCall
 from planloom.core.steps import StepState
 from planloom.errors import ToolError
@@ -22,6 +22,10 @@ from planloom.tools.schemas import schema_validator
 
 MAX_CALLS_A_TURN = 100
 NOT_ALONE = "Not taken: read the results of this turn's other calls. If the task still fails, call it alone."
+REPEATED = (
+    "Not run: you have made this very call twice, with the same outcome. Use what you have or try "
+    "something else. Repeating it again ends the step."
+)
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,7 @@ class Calls:
     ) -> None:
         self._session, self._step, self._tools, self._direct = session, step, tools, direct
         self.actions: dict[str, Action] = {}
-        self._cycles = repeats.Cycles(step, tools)
+        self._loops = LoopDetector(step, tools)
 
     async def run(self, calls: Sequence[ToolCall]) -> None:
         """Every call gets a result in the log, unless the step pauses or ends."""
@@ -64,8 +68,8 @@ class Calls:
             raise Paused("plan")  # the next plan, and no agent, decides what becomes of it
 
     async def _check(self, call: ToolCallContext, written: ToolCall) -> None:
-        if self._cycles.is_cycle(written):
-            raise ToolError(repeats.WARNING)
+        if self._loops.is_loop(written):
+            raise ToolError(REPEATED)
         if call.name == REPORT_FAILURE and call.name not in self._tools:
             raise ToolError(NOT_ALONE)
         if action := self.actions.get(call.name):
@@ -90,6 +94,43 @@ class Calls:
 
     def _refused(self, error: ToolError) -> Outcome:
         return Outcome(False, ToolOutput(self._session.resources.settings.redact(str(error))))
+
+
+class LoopDetector:
+    """Finds a step's calls that only repeat earlier ones."""
+
+    def __init__(self, step: StepState, tools: Mapping[str, Tool]) -> None:
+        self._transcript, self._tools = Transcript(step), tools
+        self._turns_read = 0
+        self._seen: set[str] = set()
+        self._outcomes: dict[str, list[str]] = {}
+
+    def is_loop(self, call: ToolCall) -> bool:
+        """True for a third identical call with the same outcome. Raises `StepFailed` for a fourth."""
+        known = max(len(self._transcript.update().turns) - 1, 0)  # only what the model knew when it asked
+        for earlier, result in self._transcript.made(self._turns_read, known):
+            made = _signature(earlier)
+            if (
+                made not in self._seen
+                and earlier.name in self._tools
+                and not self._tools[earlier.name].read_only
+            ):
+                self._outcomes.clear()  # something new has changed the world, so outcomes may differ now
+            self._seen.add(made)
+            pictures = "".join(image.sha256 for image in result.images)
+            self._outcomes.setdefault(made, []).append(result.content + pictures)
+        self._turns_read = known
+        outcomes = self._outcomes.get(_signature(call), []) if self._outcomes else []
+        if REPEATED in outcomes:
+            raise StepFailed(f"It kept repeating the same call of {call.name}.")
+        return len(outcomes) >= 2 and outcomes[-1] == outcomes[-2]
+
+
+def _signature(call: ToolCall) -> str:
+    try:
+        return signature(call.name, json.loads(call.arguments))
+    except (ValueError, RecursionError):
+        return call.name + call.arguments
 
 
 def _arguments(call: ToolCall) -> dict[str, Any]:

@@ -12,15 +12,16 @@ from planloom.store import Log, Writer
 
 
 class Journal:
-    """Our own events are applied at once, so that no decision waits for the disk; others' as they come."""
+    """Applies its own events at once, so no decision waits for the disk, and other writers' as they come."""
 
     def __init__(self, writer: Writer, state: RunState) -> None:
         self.writer, self.state = writer, state
+        self.put_content, self.content, self.flush = writer.put_content, writer.content, writer.flush
         self.failure: StoreError | None = None
         self.changed = asyncio.Event()
-        self.obey: Callable[[Command], None] = lambda command: None
+        self.on_command: Callable[[Command], None] = lambda command: None
         self._trace: Callable[[Event], None] | None = None
-        # With a list here, the answer reaches the state but not the log, so a resumed run writes it again.
+        # For `before_answer` hooks: answer events that are in the state, but not yet in the log
         self.held: list[Event] | None = None
         self._waiters: list[asyncio.Future[None]] = []
 
@@ -28,8 +29,10 @@ class Journal:
     def log(self) -> Log:
         return self.writer.log.of(self.state.options.owner)
 
-    def open(self, obey: Callable[[Command], None], trace: Callable[[Event], None] | None = None) -> None:
-        self.obey, self._trace = obey, trace
+    def open(
+        self, on_command: Callable[[Command], None], trace: Callable[[Event], None] | None = None
+    ) -> None:
+        self.on_command, self._trace = on_command, trace
         self.writer.listen(self.apply, self._fail)
 
     def stamped(self, event: Event) -> Event:
@@ -37,7 +40,7 @@ class Journal:
 
     def record(self, *events: Event) -> None:
         for event in map(self.stamped, events):
-            if self.held is not None and _is_of_the_answer(event):
+            if self.held is not None and _is_answer_event(event):
                 self.held.append(event)
             else:
                 self.writer.append(event)
@@ -55,7 +58,7 @@ class Journal:
 
     def apply(self, event: Event) -> None:
         for command in self.state.apply(event):
-            self.obey(command)
+            self.on_command(command)
         if self._trace:
             self._trace(event)
         if not isinstance(event, Answer | ModelCall):  # those decide nothing
@@ -64,16 +67,6 @@ class Journal:
             for waiter in waiters:
                 if not waiter.done():
                     waiter.set_result(None)
-
-    def put_content(self, data: bytes) -> str:
-        """Stores bytes with the run, no later than the next event, and returns their hash."""
-        return self.writer.put_content(data)
-
-    async def content(self, sha256: str) -> bytes:
-        return await self.writer.content(sha256)
-
-    async def flush(self, *, durable: bool = False) -> None:
-        await self.writer.flush(durable=durable)
 
     async def until(self, condition: Callable[[], object]) -> None:
         while not condition():
@@ -85,7 +78,7 @@ class Journal:
         self.changed.set()
 
 
-def _is_of_the_answer(event: Event) -> bool:
+def _is_answer_event(event: Event) -> bool:
     return isinstance(event, Answer) or (
         isinstance(event, Phase) and (event.name, event.status) == ("answering", "done")
     )

@@ -3,14 +3,19 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from planloom.agent import context_guard as guard
-from planloom.agent import giving_up
+from planloom.agent import compaction, giving_up
 from planloom.agent.calls import Action, Calls
-from planloom.agent.outcomes import StepFailed, dispensable
-from planloom.agent.paging import paging_action
-from planloom.agent.pictures import MAX_IMAGES_A_REQUEST
+from planloom.agent.images import MAX_IMAGES_A_REQUEST
+from planloom.agent.outcomes import StepFailed, optional_call
+from planloom.agent.paging import READ_RESULT, paging_action
 from planloom.agent.prose_calls import KEEP_REPLY, PROSE, unmade_calls
-from planloom.agent.selection import definition, more_tools_action, offered_at_first, select_tools
+from planloom.agent.selection import (
+    definition,
+    more_tools_action,
+    more_tools_schema,
+    offered_at_first,
+    select_tools,
+)
 from planloom.agent.session import NO_LISTENER, Session
 from planloom.agent.transcript import Transcript
 from planloom.core.events import StepNote
@@ -18,6 +23,7 @@ from planloom.core.messages import Message, Reply
 from planloom.core.state import with_follow_ups
 from planloom.core.steps import StepState
 from planloom.models.protocol import Listener, ModelError, Request, Schema
+from planloom.models.roles import Role
 from planloom.models.tokens import estimate_tokens, request_tokens
 from planloom.tools.base import Tool
 
@@ -52,14 +58,12 @@ class Agent:
         self._session, self._step, self._config = session, step, config
         self._role = session.resources.roles[step.role]
         self._calls = Calls(session, step, config.tools)
-        self._transcript = Transcript(step, checks=config.checks_result)
-        self._first_messages: dict[int, FirstMessages] = {}
-        self._spaces: dict[int, int] = {}
-        self._first_tools = offered_at_first(session, step, config.tools)
+        self._builder = RequestBuilder(session, self._role, config, step)
+        self._transcript = self._builder.transcript
 
     async def run(self) -> str:
         """The step's result. Raises `StepFailed` or `Paused`."""
-        if self._first_tools is None and self._transcript.update().tools is None:
+        if self._builder.first_tools is None and self._transcript.update().tools is None:
             await select_tools(self._session, self._step, self._config.tools)
         while True:
             transcript = self._transcript.update()
@@ -76,19 +80,15 @@ class Agent:
                     f"It had not finished after {self._config.max_turns} turns, which is its limit."
                 )
             elif calls := transcript.unanswered():
-                self._calls.actions = self._actions(paging=True)
+                self._calls.actions = self._actions()
                 await self._calls.run(calls)
             elif transcript.sent_back():
-                with dispensable():
+                with optional_call():
                     await self._take_turn()
                     continue
                 return await self._reviewed(transcript.result(), False) or ""  # the first result stands
             else:
                 await self._take_turn()
-
-    async def first_request(self) -> Request | None:
-        """None if tools must be selected first."""
-        return None if self._first_tools is None else await self._request()
 
     async def _conclude(self, transcript: Transcript, reply: Reply, turn_left: bool) -> str | None:
         """The result if this reply ends the step; otherwise the model is told why it does not."""
@@ -134,55 +134,78 @@ class Agent:
             listener.restart()
 
     async def _request(self) -> Request:
-        room = self._session.room(self._role)
-        space = self._space(room)
-        if room not in self._first_messages:
+        """Compacts the transcript until the request fits."""
+        builder = self._builder
+        while True:
+            request, token_budget = await builder.build(), self._session.token_budget(self._role)
+            if request_tokens(request) <= token_budget and len(request.images) <= MAX_IMAGES_A_REQUEST:
+                return request
+            first, _ = await builder.first_messages()
+            if not await compaction.compact(
+                self._session, self._step, self._transcript, first, builder.space
+            ):
+                return request
+
+    def _actions(self) -> dict[str, Action]:
+        session, step, tools, builder = self._session, self._step, self._config.tools, self._builder
+        actions = [
+            *self._config.actions,
+            paging_action(session, step, lambda: int(builder.space * compaction.TURN * 0.9)),
+        ]
+        if len(builder.offered()) < len(tools):
+            actions.append(more_tools_action(session, step, tools, builder.offered))
+        return {action.schema.name: action for action in actions if action.schema.name not in tools}
+
+
+class RequestBuilder:
+    """Builds the request for an agent's next turn. With no step yet, that is its first turn."""
+
+    def __init__(
+        self, session: Session, role: Role, config: AgentConfig, step: StepState | None = None
+    ) -> None:
+        self._session, self._role, self._config, self._step = session, role, config, step
+        self.transcript = Transcript(step, checks=config.checks_result)
+        self.first_tools = offered_at_first(session, role, step, config.tools)
+        self._first_messages: dict[int, FirstMessages] = {}
+        self._spaces: dict[int, int] = {}
+
+    async def build(self) -> Request:
+        first, was_cut = await self.first_messages()
+        messages = self.transcript.update().messages(first, int(self.space * compaction.TURN))
+        return Request(messages, tools=self._schemas(was_cut or self.transcript.was_cut))
+
+    async def first_messages(self) -> FirstMessages:
+        if (space := self.space) not in self._first_messages:
             own = "".join(f"\n\n{text}" for text in self._config.instructions)
-            tokens = int(space * guard.FIRST_MESSAGES) - estimate_tokens(own)
+            tokens = int(space * compaction.FIRST_MESSAGES) - estimate_tokens(own)
             (system, *rest), was_cut = await self._config.first_messages(tokens)
-            self._first_messages[room] = (
+            self._first_messages[space] = (
                 [Message(role="system", content=system.content + own), *rest],
                 was_cut,
             )
-        first, was_cut = self._first_messages[room]
-        while True:
-            transcript = self._transcript.update()
-            messages = transcript.messages(first, int(space * guard.TURN))
-            request = Request(messages, tools=self._on_offer(was_cut or transcript.was_cut))
-            if request_tokens(request) <= room and len(request.images) <= MAX_IMAGES_A_REQUEST:
-                return request
-            if not await guard.compact(self._session, self._step, transcript, first, space):
-                return request
+        return self._first_messages[space]
 
-    def _space(self, room: int) -> int:
+    @property
+    def space(self) -> int:
         """What the tools' schemas leave for messages. It is settled once, so that a transcript only grows."""
-        if room not in self._spaces:
-            schemas = request_tokens(Request([], tools=self._on_offer(paging=True)))
-            self._spaces[room] = max(room - schemas, room // 4)
-        return self._spaces[room]
+        if (token_budget := self._session.token_budget(self._role)) not in self._spaces:
+            schemas = request_tokens(Request([], tools=self._schemas(paging=True)))
+            self._spaces[token_budget] = max(token_budget - schemas, token_budget // 4)
+        return self._spaces[token_budget]
 
-    def _page_tokens(self) -> int:
-        return int(self._space(self._session.room(self._role)) * guard.TURN * 0.9)
-
-    def _offered(self) -> list[str]:
-        chosen = self._transcript.update().tools
-        names = self._first_tools if chosen is None else chosen
+    def offered(self) -> list[str]:
+        chosen = self.transcript.update().tools
+        names = self.first_tools if chosen is None else chosen
         return [name for name in names or () if name in self._config.tools]
 
-    def _on_offer(self, paging: bool) -> list[Schema]:
+    def _schemas(self, paging: bool) -> list[Schema]:
         """`read_result` comes only with something to read, since every turn pays for every tool."""
-        tools = self._config.tools
+        tools, offered = self._config.tools, self.offered()
         # A small model fills every parameter that it sees, so it gets the optional ones once it needs them.
-        brief = self._role.small and all(result.whole for result in self._step.tool_results())
-        schemas = [definition(tools[name], brief) for name in self._offered()]
-        actions = self._actions(paging or bool(self._session.memory.turns))
-        schemas += [KEEP_REPLY] if self._transcript.notes("prose") else []
-        return [*schemas, *(action.schema for action in actions.values()), giving_up.SCHEMA]
-
-    def _actions(self, paging: bool) -> dict[str, Action]:
-        actions, tools = list(self._config.actions), self._config.tools
-        if len(self._offered()) < len(tools):
-            actions.append(more_tools_action(self._session, self._step, tools, self._offered))
-        if paging:
-            actions.append(paging_action(self._session, self._step, self._page_tokens))
-        return {action.schema.name: action for action in actions if action.schema.name not in tools}
+        brief = self._role.small and all(r.whole for r in (self._step.tool_results() if self._step else ()))
+        schemas = [definition(tools[name], brief) for name in offered]
+        schemas += [KEEP_REPLY] if self.transcript.notes("prose") else []
+        actions = [action.schema for action in self._config.actions]
+        actions += [more_tools_schema(tools, offered)] if len(offered) < len(tools) else []
+        actions += [READ_RESULT] if paging or self._session.memory.turns else []
+        return [*schemas, *(each for each in actions if each.name not in tools), giving_up.SCHEMA]

@@ -1,4 +1,4 @@
-"""What a run knows of its conversation: the earlier turns, and the files and results of their work."""
+"""Conversation memory: the earlier turns, and the files and results that they made."""
 
 import os
 from collections.abc import Container, Iterable, Sequence
@@ -22,7 +22,7 @@ class Memory:
     unchanged: frozenset[str] = frozenset()  # those created that nobody else has changed since
 
     def own_files(self, written_now: Container[str]) -> frozenset[str]:
-        """Those that a run may change with no gate."""
+        """Those that a run may change without approval."""
         return self.unchanged | {name for name in self.created if name in written_now}
 
     def work(self) -> str:

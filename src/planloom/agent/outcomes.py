@@ -1,4 +1,4 @@
-"""The ways in which a step's work ends other than with a result."""
+"""The exceptions that end a step or a run without a result."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,7 +26,7 @@ class Paused(Exception):
 
 
 @contextmanager
-def dispensable() -> Iterator[None]:
+def optional_call() -> Iterator[None]:
     """For a model call that the run can do without. A refused key or a spent budget still ends it."""
     try:
         yield

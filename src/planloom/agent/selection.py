@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from planloom.agent.calls import Action
-from planloom.agent.outcomes import dispensable
+from planloom.agent.outcomes import optional_call
 from planloom.agent.prompting import prompt
 from planloom.agent.schemas import TEXTS, Text, schema_of
 from planloom.agent.session import Session
@@ -14,6 +14,7 @@ from planloom.core.messages import Frozen
 from planloom.core.steps import StepState
 from planloom.errors import ToolError
 from planloom.models.protocol import Request, Schema
+from planloom.models.roles import Role
 from planloom.tools.base import Tool
 
 MOST_TOOLS = 12
@@ -26,16 +27,18 @@ class Selection(Frozen):
     tools: list[Text]
 
 
-def offered_at_first(session: Session, step: StepState, tools: Mapping[str, Tool]) -> tuple[str, ...] | None:
+def offered_at_first(
+    session: Session, role: Role, step: StepState | None, tools: Mapping[str, Tool]
+) -> tuple[str, ...] | None:
     """None if there are so many that a model must choose."""
-    planned = step.spec.offered_tools
+    planned = step.spec.offered_tools if step else None
     if planned is not None and (not planned or tools.keys() & planned):
         wanted = {*planned, *_always(session, step)}
         return tuple(n for n, tool in tools.items() if n in wanted or (tool.pinned and not tool.builtin))
     # Built-in tools do not count, so that an ordinary run never pays for a selection.
     if sum(not tool.builtin for tool in tools.values()) > MOST_TOOLS:
         return None
-    if not session.resources.roles[step.role].small:
+    if not role.small:
         return tuple(tools)
     wanted = {*BASIC_TOOLS, *_always(session, step)}
     return tuple(name for name, tool in tools.items() if name in wanted or not tool.builtin)
@@ -49,8 +52,9 @@ def definition(tool: Tool, brief: bool) -> Schema:
     return Schema(tool.name, tool.description, parameters)
 
 
-def _always(session: Session, step: StepState) -> set[str | None]:
-    return {step.spec.tool_hint, *(("read_skill", "web_search") if session.state.domain else ())}
+def _always(session: Session, step: StepState | None) -> set[str | None]:
+    for_domain = ("read_skill", "web_search") if session.state.domain else ()
+    return {step.spec.tool_hint if step else None, *for_domain}
 
 
 async def select_tools(session: Session, step: StepState, tools: Mapping[str, Tool]) -> None:
@@ -68,7 +72,7 @@ async def select_tools(session: Session, step: StepState, tools: Mapping[str, To
         return truncate_to_fit(render, [_summary(tool) for tool in tools.values()], room, mark=lambda *_: "…")
 
     offered = tuple(tools)
-    with dispensable():
+    with optional_call():
         role = session.resources.roles[step.role]
         chosen = (await session.value(role, step.work, "selection", build, Selection.model_validate)).tools
         if not chosen or any(name in chosen for name in tools):
@@ -92,10 +96,14 @@ def more_tools_action(
         )
         return f"You can now call: {', '.join(arguments['names'])}."
 
+    return Action(more_tools_schema(tools, offered()), add)
+
+
+def more_tools_schema(tools: Mapping[str, Tool], offered: Sequence[str]) -> Schema:
     description = "More tools exist. Give no names to list them, or names to add them to yours."
-    if len(left := tools.keys() - set(offered())) <= NAMED_TOOLS:
+    if len(left := tools.keys() - set(offered)) <= NAMED_TOOLS:
         description = f"Get more tools: {', '.join(name for name in tools if name in left)}."
-    return Action(schema_of("request_tools", description, names=TEXTS), add)
+    return schema_of("request_tools", description, names=TEXTS)
 
 
 def _summary(tool: Tool) -> str:

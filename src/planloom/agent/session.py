@@ -32,9 +32,9 @@ SMALL_WINDOW = 8000  # tokens
 NO_LISTENER = Listener()
 
 
-def as_it_is(request: Request) -> Build:
+def fixed_request(request: Request) -> Build:
     """For a request that has nothing to cut."""
-    return lambda room: request
+    return lambda _: request
 
 
 @dataclass(frozen=True)
@@ -80,10 +80,10 @@ class Session:
     finishing: set[asyncio.Task[Any]] = field(default_factory=set)  # cancelled, but their sync tools run on
     closing: bool = False  # the process is shutting down, so nothing new may start
     remote_steps: bool = False  # steps run in other processes
-    memory: Memory = field(default_factory=Memory)  # empty until `recall`
+    memory: Memory = field(default_factory=Memory)  # empty until `load_memory`
     _shared: dict[object, Any] = field(default_factory=dict)
     _locks: dict[str, asyncio.Lock] = field(default_factory=dict)
-    _rooms: dict[str, int] = field(default_factory=dict)
+    _token_budgets: dict[str, int] = field(default_factory=dict)
 
     @property
     def state(self) -> RunState:
@@ -105,7 +105,7 @@ class Session:
         value: T = self._shared[name]
         return value
 
-    async def recall(self) -> Memory:
+    async def load_memory(self) -> Memory:
         """Reads the conversation from the store."""
         state = self.state
 
@@ -129,9 +129,9 @@ class Session:
         if self.closing or self.state.lifecycle.cancelled or (task and task.cancelling()):
             raise asyncio.CancelledError
 
-    def room(self, role: Role) -> int:
+    def token_budget(self, role: Role) -> int:
         """The tokens that a prompt may have, less a margin for the error of our estimates."""
-        return min(role.budget * 9 // 10, self._rooms.get(role.name, role.budget))
+        return min(role.budget * 9 // 10, self._token_budgets.get(role.name, role.budget))
 
     def asker(self, role: Role, work: Work, name: str) -> Ask:
         """Returns a function that calls the model through the middleware. `name` is unique within `work`."""
@@ -151,22 +151,22 @@ class Session:
         """After "context too long". There are few more tries, so with no stated limit the cut is deep."""
         size = request_tokens(request)
         window = error.window if isinstance(error, Overflow) else None
-        room = min(size, window) * 6 // 10 if window else size // 4
+        token_budget = min(size, window) * 6 // 10 if window else size // 4
         least = MIN_PROMPT_TOKENS + request_tokens(Request([], tools=request.tools))
-        self._rooms[role.name] = min(max(room, least), self.room(role))
+        self._token_budgets[role.name] = min(max(token_budget, least), self.token_budget(role))
 
     async def within_window(self, role: Role, build: Build, send: Callable[[Request], Awaitable[T]]) -> T:
-        request = build(self.room(role))
+        request = build(self.token_budget(role))
         try:
             return await send(request)
         except ModelError as error:
             if error.kind != "overflow":
                 raise
-            room = self.room(role)
+            token_budget = self.token_budget(role)
             self.shrink(role, request, error)
-        if SMALL_WINDOW < self.room(role) < room:  # the real window may be smaller still
+        if SMALL_WINDOW < self.token_budget(role) < token_budget:  # the real window may be smaller still
             return await self.within_window(role, build, send)
-        return await send(build(self.room(role)))
+        return await send(build(self.token_budget(role)))
 
     async def text(
         self, role: Role, work: Work, name: str, build: Build, listener: Listener = NO_LISTENER

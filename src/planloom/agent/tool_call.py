@@ -1,4 +1,4 @@
-"""One tool call on its way through the middleware, and the approvals that it can ask the user for."""
+"""The context of one tool call in the middleware, with the approvals that it can ask the user for."""
 
 import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -134,8 +134,8 @@ class ToolCallContext:
 
     def asked(self, kind: str, number: int = 0) -> ApprovalState | None:
         """The approval of this kind and number, if the call has asked for it."""
-        gates = self.session.state.approvals.all
-        return gates.get(self._approval_id(kind, number)) if gates else None
+        approvals = self.session.state.approvals.all
+        return approvals.get(self._approval_id(kind, number)) if approvals else None
 
     def ask(self, kind: Literal["tool", "in_doubt"], number: int = 0, **more: Any) -> ApprovalState:
         """Requests an approval, unless the log has that request already."""
@@ -148,10 +148,10 @@ class ToolCallContext:
 
     def answer_to(self, kind: Literal["tool", "in_doubt"], number: int = 0) -> Approval:
         """Requests an approval, and pauses the step until it is answered."""
-        gate = self.ask(kind, number)
-        if not gate.answer:
-            raise Paused("approval", gate.request.approval_id)
-        return gate.answer
+        approval = self.ask(kind, number)
+        if not approval.answer:
+            raise Paused("approval", approval.request.approval_id)
+        return approval.answer
 
     def _reply_to(self, question: str, choices: Sequence[str]) -> str:
         """For `ToolContext.ask`. A call that begins again finds the replies to its questions in the log."""
@@ -161,27 +161,31 @@ class ToolCallContext:
         if id_ not in state.approvals.all:
             about = {"call_id": self.id, "choices": tuple(map(redact, choices))}
             self._request(approval_id=id_, kind="question", subject=redact(question), **about)
-        gate = state.approvals.all[id_]
-        if not gate.answer and state.approvals.policy != "ask":
-            self.session.record(gate.answered(False))  # at once, so that the tool need not begin again
-        if not gate.answer:
+        approval = state.approvals.all[id_]
+        if not approval.answer and state.approvals.policy != "ask":
+            self.session.record(approval.answered(False))  # at once, so that the tool need not begin again
+        if not approval.answer:
             raise AwaitsReply(id_)
-        if gate.answer.withdrawn:
+        if approval.answer.withdrawn:
             raise ToolError("The user has sent a follow-up instead of a reply.")
-        if not gate.answer.comment:
+        if not approval.answer.comment:
             raise ToolError(NO_REPLY)
-        return gate.answer.comment
+        return approval.answer.comment
 
     def _with_comments(self, output: ToolOutput) -> ToolOutput:
         """Adds what the user said in granting the call."""
         if not self.session.state.approvals.remarks:
             return output
-        gates = [
+        approvals = [
             self.approval,
             self.asked("tool", 1),
             *(self.asked("in_doubt", n) for n in range(self.tries + 1)),
         ]
-        said = [gate.answer.comment for gate in gates if gate and gate.granted and gate.answer]
+        said = [
+            approval.answer.comment
+            for approval in approvals
+            if approval and approval.granted and approval.answer
+        ]
         new = [
             line for comment in said if comment and (line := f"[The user says: {comment}]") not in output.note
         ]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Self
 
-from planloom.agent import pictures
+from planloom.agent.images import count_fitting, omitted_note
 from planloom.agent.truncation import cut
 from planloom.core.events import ModelCall, StepNote, ToolResult
 from planloom.core.messages import Message, Reply, ToolCall
@@ -37,13 +37,13 @@ Block = Turn | StepNote  # the unit of compaction, so that a call is never parte
 
 
 class Transcript:
-    def __init__(self, step: StepState, *, checks: bool = False) -> None:
+    def __init__(self, step: StepState | None, *, checks: bool = False) -> None:
         self.blocks: list[Block] = []
         self.turns: list[Turn] = []
         self.summary: StepNote | None = None
         self.tools: tuple[str, ...] | None = None  # those chosen for the step, if it had too many
         self.was_cut = False
-        self._journal, self._checks = step.journal, checks
+        self._journal, self._checks = step.journal if step else [], checks
         self._read = self._tool_turns = self._shown = 0
         self._messages = Measured()
         self._basis: tuple[list[Message], int, StepNote | None] | None = None
@@ -136,13 +136,13 @@ class Transcript:
             return f"[Cut from {start:,} to {end:,} of {length:,} characters; {rest} gives that.]"
 
         images = [image for result in results for image in result.images]
-        left = pictures.fitting(images, int(tokens * PICTURE_SHARE))
+        left = count_fitting(images, int(tokens * PICTURE_SHARE))
         tokens = max(tokens - sum(map(image_tokens, images[:left])), int(tokens * (1 - PICTURE_SHARE)))
         texts = cut([r.content if r.ok else f"Error: {r.content}" for r in results], tokens=tokens, mark=mark)
         shown = []
         for index, result in enumerate(results):
             shown.append(result.images[:left])
-            texts[index] += pictures.left_out(result.images[left:]) if result.images[left:] else ""
+            texts[index] += omitted_note(result.images[left:]) if result.images[left:] else ""
             left -= len(shown[-1])
         if block.reminds and texts:
             texts[-1] += CHECK

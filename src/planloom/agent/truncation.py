@@ -1,4 +1,4 @@
-"""Makes texts fit a prompt. The room is shared out, so that one long text cannot push out another."""
+"""Truncates texts to fit a prompt. Each gets a fair share, so one long text cannot push out another."""
 
 from collections.abc import Callable, Sequence
 
@@ -74,14 +74,14 @@ def _ends(text: str, chars: int) -> tuple[str, str]:
 def truncate_to_fit(
     render: Callable[[list[str]], Request],
     texts: Sequence[str],
-    room: int,
+    token_budget: int,
     *,
     chars: Sequence[int] | None = None,
     mark: Mark = plain_mark,
 ) -> Request:
-    """The request with its texts cut to fit the room. Nothing else in it is ever cut."""
+    """The request with its texts cut to fit the token budget. Nothing else in it is ever cut."""
     request = render(cut(texts, chars=chars, mark=mark))
-    if request_tokens(request) <= room:
+    if request_tokens(request) <= token_budget:
         return request
     frame = request_tokens(render([""] * len(texts)))
-    return render(cut(texts, tokens=room - frame, chars=chars, mark=mark))
+    return render(cut(texts, tokens=token_budget - frame, chars=chars, mark=mark))

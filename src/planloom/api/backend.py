@@ -1,4 +1,4 @@
-"""The engine's resources: settings, models, tools, the log, and the host that runs are executed on."""
+"""The engine's resources: settings, models, tools, the log, and the runner that runs are executed on."""
 
 import asyncio
 import copy
@@ -11,7 +11,6 @@ from typing import Any, Self
 from weakref import WeakValueDictionary
 
 from planloom.agent.hooks import HookChain, Hooks
-from planloom.agent.middleware.hedging import is_serial
 from planloom.agent.middleware.owner_limits import OwnerLimits
 from planloom.agent.session import Resources
 from planloom.api.owners import Workspaces, checked_owner
@@ -23,7 +22,7 @@ from planloom.core.options import Budget, Options, Rules
 from planloom.errors import MissingExtra, UsageError
 from planloom.models.protocol import ModelLike, Progress
 from planloom.models.roles import Roles
-from planloom.runtime.host import Host, LocalHost
+from planloom.runtime.runner import LocalRunner, Runner
 from planloom.store import Log, open_log
 from planloom.tools.base import Tool
 
@@ -35,14 +34,14 @@ class Services:
     """What an engine keeps for each event loop."""
 
     log: Log
-    host: Host
+    runner: Runner
     # Cancel callbacks of the runs that stop when their caller disconnects
     bound: set[Callable[[], Awaitable[None]]] = field(default_factory=set)
     admitting: WeakValueDictionary[str, asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
     async def aclose(self) -> None:
         await asyncio.gather(*(cancel() for cancel in self.bound), return_exceptions=True)
-        await self.host.aclose()
+        await self.runner.aclose()
         await self.log.aclose()
 
 
@@ -74,7 +73,7 @@ class Backend:
         self._rules = self.settings.read(Rules)
         general = {} if model is None else {"general": model}
         self.roles = Roles(self.settings, {**(models or {}), **general}, progress)
-        if self._rules.dag_eager_answer is None and is_serial(self.roles["smart"]):
+        if self._rules.dag_eager_answer is None and self.roles["smart"].serial:
             self._rules = self._rules.model_copy(update={"dag_eager_answer": False})
         self._tools = Toolbox(self.settings, self.workspace, tools, extra_tools, mcp)
         self._services = PerLoop(self._open, Services.aclose)
@@ -133,8 +132,8 @@ class Backend:
             yield
 
     @property
-    def host(self) -> Host:
-        return self._services.get().host
+    def runner(self) -> Runner:
+        return self._services.get().runner
 
     async def toolbox(self, options: Options | None = None) -> dict[str, Tool]:
         """This engine's tools, or those that a stored run would find here."""
@@ -191,12 +190,12 @@ class Backend:
     def _open(self) -> Services:
         log = open_log(self.settings)
         if not self.settings.get("PLANLOOM_TEMPORAL_ADDRESS"):
-            return Services(log, LocalHost(log, self.contexts.forget))
+            return Services(log, LocalRunner(log, self.contexts.forget))
         try:
-            from planloom.runtime.cluster import TemporalHost
+            from planloom.runtime.cluster.runner import TemporalRunner
         except ImportError:
             raise MissingExtra("PLANLOOM_TEMPORAL_ADDRESS", "cluster") from None
-        return Services(log, TemporalHost(log, self.settings, takes_contexts=self.contexts.portable))
+        return Services(log, TemporalRunner(log, self.settings, takes_contexts=self.contexts.portable))
 
 
 def _folder(workspace: str | PathLike[str] | None) -> Path:

@@ -164,7 +164,7 @@ class Engine(Backend):
                 update={"tools": tuple(tools), "models": self.model_names() if needs_model else {}}
             ),
         )
-        started = earlier.in_its_place(started) if earlier else started
+        started = earlier.with_original_history(started) if earlier else started
         types = self.output_types.of_steps(earlier.state.run_id) if earlier and not given_plan else {}
         self.output_types.keep_steps(started.run_id, {**types, **step_types(plan)})
         run = self.handle(started.run_id)
@@ -176,7 +176,7 @@ class Engine(Backend):
         routed, kept = (earlier.routing(mode), earlier.content) if earlier else ([], [])
         async with self.admission():
             self.contexts.keep(run.id, resources.context)
-            await self.host.start(started, [*routed, *told], resources, [*attached.content, *kept])
+            await self.runner.start(started, [*routed, *told], resources, [*attached.content, *kept])
         return run
 
     async def stored(self, run: Run) -> Run:

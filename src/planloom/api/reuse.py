@@ -1,4 +1,4 @@
-"""Sets a run up to reuse an earlier one."""
+"""Reads the earlier run for `reuse=`, and derives the new run's arguments and cache from it."""
 
 import asyncio
 from collections.abc import Iterable
@@ -47,7 +47,7 @@ class EarlierRun:
         in_doubt = options.in_doubt | self.state.effects.in_doubt(self.state.run_id)
         return options.model_copy(update={"reuse": reuse, "in_doubt": in_doubt})
 
-    def in_its_place(self, started: RunStarted) -> RunStarted:
+    def with_original_history(self, started: RunStarted) -> RunStarted:
         """A turn that is run again gets the history that it had, or all of its requests would differ."""
         state, reuse = self.state, started.options.reuse
         same = (started.conversation_id, started.goal) == (state.conversation_id, state.request())

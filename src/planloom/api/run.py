@@ -39,7 +39,7 @@ from planloom.core.state import RunState
 from planloom.errors import RunConflict, UsageError
 from planloom.modes import state_from
 from planloom.runtime.documents import as_on_disk
-from planloom.runtime.host import LocalHost
+from planloom.runtime.runner import LocalRunner
 from planloom.tools.files.workspace import Workspace
 
 OWNER_CHECK_SECONDS = 1
@@ -66,7 +66,7 @@ class Run:
     async def result(self) -> RunResult:
         """Waits until the run is done, waits for the user itself, or has lost its process."""
         await self._backend.log.owner_of(self.id)  # another owner's run is not waited for
-        state = await self._backend.host.settled(self.id)
+        state = await self._backend.runner.settled(self.id)
         state = state or await self.state((await self._backend.log.stopped(self.id)).last_seq)
         known = self._resources or self._backend.bare_resources()
         output_type = known.output_type or self._backend.output_types.find(state.options)
@@ -143,7 +143,7 @@ class Run:
         await self._post(CancelRequested())
         while True:  # again if the process that drives it dies first
             await self._wake(self._backend.bare_resources())
-            await self._backend.host.settled(self.id)
+            await self._backend.runner.settled(self.id)
             status = (await self._backend.log.stopped(self.id)).status
             if status not in ("waiting", "interrupted") or not (await self.state()).lifecycle.cancelled:
                 return
@@ -174,10 +174,10 @@ class Run:
             first.append(Notice(message=MOVED.format(state.options.workspace, resources.workspace)))
         if state.done or not replies:
             async with self._backend.admission():
-                return await self._backend.host.wake(self.id, resources, [*first, *replies])
+                return await self._backend.runner.wake(self.id, resources, [*first, *replies])
         await self._post(replies[0], state.lifecycle.seq)
         with suppress(RunConflict):  # whoever drives it has the reply
-            await self._backend.host.wake(self.id, resources, first)
+            await self._backend.runner.wake(self.id, resources, first)
         return state.lifecycle.seq
 
     async def plan(self) -> Plan:
@@ -210,7 +210,7 @@ class Run:
 
     @property
     def driven_here(self) -> bool:
-        return self.id in self._backend.host.running
+        return self.id in self._backend.runner.running
 
     async def orphaned(self) -> None:
         """Returns once the run has lost its process, and no other has taken it up."""
@@ -234,7 +234,7 @@ class Run:
         if context is None and self._resources:
             context = self._resources.context
         resources = await backend.resources_for(self.id, state.options, context)
-        if not isinstance(backend.host, LocalHost):  # workers bring their own
+        if not isinstance(backend.runner, LocalRunner):  # workers bring their own
             resources = replace(resources, context=context)
         elif context is not None:
             backend.contexts.keep(self.id, context)
@@ -314,11 +314,11 @@ class Run:
             await self._load_resources_if_stopped()
         except UsageError as error:
             raise UsageError(f"That is recorded, but the run cannot go on in this process. {error}") from None
-        if self._resources or not isinstance(self._backend.host, LocalHost):  # workers bring their own
+        if self._resources or not isinstance(self._backend.runner, LocalRunner):  # workers bring their own
             await self._wake(self._resources or self._backend.bare_resources())
 
     async def _load_resources_if_stopped(self) -> None:
-        if self._resources or not isinstance(self._backend.host, LocalHost):
+        if self._resources or not isinstance(self._backend.runner, LocalRunner):
             return
         if (await self._backend.log.summary(self.id)).status in ("waiting", "interrupted"):
             await self._load_resources(await self.state(), {})
@@ -328,7 +328,7 @@ class Run:
 
     async def _wake(self, resources: Resources) -> None:
         with suppress(RunConflict):
-            await self._backend.host.wake(self.id, resources)
+            await self._backend.runner.wake(self.id, resources)
 
 
 def _is_user_input(event: Event) -> bool:

@@ -97,6 +97,11 @@ class Role:
         return self.config.provider.local or self.config.provider is ANY_SERVER
 
     @property
+    def serial(self) -> bool:
+        """Whether the model takes one request at a time, so that a speculative call would hold up others."""
+        return self.config.options.max_requests == 1 or self.config.provider.adapter == "embedded"
+
+    @property
     def native_tools(self) -> bool:
         wanted = self.config.options.native_tools and self._declared("native_tools") is not False
         return wanted and "tools" not in self.unsupported and not self.constrains_turns

@@ -1,1 +1,1 @@
-"""Carries out what the core decides, and reports what happened as events."""
+"""Runs the core's decisions as asyncio tasks, in one process or on Temporal workers."""

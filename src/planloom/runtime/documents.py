@@ -1,4 +1,4 @@
-"""Keeps a run's documents as files in the workspace. The log stays the record of them."""
+"""Writes the documents of `plan` and `spec` runs to the workspace. The log keeps the master copy."""
 
 import os
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""Drives a run until it ends or waits: records what the core decides, and owns the tasks that it begins."""
+"""The main loop of one run: records the events that the core decides on, and runs its work as tasks."""
 
 import asyncio
 import logging
@@ -34,7 +34,7 @@ class Driver:
         resources: Resources,
         *,
         tracker: BudgetTracker | None = None,
-        place_step: Stage | None = None,  # has a step done elsewhere; its events come through the log
+        dispatch_step: Stage | None = None,  # runs a step elsewhere; its events come through the log
     ) -> None:
         self.state, self.journal = state, Journal(writer, state)
         self.session = Session(
@@ -42,9 +42,9 @@ class Driver:
             self.journal,
             tracker or BudgetTracker(state),
             call_model,
-            remote_steps=bool(place_step),
+            remote_steps=bool(dispatch_step),
         )
-        self._place_step = place_step
+        self._dispatch_step = dispatch_step
         self.journal.held = [] if resources.hooks.has("before_answer") else None
         self._documents = DocumentFiles(self.session)
         self._current: dict[Work, asyncio.Task[None]] = {}
@@ -54,18 +54,18 @@ class Driver:
         self.finished = False  # it has committed the run's `done`
 
     async def drive(self) -> Done | RunWaiting | None:
-        """None if `leave` was called. That, or cancelling this, leaves the run interrupted."""
-        self.journal.open(self._obey, tracer_for(self.state))
+        """None if `suspend` was called. That, or cancelling this, leaves the run interrupted."""
+        self.journal.open(self._execute, tracer_for(self.state))
         self._documents.write_changed()
         limit, loop = self.state.budget.max_seconds, asyncio.get_running_loop()
-        clock = loop.call_later(limit - self.state.lifecycle.elapsed, self._out_of_time) if limit else None
+        timer = loop.call_later(limit - self.state.lifecycle.elapsed, self._out_of_time) if limit else None
         try:
             while await self._work_until_ending():
                 await self._stop_tasks()
                 if turns := self.session.memory.turns:  # its requests quote them, and one may be gone by now
                     await self.journal.log.forget_deleted(self.state.run_id, turns)
                 if ending := self._decide():  # again, now that the stopped calls' usage is in
-                    stamped = self.journal.stamped(await self._checked(ending))
+                    stamped = self.journal.stamped(await self._apply_answer_hooks(ending))
                     assert isinstance(stamped, Done | RunWaiting)
                     if await self.journal.writer.finish(stamped):  # refused if a follow-up has just come
                         self.journal.apply(stamped)
@@ -73,8 +73,8 @@ class Driver:
                         return stamped
             return None
         finally:
-            if clock:
-                clock.cancel()
+            if timer:
+                timer.cancel()
             try:
                 await self._stop_tasks()
             finally:
@@ -83,7 +83,7 @@ class Driver:
     async def drive_step(self, work: Work) -> None:
         """Does one step of a run that is driven elsewhere, until that step ends or pauses."""
         self._only = work
-        self.journal.open(self._obey)  # the run's own driver traces these events
+        self.journal.open(self._execute)  # the run's own driver traces these events
         try:
             self._begin_open_work()
             while work in self._current and self._tasks and not self.state.lifecycle.must_stop:
@@ -96,14 +96,14 @@ class Driver:
         if self.journal.writer.error:
             raise self.journal.writer.error
 
-    def leave(self, *, finish_calls: bool = False) -> None:
+    def suspend(self, *, finish_calls: bool = False) -> None:
         """Stops for now. Side effects that are under way may finish, so that they are not left in doubt."""
         self.session.closing = True
         for task in self._tasks - set(self._current.values()):
             if not task.cancelling() or task in self.session.finishing:
                 task.cancel()
         for work, task in self._current.items():
-            elsewhere = self._place_step and work.kind == "step"
+            elsewhere = self._dispatch_step and work.kind == "step"
             if elsewhere or not (finish_calls or work in self.session.acting):
                 task.cancel()
         self.journal.changed.set()
@@ -126,7 +126,7 @@ class Driver:
             self._documents.write_changed()
         return None
 
-    async def _checked(self, ending: Done | RunWaiting) -> Done | RunWaiting:
+    async def _apply_answer_hooks(self, ending: Done | RunWaiting) -> Done | RunWaiting:
         """Passes the answer through the hooks, whoever wrote it."""
         if not isinstance(ending, Done) or self.journal.held is None:
             return ending
@@ -164,9 +164,9 @@ class Driver:
         self._stopping = False
         for work in list(self.state.work):
             if work not in self._current and work.key not in self.state.lifecycle.stalled:
-                self._obey(Begin(work))
+                self._execute(Begin(work))
 
-    def _obey(self, command: Command) -> None:
+    def _execute(self, command: Command) -> None:
         work = command.work
         if not isinstance(command, Begin):
             task = self._current.pop(work, None)
@@ -178,11 +178,11 @@ class Driver:
             None,
             work,
         ):
-            placed = self._place_step if work.kind == "step" else None
+            remote = self._dispatch_step if work.kind == "step" else None
             task = asyncio.create_task(
-                self._run(placed or self.state.mode.work[work.kind], work), name=work.key
+                self._run(remote or self.state.mode.work[work.kind], work), name=work.key
             )
-            task.add_done_callback(self._forget)
+            task.add_done_callback(self._task_done)
             self._current[work] = task
             self._tasks.add(task)
             self._stopping = self._only is not None  # after a pause, the run's driver places it anew
@@ -203,7 +203,7 @@ class Driver:
             )
             self.journal.record(Halt(cause="error", error=cause, work=work.key))
 
-    def _forget(self, task: asyncio.Task[None]) -> None:
+    def _task_done(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)
         if self.session.closing or self._only:
             self.journal.changed.set()

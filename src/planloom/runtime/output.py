@@ -1,4 +1,4 @@
-"""Outputs: in their Python types where this engine has those, and otherwise as JSON values."""
+"""Parses typed outputs: into their Python types if this engine has those, and otherwise into JSON values."""
 
 import json
 from collections.abc import Mapping

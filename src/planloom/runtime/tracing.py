@@ -33,7 +33,7 @@ def tracer_for(state: RunState) -> Callable[[ev.Event], None] | None:
     spans = Spans(state)
     if task := asyncio.current_task():
         task.add_done_callback(lambda _: spans.close("interrupted", time.time()))
-    return spans.hear
+    return spans.on_event
 
 
 class Spans:
@@ -47,7 +47,7 @@ class Spans:
         self._steps: dict[StepKey, Span] = {}
         self._tools: dict[tuple[StepKey, str | None], Span] = {}
 
-    def hear(self, event: ev.Event) -> None:
+    def on_event(self, event: ev.Event) -> None:
         match event:
             case ev.StepProgress(event="started") | ev.StepResumed():
                 self._step(event)

@@ -16,7 +16,7 @@ from uvicorn.loops.auto import auto_loop_factory
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from planloom.errors import UsageError
-from planloom.runtime.collector import IN_A_CROWD
+from planloom.runtime.runner import GC_UNDER_LOAD
 from planloom.tools.watchdog import interrupt_running_tool
 
 BACKLOG = 2048
@@ -99,7 +99,7 @@ async def run_server(app: FastAPI, listener: socket.socket) -> None:
         signal.signal(number, lambda *_: setattr(server, "should_exit", True))
     _allow_more_open_files()
     gc.freeze()
-    gc.set_threshold(*IN_A_CROWD)
+    gc.set_threshold(*GC_UNDER_LOAD)
     await server.serve([listener])
 
 

@@ -74,7 +74,7 @@ class Recovery:
         if reason := await self._service.reason_to_refuse(started.options):
             raise UsageError(f"It {reason}.")
         # Not `Run.resume`, which is the user's decision: it would undo a cancel and renew a spent budget.
-        await self._engine.host.wake(run_id, await self._engine.resources_for(run_id, started.options))
+        await self._engine.runner.wake(run_id, await self._engine.resources_for(run_id, started.options))
         return True
 
     def _warn_once(self, message: str) -> None:

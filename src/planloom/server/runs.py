@@ -132,7 +132,7 @@ async def stream_events(
 ) -> Response:
     """The run's events after `Last-Event-ID`, live, until its last `done`."""
     log = service.engine.log  # an unknown run must be refused before the stream begins
-    await (log.owner_of(run_id) if run_id in service.engine.host.running else log.summary(run_id))
+    await (log.owner_of(run_id) if run_id in service.engine.runner.running else log.summary(run_id))
     return Stream(service, event_frames(service.engine.handle(run_id).events(last_event_id)))
 
 

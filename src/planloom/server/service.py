@@ -115,7 +115,7 @@ class Service:
 
     def check_capacity(self) -> None:
         limit = self.settings.planloom_max_runs
-        if len(self.engine.host.running) + len(self._entering) >= limit:
+        if len(self.engine.runner.running) + len(self._entering) >= limit:
             raise Busy(f"The limit of {limit} runs in flight is reached (PLANLOOM_MAX_RUNS). Try again soon.")
 
     async def every_run(self, **filters: Any) -> list[RunSummary]:

@@ -96,7 +96,7 @@ async def _from_results(context: StageContext, work: Work) -> str:
         raise CutOff(CUT_OFF)
     placer = ResultInserter(results)
     text = placer.feed(reply.text) + placer.finish()
-    session.record(*cut_notices(results, build(session.room(role)), placer.placed))
+    session.record(*cut_notices(results, build(session.token_budget(role)), placer.placed))
     return text
 
 

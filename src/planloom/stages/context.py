@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
-from planloom.agent import pictures
+from planloom.agent.images import unseen_images, with_images
 from planloom.agent.session import Session
 from planloom.agent.truncation import clip
 from planloom.common.concurrency import in_thread
@@ -50,8 +50,8 @@ class StageContext:
 
     def with_pictures(self, build: Callable[[int], Request], room: int) -> Request:
         """Adds what is attached to the goal, and the results that are images."""
-        unseen, attachments = pictures.unseen(self.results().values()), self.session.state.options.attachments
-        return pictures.showing(pictures.exhibits(unseen, room, attachments), build, room)
+        unseen, attachments = unseen_images(self.results().values()), self.session.state.options.attachments
+        return with_images(build, room, unseen, attachments)
 
 
 def about(session: Session, round_: Round | None, history: str = "") -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from planloom.agent.memory import as_messages
-from planloom.agent.outcomes import dispensable
+from planloom.agent.outcomes import optional_call
 from planloom.agent.prompting import prompt
 from planloom.agent.session import Session
 from planloom.agent.truncation import cut, head, tail
@@ -37,8 +37,8 @@ async def history(session: Session) -> list[Message]:
 
 
 async def _history(session: Session) -> list[Message]:
-    memory, roles = await session.recall(), session.resources.roles
-    limit = min(SUMMARISE_ABOVE, *(session.room(roles[name]) // 3 for name in READERS))
+    memory, roles = await session.load_memory(), session.resources.roles
+    limit = min(SUMMARISE_ABOVE, *(session.token_budget(roles[name]) // 3 for name in READERS))
     if given := session.state.options.history:
         messages = await _shortened(session, [*given, *as_messages(memory.turns)], limit)
     else:
@@ -48,7 +48,7 @@ async def _history(session: Session) -> list[Message]:
 
 def earlier_work(session: Session, role: Role) -> str:
     """The files and results of the earlier turns."""
-    return cut([session.memory.work()], tokens=session.room(role) // 10)[0]
+    return cut([session.memory.work()], tokens=session.token_budget(role) // 10)[0]
 
 
 async def _shortened(session: Session, messages: list[Message], limit: int) -> list[Message]:
@@ -68,7 +68,9 @@ async def _conversation(session: Session, turns: Sequence[Turn], limit: int) -> 
         older = len(turns)
         while older > 1 and sum(sizes[older - 1 :]) <= limit // 4:
             older -= 1
-        room = session.room(session.resources.roles["fast"]) - min(limit // 2, SUMMARY_WORDS * 2) - 400
+        room = (
+            session.token_budget(session.resources.roles["fast"]) - min(limit // 2, SUMMARY_WORDS * 2) - 400
+        )
         batches = _batches(turns[:older], sizes, room)
         lost = START_CUT if len(batches) > MAX_SUMMARY_CALLS else ""
         for batch in batches[-MAX_SUMMARY_CALLS:]:
@@ -112,7 +114,7 @@ async def _summarise(session: Session, text: str, name: str, limit: int) -> str 
         shown = shown if shown == text else START_CUT + shown
         return Request(prompt("stages/prompts/history.md", history=shown, words=words), "history")
 
-    with dispensable():
+    with optional_call():
         reply = await session.text(session.resources.roles["fast"], HISTORY, name, build)
         if session.memory.turns:  # one of them may have been deleted while the model wrote
             await session.journal.log.forget_deleted(session.state.run_id, session.memory.turns)

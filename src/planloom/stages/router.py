@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator
 
-from planloom.agent.outcomes import dispensable
+from planloom.agent.outcomes import optional_call
 from planloom.agent.prompting import prompt
 from planloom.agent.schemas import Text
 from planloom.agent.session import Session
@@ -44,14 +44,14 @@ async def route(session: Session, work: Work, on_route: Callable[[], None] = lam
     # A local model would write its explanation while the work waits for the only slot.
     schema = Schema.of(Route, without="explanation" if role.small else "")
 
-    def build(room: int) -> Request:
-        recent = tail(history, room - estimate_tokens(session.state.request()) - 400)
+    def build(token_budget: int) -> Request:
+        recent = tail(history, token_budget - estimate_tokens(session.state.request()) - 400)
         messages = prompt("stages/prompts/route.md", **about(session, None, recent), small=role.small)
         return Request(messages, "route", schema=schema)
 
     routing = Routing(mode="react", reasoning="Routing failed, so one agent takes the whole goal.")
     try:
-        with dispensable():
+        with optional_call():
             routing = await session.value(role, work, "route", build, _read, listener=stream)
     except PlanloomError:
         if work in session.state.work:

@@ -18,10 +18,10 @@ from planloom.steps.unread_files import unread_files
 
 
 async def carry_out(session: Session, step: StepState, own: Wrapper | None) -> StepOutput:
-    await session.recall()
+    await session.load_memory()
     outermost_first: list[Wrapper | None] = [
         repeat_until,
-        reuse,
+        reuse if session.state.options.reuse else None,
         fan_out,
         own_setup,
         direct_call,

@@ -1,6 +1,6 @@
 """Has a model judge the citations in a step's result, and sends the result back once if they are doubtful."""
 
-from planloom.agent.outcomes import dispensable
+from planloom.agent.outcomes import optional_call
 from planloom.agent.prompting import prompt
 from planloom.agent.schemas import Text, Truth
 from planloom.agent.session import Session
@@ -43,7 +43,7 @@ class CitationCheck:
         if not (citations := find_citations(result)):
             return None
         transcript = Transcript(self._step)
-        with dispensable():
+        with optional_call():
             if not (corrections := await self._judge(result, citations, len(transcript.turns))):
                 return None
             if turn_left and not transcript.notes("citations"):

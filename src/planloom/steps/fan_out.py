@@ -6,7 +6,7 @@ from typing import Any
 from planloom.agent.outcomes import Paused, StepFailed
 from planloom.agent.prompting import prompt
 from planloom.agent.schemas import TEXTS, field_of, schema_of
-from planloom.agent.session import Session, as_it_is
+from planloom.agent.session import Session, fixed_request
 from planloom.core.events import ModelCall, StepPlanned
 from planloom.core.fan_out import entries, item_steps, losses, read_items
 from planloom.core.steps import StepState
@@ -48,9 +48,9 @@ async def _items(session: Session, step: StepState) -> list[str]:
     if (items := read_items(text, from_tool=from_tool)) is not None:
         return items
     role, found = session.resources.roles["fast"], []
-    for number, part in enumerate(batches(text.splitlines(), session.room(role) // 2)):
+    for number, part in enumerate(batches(text.splitlines(), session.token_budget(role) // 2)):
         request = Request(prompt("steps/prompts/items.md", task=step.task, text=part), "items", schema=ITEMS)
-        found += await session.value(role, step.work, f"items/{number}", as_it_is(request), _read_items)
+        found += await session.value(role, step.work, f"items/{number}", fixed_request(request), _read_items)
     return found
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from planloom.agent import pictures
+from planloom.agent.images import images_for, with_images
 from planloom.agent.loop import FirstMessages
 from planloom.agent.prompting import prompt
 from planloom.agent.session import Session
@@ -112,7 +112,9 @@ async def first_messages(
         chars = [*allowed, *map(len, contents)]
         return truncate_to_fit(render, results + contents, left, chars=chars, mark=mark)
 
-    request = pictures.showing(pictures.for_step(step, session.state.options.attachments, room), build, room)
+    attachments = session.state.options.attachments
+    images, attachments = images_for(step, attachments) if step else ([], attachments)
+    request = with_images(build, room, images, attachments)
     return list(request.messages), was_cut
 
 

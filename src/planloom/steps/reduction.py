@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from planloom.agent.outcomes import dispensable
+from planloom.agent.outcomes import optional_call
 from planloom.agent.prompting import prompt
-from planloom.agent.session import Session, as_it_is
+from planloom.agent.session import Session, fixed_request
 from planloom.agent.truncation import head
 from planloom.core.fan_out import entries
 from planloom.core.steps import StepState
@@ -45,8 +45,8 @@ async def reduced(session: Session, step: StepState, source: StepState, tokens: 
 async def _reduce(session: Session, step: StepState, source: StepState, tokens: int) -> str:
     """If a stage fails, what the stage before it gave is left to be cut like any other result."""
     role, texts, heading = session.resources.roles["fast"], entries(source), ""
-    batch_size = min(session.room(role) * 2 // 3, BATCH_TOKENS)
-    with dispensable():
+    batch_size = min(session.token_budget(role) * 2 // 3, BATCH_TOKENS)
+    with optional_call():
         for stage in range(MAX_STAGES):
             if sum(map(estimate_tokens, texts)) <= tokens * 0.9:
                 break
@@ -55,7 +55,9 @@ async def _reduce(session: Session, step: StepState, source: StepState, tokens: 
             for number, part in enumerate(parts):  # one at a time: the step holds a single slot
                 messages = prompt("steps/prompts/reduce.md", task=step.task, batch=part, words=share // 2)
                 name = f"reduce/{source.id}/{batch_size}/{stage}/{number}"
-                reply = await session.text(role, step.work, name, as_it_is(Request(messages, "reduction")))
+                reply = await session.text(
+                    role, step.work, name, fixed_request(Request(messages, "reduction"))
+                )
                 summaries.append(reply.text + CUT_OFF * (reply.finish == "length"))
             texts, heading = summaries, CONDENSED.format(count=len(source.children))
     return heading + "\n".join(texts)

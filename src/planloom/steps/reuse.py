@@ -9,8 +9,6 @@ from planloom.steps.context import Inner, StepContext, StepOutput
 
 async def reuse(context: StepContext, inner: Inner) -> StepOutput:
     session, step = context.session, context.step
-    if not session.state.options.reuse:
-        return await inner()
     earlier = await recording_of(session)
     try:
         if is_dry_run(session) and any(need.status == "failed" for need in step.needs):

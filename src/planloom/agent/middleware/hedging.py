@@ -24,13 +24,9 @@ async def use_hedge(call: ModelCallContext, inner: NextModel) -> Reply:
     return await inner()
 
 
-def is_serial(role: Role) -> bool:
-    return role.config.options.max_requests == 1 or role.config.provider.adapter == "embedded"
-
-
 def can_hedge(session: Session, role: Role, request: Request) -> bool:
     """Not if it would hold up other calls, if its step runs elsewhere, or if the budget cannot spare it."""
-    if is_serial(role) or session.remote_steps:
+    if role.serial or session.remote_steps:
         return False
     budget, tokens = session.state.budget, request_tokens(request)
     wasted = ((1, budget.max_calls), (tokens, budget.max_tokens), (role.cost(tokens, 0), budget.max_cost))

@@ -1,22 +1,10 @@
-"""Tool middleware that skips a side effect that a task has already had, and detects an agent's loops."""
+"""Tool middleware that skips a side effect that the same task has already had."""
 
-import json
-from collections.abc import Mapping
-
-from planloom.agent.outcomes import StepFailed
 from planloom.agent.tool_call import NextTool, Outcome, ToolCallContext
-from planloom.agent.transcript import Transcript
-from planloom.core.effects import signature
 from planloom.core.events import StepNote, StepProgress
-from planloom.core.messages import ToolCall
 from planloom.core.steps import StepState
 from planloom.errors import ToolError
-from planloom.tools.base import Tool, ToolOutput
-
-WARNING = (
-    "Not run: you have made this very call twice, with the same outcome. Use what you have or try "
-    "something else. Repeating it again ends the step."
-)
+from planloom.tools.base import ToolOutput
 
 
 async def skip_repeats(call: ToolCallContext, inner: NextTool) -> Outcome:
@@ -42,40 +30,3 @@ def _used_before_correction(step: StepState, tool: str) -> bool:
             return used
         used |= isinstance(entry, StepProgress) and entry.tool == tool
     return False
-
-
-class Cycles:
-    """Finds a step's calls that only repeat earlier ones."""
-
-    def __init__(self, step: StepState, tools: Mapping[str, Tool]) -> None:
-        self._transcript, self._tools = Transcript(step), tools
-        self._turns_read = 0
-        self._seen: set[str] = set()
-        self._outcomes: dict[str, list[str]] = {}
-
-    def is_cycle(self, call: ToolCall) -> bool:
-        """True for a third identical call with the same outcome. Raises `StepFailed` for a fourth."""
-        known = max(len(self._transcript.update().turns) - 1, 0)  # only what the model knew when it asked
-        for earlier, result in self._transcript.made(self._turns_read, known):
-            made = _same(earlier)
-            if (
-                made not in self._seen
-                and earlier.name in self._tools
-                and not self._tools[earlier.name].read_only
-            ):
-                self._outcomes.clear()  # something new has changed the world, so outcomes may differ now
-            self._seen.add(made)
-            pictures = "".join(image.sha256 for image in result.images)
-            self._outcomes.setdefault(made, []).append(result.content + pictures)
-        self._turns_read = known
-        outcomes = self._outcomes.get(_same(call), []) if self._outcomes else []
-        if WARNING in outcomes:
-            raise StepFailed(f"It kept repeating the same call of {call.name}.")
-        return len(outcomes) >= 2 and outcomes[-1] == outcomes[-2]
-
-
-def _same(call: ToolCall) -> str:
-    try:
-        return signature(call.name, json.loads(call.arguments))
-    except (ValueError, RecursionError):
-        return call.name + call.arguments

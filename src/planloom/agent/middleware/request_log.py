@@ -26,7 +26,10 @@ DETAILS = ("purpose", "schema", "json_mode", "max_tokens", "round", "step_id")
 
 async def log_attempts(call: ModelCallContext, inner: NextModel) -> Reply:
     call.meter = AttemptLog(call)
-    return await inner()
+    try:
+        return await inner()
+    finally:
+        del call.meter  # a reference cycle would keep the request until the next garbage collection
 
 
 class AttemptLog:

@@ -16,19 +16,19 @@ REVIEW: Final = ("tool", 1)  # a call's second approval
 
 async def review_changes(call: ToolCallContext, inner: NextTool) -> Outcome:
     session = call.session
-    if not (gate := call.asked(*REVIEW)):
+    if not (review := call.asked(*REVIEW)):
         outcome = await inner()
         if not outcome.output.diff:
             return outcome
         _refuse_keys(call, outcome.output)
         arguments = call.arguments | {"diff": outcome.output.diff}
-        gate = call.ask(*REVIEW, held=call.result_event(outcome), arguments=arguments)
+        review = call.ask(*REVIEW, held=call.result_event(outcome), arguments=arguments)
     answer = call.answer_to(*REVIEW)
-    assert gate.request.held
+    assert review.request.held
     session.acting.add(call.step.work)
     try:
         await session.journal.flush(durable=True)
-        ok, output = await _save(call, gate.request.held, answer)
+        ok, output = await _save(call, review.request.held, answer)
     finally:
         session.acting.discard(call.step.work)
     if call.direct and answer.status == "denied" and not answer.comment:  # no agent is to take over

@@ -1,8 +1,8 @@
 """`direct` mode: one model call, with no tools."""
 
-from planloom.agent import pictures
+from planloom.agent.images import with_images
 from planloom.agent.prompting import prompt
-from planloom.agent.session import Session, as_it_is
+from planloom.agent.session import Session, fixed_request
 from planloom.core import phases
 from planloom.core.events import Event
 from planloom.core.state import Mode, RunState
@@ -16,10 +16,10 @@ from planloom.stages.history import history
 async def answer(session: Session, work: Work) -> None:
     round_ = session.state.rounds[work.round - 1]
     system, user = prompt("modes/direct/direct.md", **about(session, round_))
-    plain = as_it_is(Request([system, *await history(session), user], "answer"))
+    plain = fixed_request(Request([system, *await history(session), user], "answer"))
 
     def build(room: int) -> Request:
-        return pictures.showing(pictures.exhibits((), room, session.state.options.attachments), plain, room)
+        return with_images(plain, room, (), session.state.options.attachments)
 
     if session.state.options.output_schema:
         return await deliver(session, round_, await typed_answer(session, work, build))

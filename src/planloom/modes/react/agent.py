@@ -1,11 +1,11 @@
-"""The agent that has the whole goal: it sees the conversation, and its last turn streams as the answer."""
+"""The single agent of `react` mode. It sees the conversation, and its last turn streams as the answer."""
 
 from functools import partial
 
-from planloom.agent.loop import Agent, AgentConfig, FirstMessages
+from planloom.agent.loop import AgentConfig, FirstMessages, RequestBuilder
 from planloom.agent.session import Session
 from planloom.agent.transcript import Transcript
-from planloom.core.events import StepNote, StepPlanned, ToolResult
+from planloom.core.events import StepNote, ToolResult
 from planloom.core.steps import StepState
 from planloom.models.protocol import Request
 from planloom.models.roles import Role
@@ -38,14 +38,13 @@ async def whole_goal(context: StepContext, inner: Inner) -> StepOutput:
 
 
 async def first_turn(session: Session, role: Role) -> Request | None:
-    """The request that this agent will begin with, if the run is routed to it."""
+    """The request that this agent will begin with, if it is chosen. None if it must select tools first."""
     config = AgentConfig(partial(_messages, session, None), session.resources.tools, max_turns=1)
-    planned = StepPlanned(step_id="react", round=1, kind="react", task=session.state.request())
-    await session.recall()
-    return await Agent(session, StepState(planned, role=role.name), config).first_request()
+    builder = RequestBuilder(session, role, config)
+    return None if builder.first_tools is None else await builder.build()
 
 
-async def _messages(session: Session, step: StepState | None, room: int) -> FirstMessages:
+async def _messages(session: Session, step: StepState | None, token_budget: int) -> FirstMessages:
     values = looking_back(session.state, step.round if step else 1) | {
         "earlier": (),
         "reason": None,
@@ -53,7 +52,9 @@ async def _messages(session: Session, step: StepState | None, room: int) -> Firs
         "search": "web_search" in session.resources.tools,
     }
     turns = await history(session)
-    return await first_messages(session, step, room, "modes/react/react.md", values, earlier_turns=turns)
+    return await first_messages(
+        session, step, token_budget, "modes/react/react.md", values, earlier_turns=turns
+    )
 
 
 def _searches(step: StepState) -> list[ToolResult]:

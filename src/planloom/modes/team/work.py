@@ -5,7 +5,7 @@ from typing import Any
 
 from planloom.agent.calls import Action
 from planloom.agent.loop import FirstMessages
-from planloom.agent.outcomes import dispensable
+from planloom.agent.outcomes import optional_call
 from planloom.agent.prompting import as_data, prompt
 from planloom.agent.schemas import TEXT, Text, Truth, schema_of
 from planloom.agent.session import Session
@@ -102,7 +102,7 @@ def _news(session: Session, step: StepState) -> StepNote | None:
     sent = rules.sent(session.state, step.round)
     if not (messages := rules.unread(sent, step)):
         return None
-    room = int(session.room(session.resources.roles[step.role]) * MESSAGES_SHARE)
+    room = int(session.token_budget(session.resources.roles[step.role]) * MESSAGES_SHARE)
     texts = cut([as_data(message.content) for message in messages], tokens=room, mark=lambda *_: "[Cut.]")
     lines = [f'<message from="{m.sender}">{text}</message>' for m, text in zip(messages, texts, strict=True)]
     return step.event(StepNote, kind="message", content="\n".join(lines), count=len(sent))
@@ -132,7 +132,7 @@ async def reassign(session: Session, work: Work) -> None:
         return truncate_to_fit(render, [findings or ""], room)
 
     decision, role = Reassignment(retry=True), session.resources.roles["smart"]
-    with dispensable():
+    with optional_call():
         decision = await session.value(role, work, "reassignment", build, Reassignment.model_validate)
     if not decision.retry:
         return session.record(step.ending("failed", error=error, result=findings))

@@ -1,9 +1,10 @@
-"""The one activity: takes a run or a step up from the log, and drives it as a single process would."""
+"""The Temporal activity: loads a run or one step from the log, and drives it as a single process would."""
 
 import asyncio
 import hashlib
 import logging
 import math
+from collections import deque
 from collections.abc import Collection
 from contextlib import suppress
 from typing import Protocol
@@ -21,13 +22,13 @@ from planloom.errors import Fenced, PlanloomError, RunConflict, StoreError, Unkn
 from planloom.modes import state_from
 from planloom.runtime.cluster.budget import SharedBudgetTracker
 from planloom.runtime.cluster.connection import Temporal
-from planloom.runtime.cluster.folds import Folds
 from planloom.runtime.cluster.workflow import ACTIVITY, Job
 from planloom.runtime.driver import CLEAN_UP_SECONDS, Driver
 from planloom.store import Log
 
 MAX_ATTEMPTS = 10  # then the run fails, so that one which kills its workers cannot go on doing so
 HEARTBEATS_A_TIMEOUT = 2  # each is a write to Temporal's database
+CACHED_STATES = 64
 logger = logging.getLogger("planloom.worker")
 
 
@@ -57,14 +58,15 @@ class Activity:
     ) -> None:
         self._engine, self._log, self._temporal = engine, engine.log, temporal
         self._name, self._barred_tools = name, barred_tools
-        self._folds = Folds()
+        # With each state's last `seq`. Without these, a run of n steps would read its log n times.
+        self._states: deque[tuple[RunState, int]] = deque(maxlen=CACHED_STATES)
 
     @activity.defn(name=ACTIVITY)
     async def work(self, job: Job) -> bool:
         """Returns whether the job is unfinished. Only a death, a fault or a lack costs an attempt."""
-        heart = asyncio.create_task(_beat(job))
+        heartbeat = asyncio.create_task(_heartbeat(job))
         try:
-            return await self._take_up(job)
+            return await self._drive_job(job)
         except (RunConflict, UnknownRun):
             return False
         except StoreError as error:
@@ -75,10 +77,10 @@ class Activity:
         except asyncio.CancelledError:  # Temporal has given up on this worker, or the worker's grace is over
             return True
         finally:
-            heart.cancel()
+            heartbeat.cancel()
 
-    async def _take_up(self, job: Job) -> bool:
-        state, seen = self._folds.take(job.run_id) if job.step else (state_from(), 0)
+    async def _drive_job(self, job: Job) -> bool:
+        state, seen = self._cached_state(job)
         # By Temporal's clock, so an attempt that was given up can never displace its successor.
         rank = activity.info().started_time.timestamp()
         writer = await self._log.claim_as_worker(job.run_id, job.step, rank, seen)
@@ -89,21 +91,29 @@ class Activity:
             work = next((work for work in state.work if scope_of(work) == job.step), None)
             if job.step and not _is_due(work, state):
                 return False
-            resources, obstacle = await self._equip(state)
+            resources, problem = await self._resources(state)
             tracker = SharedBudgetTracker(state, self._log, writer)
             driver = Driver(
-                writer, state, resources, tracker=tracker, place_step=None if work else self._place
+                writer, state, resources, tracker=tracker, dispatch_step=None if work else self._dispatch
             )
-            if obstacle:
-                driver.journal.record(Halt(cause="error", error=obstacle))
+            if problem:
+                driver.journal.record(Halt(cause="error", error=problem))
             unfinished = await _drive(driver, work)
         finally:
             await writer.release()
-        if work and not driver.session.acting:
-            self._folds.keep(state, writer.seen, work)
+        if work and not driver.session.acting and _can_cache(state, work):
+            self._states.append((state, writer.seen))
         return unfinished
 
-    async def _equip(self, state: RunState) -> tuple[Resources, str | None]:
+    def _cached_state(self, job: Job) -> tuple[RunState, int]:
+        """A state that no other job uses, and the `seq` of its last event."""
+        for cached in reversed(self._states) if job.step else ():
+            if cached[0].run_id == job.run_id:
+                self._states.remove(cached)
+                return cached
+        return state_from(), 0
+
+    async def _resources(self, state: RunState) -> tuple[Resources, str | None]:
         """The run's resources, or why the run must fail. Raises if another worker should try first."""
         attempt, bare = activity.info().attempt, self._engine.bare_resources()
         if state.lifecycle.must_stop:
@@ -129,8 +139,8 @@ class Activity:
                 "Start every worker with the same tool options and settings as the servers."
             )
 
-    async def _place(self, session: Session, work: Work) -> None:
-        """Stands in for a step that some worker does. Its events come through the log."""
+    async def _dispatch(self, session: Session, work: Work) -> None:
+        """Hands a step to some worker, and waits until it ends. Its events come through the log."""
         state, scope = session.state, scope_of(work)
         try:
             await session.journal.flush()
@@ -147,18 +157,26 @@ class Activity:
 
 
 async def _drive(driver: Driver, work: Work | None) -> bool:
-    async def leave_with_the_worker() -> None:
+    async def suspend_on_shutdown() -> None:
         await activity.wait_for_worker_shutdown()
-        driver.leave(finish_calls=True)
+        driver.suspend(finish_calls=True)
 
-    leaving = asyncio.create_task(leave_with_the_worker())
+    suspending = asyncio.create_task(suspend_on_shutdown())
     try:
         if not work:
             return await driver.drive() is None
         await driver.drive_step(work)
         return _is_due(work, driver.state)
     finally:
-        leaving.cancel()
+        suspending.cancel()
+
+
+def _can_cache(state: RunState, done: Work) -> bool:
+    # A driver applies its own events before they are numbered. That order differs from the log's in ways
+    # that matter only if the step was cut short, or if steps raced to add one.
+    graph = state.rounds[done.round - 1].graph
+    step = graph.steps.get(done.step_id)
+    return bool(step and step.status == "completed" and graph.unfinished and not state.mode.steps_add_steps)
 
 
 def _is_due(step: Work | None, state: RunState) -> bool:
@@ -169,7 +187,7 @@ def _is_due(step: Work | None, state: RunState) -> bool:
     )
 
 
-async def _beat(job: Job) -> None:
+async def _heartbeat(job: Job) -> None:
     while True:
         await asyncio.sleep(job.heartbeat_seconds / HEARTBEATS_A_TIMEOUT)
         activity.heartbeat()

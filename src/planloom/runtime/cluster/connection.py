@@ -1,4 +1,4 @@
-"""Reaching Temporal, and asking it for work to be done."""
+"""The Temporal client: its settings, its errors, and starting a job's workflow."""
 
 import asyncio
 import logging
@@ -75,7 +75,7 @@ class Temporal:
             raise UsageError(
                 "Set PLANLOOM_TEMPORAL_TLS_CERT_FILE and PLANLOOM_TEMPORAL_TLS_KEY_FILE together."
             )
-        # Two queues, so that runs can never take all the room that their own steps need.
+        # Two queues, so that runs can never take all the slots that their own steps need.
         self.run_queue, self.step_queue = f"{self.settings.queue}-runs", f"{self.settings.queue}-steps"
         self._client: Client | None = None
         self._connecting = asyncio.Lock()
@@ -95,7 +95,7 @@ class Temporal:
     async def wake(
         self, run_id: str, step: str = "", *, signal: bool = True, patience: float | None = None
     ) -> None:
-        """Sees to it that a worker looks at this run or step after now. Doing so twice does no harm.
+        """Makes sure that a worker looks at this run or step after now. Doing so twice does no harm.
 
         Without `signal`, a job that Temporal already has is left as it is.
         """

@@ -50,8 +50,8 @@ class Worker:
 
     async def run(self) -> None:
         temporal, client = self._temporal, await self._temporal.client()
-        room = {temporal.run_queue: self._settings.runs, temporal.step_queue: self._settings.steps}
-        pollers = [self._poller(client, queue, capacity) for queue, capacity in room.items()]
+        capacities = {temporal.run_queue: self._settings.runs, temporal.step_queue: self._settings.steps}
+        pollers = [self._poller(client, queue, capacity) for queue, capacity in capacities.items()]
         tasks = [asyncio.create_task(poller.run()) for poller in pollers]
         reminding, stopped = asyncio.create_task(self._remind()), asyncio.create_task(self._stopping.wait())
         try:

@@ -1,4 +1,4 @@
-"""All that Temporal knows of planloom: one workflow, for a run or for a step, that carries ids only."""
+"""The one Temporal workflow, for a run or for a step. It carries only ids."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -12,7 +12,7 @@ ACTIVITY = "work"
 @dataclass(frozen=True)
 class Job:
     run_id: str
-    step: str = ""  # a step's place in its run; empty for the run itself
+    step: str = ""  # the hash that names a step; empty for the run itself
     heartbeat_seconds: float = 10
 
 

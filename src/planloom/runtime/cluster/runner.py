@@ -1,4 +1,4 @@
-"""The side of a cluster that starts and steers runs. It writes to the log, and asks Temporal for a worker."""
+"""Starts and resumes runs on a cluster: it writes to the log, and asks Temporal for a worker."""
 
 import time
 from collections.abc import Collection, Sequence
@@ -13,14 +13,14 @@ from planloom.errors import Fenced, PlanloomError, RunConflict, UsageError
 from planloom.modes import state_from
 from planloom.runtime.cluster.connection import Temporal, TemporalError
 from planloom.runtime.driver import Driver
-from planloom.runtime.host import unfinished_state
+from planloom.runtime.runner import unfinished_state
 from planloom.store import Log, Writer
 
 NO_WORKER = "No worker has asked for work lately, so the run waits for one. Start `planloom worker`."
 WORKER_CHECK_SECONDS = 60
 
 
-class TemporalHost:
+class TemporalRunner:
     running: Collection[str] = ()
 
     def __init__(self, log: Log, settings: Settings, *, takes_contexts: bool = False) -> None:
@@ -36,10 +36,10 @@ class TemporalHost:
         content: Sequence[bytes] = (),
     ) -> None:
         self._check_context(resources)
-        notices = [*notices, *await self._lack_of_workers()]
+        notices = [*notices, *await self._no_worker_notice()]
         writer = self._log.create(started, placed=True, content=content)
         try:
-            await _record_and_let_go(writer, state_from([started]), notices)
+            await _record_and_release(writer, state_from([started]), notices)
             await self._temporal.wake(started.run_id)
         except BaseException:
             with suppress(PlanloomError):  # nobody has learnt its id, so it must not run later
@@ -58,7 +58,7 @@ class TemporalHost:
             if state.lifecycle.cancelled and not first:  # ending it takes no worker
                 await Driver(writer, state, resources).drive()
                 return last
-            await _record_and_let_go(writer, state, first or ([RunResumed()] if interrupted else []))
+            await _record_and_release(writer, state, first or ([RunResumed()] if interrupted else []))
         except Fenced:
             raise RunConflict(f"A worker has just taken up the run {run_id}.") from None
         try:
@@ -83,7 +83,7 @@ class TemporalHost:
                 "this engine with `context_for=` too."
             )
 
-    async def _lack_of_workers(self) -> list[Notice]:
+    async def _no_worker_notice(self) -> list[Notice]:
         if time.monotonic() > self._next_worker_check:
             if not await self._temporal.has_workers():
                 return [Notice(message=NO_WORKER)]
@@ -91,7 +91,7 @@ class TemporalHost:
         return []
 
 
-async def _record_and_let_go(writer: Writer, state: RunState, events: Sequence[Event]) -> None:
+async def _record_and_release(writer: Writer, state: RunState, events: Sequence[Event]) -> None:
     Journal(writer, state).record(*events)
     await writer.release()
     if writer.error:

@@ -1,7 +1,7 @@
-"""Keeps a step's requests within its model's window, by replacing older turns with a summary."""
+"""Compaction: keeps a step's requests within the context window by summarising its older turns."""
 
-from planloom.agent import pictures
-from planloom.agent.outcomes import dispensable
+from planloom.agent.images import with_images
+from planloom.agent.outcomes import optional_call
 from planloom.agent.prompting import prompt
 from planloom.agent.session import Session
 from planloom.agent.transcript import Transcript
@@ -48,13 +48,13 @@ async def compact(
         asked = prompt("agent/prompts/compaction.md", task=step.task, words=limit // 2, turns=texts)
         return Request(asked, "compaction")
 
-    def build(fast_room: int) -> Request:
-        texts, extra = [before, *map(_as_text, messages)], pictures.exhibits(images, fast_room)
-        return pictures.showing(extra, lambda left: truncate_to_fit(render, texts, left), fast_room)
+    def build(token_budget: int) -> Request:
+        texts = [before, *map(_as_text, messages)]
+        return with_images(lambda left: truncate_to_fit(render, texts, left), token_budget, images)
 
     calls = "; ".join(f"{call.name}({call.arguments[:100]})" for m in messages for call in m.tool_calls)
     summary = head(before, limit // 2) + DROPPED.format(calls=tail(calls, limit // 2))
-    with dispensable():
+    with optional_call():
         reply = await session.text(session.resources.roles["fast"], step.work, f"compaction/{count}", build)
         if reply.finish == "stop":
             summary = SUMMARISED + head(reply.text, limit)

@@ -1,7 +1,9 @@
-"""Where runs are driven. In one process, each is a task that the host owns."""
+"""Starts and resumes runs. The local runner drives each one as an asyncio task in this process."""
 
 import asyncio
-from collections.abc import Callable, Collection, Sequence
+import gc
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Protocol
 
 from planloom.agent.session import Resources
@@ -9,14 +11,20 @@ from planloom.core.events import Event, RunResumed, RunStarted
 from planloom.core.state import RunState
 from planloom.errors import RunConflict, StoreError
 from planloom.modes import state_from
-from planloom.runtime.collector import counted_run
 from planloom.runtime.driver import Driver
 from planloom.store import Log, Writer
 
 GRACE_SECONDS = 5.0
+MANY_RUNS = 20  # runs at once
+LARGE_PLAN = 500  # steps, which are as much to walk
+GC_UNDER_LOAD = (10_000, 3, 3)  # higher ones would let ended runs pile up
+GC_DEFAULTS = (700, 2000)  # the first threshold, up to 3.12 and after
+
+_runs = 0
+_before: tuple[int, int, int] | None = None
 
 
-class Host(Protocol):
+class Runner(Protocol):
     @property
     def running(self) -> Collection[str]:
         """The runs that this process drives now."""
@@ -30,19 +38,19 @@ class Host(Protocol):
     ) -> None: ...
 
     async def wake(self, run_id: str, resources: Resources, first: Sequence[Event] = ()) -> int:
-        """Goes on with a run, and returns its last `seq` before that. `RunConflict` if it is being driven.
+        """Continues a run, and returns its last `seq` until then. Raises `RunConflict` if it is running.
 
         To resume, `first` is `run_resumed` and what goes with it; after the user's input it is empty.
         """
 
     async def settled(self, run_id: str) -> RunState | None:
-        """Waits until this process has no task left for the run. Gives its state if that task ended it."""
+        """Waits until this process has no task left for the run. Returns its state if that task ended it."""
 
     async def aclose(self) -> None: ...
 
 
 async def unfinished_state(writer: Writer, *, resuming: bool) -> RunState:
-    """The state of a run that has just been claimed. One that cannot go on is let go again."""
+    """The state of a run that has just been claimed. One that has ended is released again."""
     state = state_from(writer.past)
     writer.past = []
     if state.done and not (resuming and state.lifecycle.resumable):
@@ -51,10 +59,10 @@ async def unfinished_state(writer: Writer, *, resuming: bool) -> RunState:
     return state
 
 
-class LocalHost:
-    def __init__(self, log: Log, on_over: Callable[[str], None] = lambda run_id: None) -> None:
-        """`on_over` hears of each run that ends here for good."""
-        self._log, self._on_over = log, on_over
+class LocalRunner:
+    def __init__(self, log: Log, on_end: Callable[[str], None] = lambda run_id: None) -> None:
+        """`on_end` is called for each run that ends here and cannot be resumed."""
+        self._log, self._on_end = log, on_end
         self._drives: dict[str, tuple[Driver, asyncio.Task[None]]] = {}
 
     @property
@@ -93,10 +101,10 @@ class LocalHost:
 
     async def aclose(self) -> None:
         for driver, _ in self._drives.values():
-            driver.leave()
-        for patience in (GRACE_SECONDS, None):
+            driver.suspend()
+        for timeout in (GRACE_SECONDS, None):
             if tasks := [task for _, task in self._drives.values()]:
-                await asyncio.wait(tasks, timeout=patience)
+                await asyncio.wait(tasks, timeout=timeout)
             for task in tasks:
                 task.cancel()
 
@@ -105,15 +113,33 @@ class LocalHost:
 
         async def drive() -> None:
             try:
-                with counted_run(len(plan.steps) if (plan := driver.state.options.plan) else 0):
+                with _fewer_collections(len(plan.steps) if (plan := driver.state.options.plan) else 0):
                     await driver.drive()
             except StoreError:
                 pass  # the run's listeners get it from the log
             finally:
                 if not driver.state.lifecycle.resumable:
-                    self._on_over(run_id)
+                    self._on_end(run_id)
                 if self._drives[run_id][0] is driver:
                     del self._drives[run_id]
 
         driver.journal.record(*first)
         self._drives[run_id] = driver, asyncio.create_task(drive(), name=f"planloom run {run_id}")
+
+
+@contextmanager
+def _fewer_collections(steps: int) -> Iterator[None]:
+    """Under load, raises the garbage collector's default thresholds until the last run ends."""
+    global _runs, _before
+    _runs += 1
+    if (_runs >= MANY_RUNS or steps >= LARGE_PLAN) and gc.get_threshold()[0] in GC_DEFAULTS:
+        _before = gc.get_threshold()
+        gc.set_threshold(*GC_UNDER_LOAD)
+    try:
+        yield
+    finally:
+        _runs -= 1
+        if not _runs and _before:
+            if gc.get_threshold()[0] == GC_UNDER_LOAD[0]:
+                gc.set_threshold(*_before)
+            _before = None
