@@ -17,7 +17,7 @@ from planloom.store import Log, Writer
 GRACE_SECONDS = 5.0
 MANY_RUNS = 20  # runs at once
 LARGE_PLAN = 500  # steps, which are as much to walk
-GC_UNDER_LOAD = (10_000, 3, 3)  # higher ones would let ended runs pile up
+GC_UNDER_LOAD = (30_000, 3, 3)  # higher ones would let ended runs pile up
 GC_DEFAULTS = (700, 2000)  # the first threshold, up to 3.12 and after
 
 _runs = 0
