@@ -68,6 +68,7 @@ class ModelCallContext:
 
 
 NextModel = Callable[[], Awaitable[Reply]]  # the rest of the model middleware
+ModelMiddleware = Callable[[ModelCallContext, NextModel], Awaitable[Reply]]
 
 
 @dataclass(eq=False)
@@ -76,6 +77,7 @@ class Session:
     journal: Journal
     tracker: BudgetTracker
     call_model: Callable[[ModelCallContext], Awaitable[Reply]]
+    mode_middleware: list[ModelMiddleware] = field(default_factory=list)  # a mode adds and removes its own
     acting: set[Work] = field(default_factory=set)  # steps with a side effect under way
     finishing: set[asyncio.Task[Any]] = field(default_factory=set)  # cancelled, but their sync tools run on
     closing: bool = False  # the process is shutting down, so nothing new may start

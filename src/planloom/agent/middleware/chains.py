@@ -11,7 +11,6 @@ from typing import TypeVar
 from planloom.agent.middleware import hooks
 from planloom.agent.middleware.approval import ask_approval, wait_for_plan
 from planloom.agent.middleware.budget import within_budget
-from planloom.agent.middleware.hedging import use_hedge
 from planloom.agent.middleware.images import load_images
 from planloom.agent.middleware.owner_limits import within_owner_limits
 from planloom.agent.middleware.repeats import skip_repeats
@@ -39,7 +38,7 @@ async def call_model(call: ModelCallContext) -> Reply:
     session, options = call.session, call.session.state.options
     outermost_first: list[tuple[Middleware[ModelCallContext, Reply], object]] = [
         (_replay, call.logged),
-        (use_hedge, session.tracker.early_calls),
+        *((each, True) for each in session.mode_middleware),  # such as a hedge
         (hooks.before_model, session.resources.hooks.has("before_model")),
         (reuse_reply, options.reuse),
         (log_attempts, True),

@@ -8,12 +8,10 @@ from planloom.core.events import Event, StepPlanned
 from planloom.core.revision import withdraw
 from planloom.core.rounds import Round
 from planloom.core.state import Mode, RunState
-from planloom.core.work import Work
 from planloom.modes.react.agent import whole_goal
 from planloom.stages.answer import answer
 from planloom.steps.run import run_step
 
-FIRST_STEP = Work("step", round=1, step_id="react")
 UNCHECKED = "> No search tool was available, so the citations in this answer are unchecked."
 
 

@@ -2,13 +2,11 @@
 
 from functools import partial
 
-from planloom.agent.loop import AgentConfig, FirstMessages, RequestBuilder
+from planloom.agent.loop import FirstMessages
 from planloom.agent.session import Session
 from planloom.agent.transcript import Transcript
 from planloom.core.events import StepNote, ToolResult
 from planloom.core.steps import StepState
-from planloom.models.protocol import Request
-from planloom.models.roles import Role
 from planloom.stages.answer import AnswerStream
 from planloom.stages.context import catalogs, looking_back, record_gaps
 from planloom.stages.history import history
@@ -25,7 +23,7 @@ UNSEARCHED = "no search succeeded, so its citations are unchecked."
 async def whole_goal(context: StepContext, inner: Inner) -> StepOutput:
     session, step, agent = context.session, context.step, context.agent
     state, must_search = session.state, bool(session.state.domain) and "web_search" in agent.tools
-    agent.first_messages = partial(_messages, session, step)
+    agent.first_messages = partial(react_messages, session, step)
     agent.max_turns = state.rules.react_max_iterations
     if must_search:
         agent.reviews.append(partial(_search_first, step))
@@ -37,14 +35,7 @@ async def whole_goal(context: StepContext, inner: Inner) -> StepOutput:
     return output.doubted(UNSEARCHED) if unsearched else output
 
 
-async def first_turn(session: Session, role: Role) -> Request | None:
-    """The request that this agent will begin with, if it is chosen. None if it must select tools first."""
-    config = AgentConfig(partial(_messages, session, None), session.resources.tools, max_turns=1)
-    builder = RequestBuilder(session, role, config)
-    return None if builder.first_tools is None else await builder.build()
-
-
-async def _messages(session: Session, step: StepState | None, token_budget: int) -> FirstMessages:
+async def react_messages(session: Session, step: StepState | None, token_budget: int) -> FirstMessages:
     values = looking_back(session.state, step.round if step else 1) | {
         "earlier": (),
         "reason": None,
