@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 from planloom import Engine, Hooks
+from planloom.core.events import Phase, StepPlanned, StepProgress
 from planloom.models import ModelError
 from planloom.testing import ScriptedModel, call
 from tests.agent.harness import writer
@@ -121,3 +122,24 @@ async def test_after_many_calls_the_answer_is_drafted_beside_the_verdict():
     model._replies["verdict"] = once(model, "answer", json.dumps({"achieved": True}))
     async with Engine([], model=model) as engine:
         assert (await engine.run("Go.", mode="dag")).answer == "Drafted."
+
+
+@pytest.mark.parametrize(("route", "steps"), [("dag", ["early"]), ("react", ["react"])])
+async def test_a_stored_run_that_planned_before_its_route_resumes(route, steps):
+    """Released versions could do so, with DAG_EAGER_PLAN."""
+    async with Engine([], model=ScriptedModel(route=route)) as engine:
+        started = (await engine.log.read((await engine.run("Go.")).run_id))[0]
+        about = {"run_id": "eager", "round": 1}
+        writer = engine.log.create(started.model_copy(update={"run_id": "eager"}))
+        for event in [
+            Phase(name="planning", status="start", **about),
+            StepPlanned(step_id="early", task="Look.", **about),
+            Phase(name="planning", status="done", **about),
+            Phase(name="executing", status="start", **about),
+            StepProgress(step_id="early", event="started", **about),
+            StepProgress(step_id="early", event="completed", status="completed", result="Seen.", **about),
+        ]:
+            writer.append(event)
+        await writer.release()
+        result = await engine.resume("eager")
+    assert (result.status, [each.id for each in result.steps]) == ("achieved", steps)

@@ -37,7 +37,9 @@ async def route_with_hedge(session: Session, work: Work) -> None:
     try:
         await route(session, work, on_route=lambda: None if wanted() else hedge.cancel())
         if wanted():  # the hedge lives only as long as this task
-            await session.journal.until(lambda: any(step.finished for step in state.steps))
+            await session.journal.until(
+                lambda: any(s.finished and s.spec.kind == "react" for s in state.steps)
+            )
     finally:
         await hedge.aclose()
 
@@ -76,14 +78,9 @@ class Hedge(Listener):
             return await inner()
         self._listener = call.listener
         call.listener.text(self._text)
-        self._session.record(*self._withdraw())
+        self._session.mode_middleware.remove(self._serve)
+        self._session.record(*self._session.tracker.early_calls.pop(self))
         return await self._reply
-
-    def _withdraw(self) -> list[ModelCall]:
-        """Leaves the middleware, and returns the attempts that have yet to be logged."""
-        if self._serve in self._session.mode_middleware:
-            self._session.mode_middleware.remove(self._serve)
-        return self._session.tracker.early_calls.pop(self, [])
 
     def text(self, piece: str) -> None:
         if self._listener:
@@ -98,6 +95,8 @@ class Hedge(Listener):
 
     def cancel(self) -> None:
         self._reply.cancel()
+        if self._serve in self._session.mode_middleware:  # from now on the step makes its own call
+            self._session.mode_middleware.remove(self._serve)
 
     async def aclose(self) -> None:
         """If nobody took it, its cost is logged as a call that belongs to no step."""
@@ -106,7 +105,8 @@ class Hedge(Listener):
             await asyncio.gather(self._reply, return_exceptions=True)
         finally:
             unused = {"purpose": "hedge", "reply": None, "round": 0, "step_id": None}
-            self._session.record(*(attempt.model_copy(update=unused) for attempt in self._withdraw()))
+            attempts = self._session.tracker.early_calls.pop(self, [])
+            self._session.record(*(attempt.model_copy(update=unused) for attempt in attempts))
 
     def _record(self, attempt: ModelCall) -> None:
         if self._listener:
