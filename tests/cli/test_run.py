@@ -113,7 +113,7 @@ def test_a_conversation_reaches_the_planner(planloom, server):
 
 @pytest.mark.parametrize(
     ("flag", "limit"),
-    [("--max-calls", 3), ("--max-tool-calls", 2), ("--max-tokens", 4000), ("--max-cost", 0.04)],
+    [("--max-calls", 3), ("--max-tool-calls", 2), ("--max-tokens", 2000), ("--max-cost", 0.02)],
 )
 def test_a_spent_budget_gives_1_and_resumes_with_a_larger_one(planloom, server, flag, limit):
     letters = [call("send", to=f"n{number}") for number in range(12)]
