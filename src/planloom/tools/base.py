@@ -115,7 +115,7 @@ class ToolOutput:
     note: str = ""  # a remark for the model, such as how to get more
     whole: bool = True  # false if `text` is only a part of what there is
     chunk: tuple[int, int] | None = None  # of a file in several chunks: this one's number, and their count
-    images: tuple[Image | FittedImage, ...] = ()  # after `call_tool`, each is a `Picture`
+    images: tuple[Image | FittedImage, ...] = ()  # after `call_tool`, each is a `FittedImage`
     changes: tuple[Change, ...] = ()  # to the workspace, with the content before and after
     diff: str = ""  # if there is one, the changes have not been made: the user is to see it first
 

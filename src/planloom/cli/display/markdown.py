@@ -16,7 +16,7 @@ from rich.theme import Theme
 from planloom.cli.display.terminal import plain
 
 # With HTML on, `List<int>` would vanish. With entities on, `&#x202e;` would come back as a control.
-# A picture's address and a line like `[1]: http://…` would not be shown either.
+# An image's address and a line like `[1]: http://…` would not be shown either.
 PARSER = MarkdownIt("commonmark", {"html": False, "maxNesting": 60}).enable(["table", "strikethrough"])
 PARSER.disable(["entity", "image", "reference"])
 PARSER.normalizeLink = PARSER.normalizeLinkText = str  # type: ignore[method-assign, assignment]

@@ -50,23 +50,23 @@ async def fit(image: Image | FittedImage) -> FittedImage:
         data = await in_thread(file_bytes, Path(data).expanduser(), MAX_BYTES)
     if len(data) > MAX_BYTES:
         raise ToolError(f"{name} is oversized: the limit is {MAX_BYTES / 1e6:.0f} MB. Scale it down.")
-    return (await _pictures([name], data))[0]
+    return (await _fit_all([name], data))[0]
 
 
 async def pages_of(file: Path, name: str, pages: Sequence[int]) -> list[FittedImage]:
     names = [f"{name}, page {page}" for page in pages]
-    return await _pictures(names, await in_thread(file_bytes, file), pages) if pages else []
+    return await _fit_all(names, await in_thread(file_bytes, file), pages) if pages else []
 
 
-async def text_of(picture: FittedImage) -> str:
+async def text_of(fitted: FittedImage) -> str:
     """What OCR finds, under a heading. `MissingExtra` without the `ocr` extra."""
-    ref = picture.ref
+    ref = fitted.ref
     if not has_ocr():
         raise needs_ocr(ref.name)
     if (text := _known(ref)) is None:
         async with _slot("ocr"):
             if (text := _known(ref)) is None:
-                (text,) = (await ask_reader(ref.name, picture.data, "", "ocr"))["ocr"]
+                (text,) = (await ask_reader(ref.name, fitted.data, "", "ocr"))["ocr"]
                 with _texts_lock:
                     _texts[ref.sha256] = text
     return f"[The text in {ref.name}, by OCR, which can misread]\n{text or '(It found none.)'}"
@@ -74,14 +74,14 @@ async def text_of(picture: FittedImage) -> str:
 
 async def prepared(output: ToolOutput, *, vision: bool) -> ToolOutput:
     """A tool's output with its images fitted or read. The call was made, so a bad one is only noted."""
-    texts, notes, pictures, whole = [output.text], [], [], output.whole
+    texts, notes, results, whole = [output.text], [], [], output.whole
     for image in output.images[:MAX_IMAGES]:
         try:
-            pictures.append(picture := await fit(image))
+            results.append(fitted := await fit(image))
             if vision:
-                notes.append(f"[Picture: {picture.ref.name}]")
+                notes.append(f"[Picture: {fitted.ref.name}]")
             else:
-                texts.append(await text_of(picture))
+                texts.append(await text_of(fitted))
         except PlanloomError as error:
             notes.append(f"[A picture is not shown. {error}]")
             whole = False
@@ -91,18 +91,18 @@ async def prepared(output: ToolOutput, *, vision: bool) -> ToolOutput:
     text, note = "\n\n".join(filter(None, texts)), "\n".join(notes)
     text, note = (text, note) if text else (note, "")
     note = f"{note}\n{output.note}".strip()
-    return replace(output, text=text, note=note, whole=whole, images=tuple(pictures) if vision else ())
+    return replace(output, text=text, note=note, whole=whole, images=tuple(results) if vision else ())
 
 
-async def _pictures(names: list[str], data: bytes, pages: Sequence[int] = ()) -> list[FittedImage]:
+async def _fit_all(names: list[str], data: bytes, pages: Sequence[int] = ()) -> list[FittedImage]:
     async with _slot("picture"):
         reply = await ask_reader(names[0], data, "", "picture", pages)
-    pictures = []
+    results = []
     for name, each in zip(names, reply["picture"], strict=True):
         sent = base64.b64decode(each.pop("data"))
-        digest, kind = hashlib.sha256(sent).hexdigest(), media_type_of(sent) or "image/png"
-        pictures.append(FittedImage(ImageRef(sha256=digest, media_type=kind, name=name, **each), sent))
-    return pictures
+        sha256, kind = hashlib.sha256(sent).hexdigest(), media_type_of(sent) or "image/png"
+        results.append(FittedImage(ImageRef(sha256=sha256, media_type=kind, name=name, **each), sent))
+    return results
 
 
 def _known(ref: ImageRef) -> str | None:

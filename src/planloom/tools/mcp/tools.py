@@ -16,7 +16,7 @@ from planloom.tools.mcp.config import ServerConfig
 from planloom.tools.mcp.connection import Connection
 from planloom.tools.schemas import normalize_schema, schema_validator
 
-PICTURES = ("image/png", "image/jpeg", "image/jpg", "image/webp", "image/gif")
+IMAGE_TYPES = ("image/png", "image/jpeg", "image/jpg", "image/webp", "image/gif")
 
 
 def as_tool(
@@ -67,7 +67,7 @@ def _image(block: types.ContentBlock) -> Image | None:
         case _:
             return None
     with suppress(ValueError):
-        return Image(base64.b64decode(data), kind) if kind in PICTURES else None
+        return Image(base64.b64decode(data), kind) if kind in IMAGE_TYPES else None
     return None
 
 

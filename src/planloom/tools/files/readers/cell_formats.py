@@ -92,11 +92,11 @@ def _choose(sections: list[Section], value: float) -> Section:
 def _fill(mask: tuple[str, ...], digits: str) -> str:
     """From the right, as for a postal code or a telephone number."""
     filled = ""
-    for place in reversed(mask):
-        if place in DIGITS:
-            filled, digits = (digits[-1:] or place.strip("#?")) + filled, digits[:-1]
+    for symbol in reversed(mask):
+        if symbol in DIGITS:
+            filled, digits = (digits[-1:] or symbol.strip("#?")) + filled, digits[:-1]
         elif digits or "0" in mask[:1]:
-            filled = place + filled
+            filled = symbol + filled
     return digits + filled
 
 

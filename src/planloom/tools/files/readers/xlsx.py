@@ -160,7 +160,7 @@ def _rich_text(element: Any) -> str:
 
 @cache
 def _column(letters: str) -> int:
-    column = sum((ord(letter) - 64) * 26**place for place, letter in enumerate(reversed(letters.upper()))) - 1
+    column = sum((ord(letter) - 64) * 26**power for power, letter in enumerate(reversed(letters.upper()))) - 1
     if not 0 <= column < MAX_COLUMNS:
         raise ValueError(f"there is no column {letters}")
     return int(column)
