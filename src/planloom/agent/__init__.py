@@ -1,1 +1,1 @@
-"""The ReAct loop that carries out one step."""
+"""The ReAct agent that runs one step, and the middleware round its model calls and tool calls."""

@@ -117,8 +117,8 @@ class LoopDetector:
             ):
                 self._outcomes.clear()  # something new has changed the world, so outcomes may differ now
             self._seen.add(made)
-            pictures = "".join(image.sha256 for image in result.images)
-            self._outcomes.setdefault(made, []).append(result.content + pictures)
+            images = "".join(image.sha256 for image in result.images)
+            self._outcomes.setdefault(made, []).append(result.content + images)
         self._turns_read = known
         outcomes = self._outcomes.get(_signature(call), []) if self._outcomes else []
         if REPEATED in outcomes:

@@ -111,9 +111,9 @@ class ToolCallContext:
     def result_event(self, outcome: Outcome) -> ToolResult:
         """Also stores the output's images and file contents, to which the event refers."""
         output, put = self._with_comments(outcome.output), self.session.journal.put_content
-        pictures = [image for image in output.images if isinstance(image, FittedImage)]
-        for picture in pictures:
-            put(picture.data)
+        images = [image for image in output.images if isinstance(image, FittedImage)]
+        for image in images:
+            put(image.data)
         fields = {
             "content": output.shown,
             "note": output.shown.removeprefix(output.text),
@@ -123,7 +123,7 @@ class ToolCallContext:
             "changes": tuple(changes.record(c, put, self.session.resources.settings) for c in output.changes),
             "whole": output.whole,
             "chunk": output.chunk,
-            "images": tuple(picture.ref for picture in pictures),
+            "images": tuple(image.ref for image in images),
             **outcome.extra,
         }
         return self.step.event(ToolResult, call_id=self.id, tool=self.name, ok=outcome.ok, **fields)

@@ -64,7 +64,7 @@ class EarlierRun:
 
 
 def as_before(state: RunState) -> dict[str, Any]:
-    """For a front end that is given no goal: what the earlier run was asked. Its files are read anew."""
+    """For a front end that is given no goal: what the earlier run was asked. Its files are read again."""
     options, saved = state.options, state.options.plan
     goal = with_follow_ups(state.goal.removesuffix(Attached(options.attachments).goal("")), state.follow_ups)
     if saved and saved.goal and fill(saved.goal, options.parameters) == goal:

@@ -16,7 +16,7 @@ from planloom.core.state import RunState
 from planloom.core.steps import StepState
 from planloom.core.values import parsed
 
-STAGES = ""  # the place of calls outside steps
+STAGES = ""  # the stable id of calls outside steps
 
 
 class RecordedStep(Frozen):
@@ -35,43 +35,43 @@ class Recording(Frozen):
     parameters: str = ""
     hooks: tuple[str, ...] = ()  # that have seen every result in `effects`
     steps: dict[str, RecordedStep] = Field(default_factory=dict)
-    places: dict[str, str] = Field(default_factory=dict)  # by a step's definition, for one that was renamed
-    replies: dict[str, dict[str, Reply]] = Field(default_factory=dict)  # by fingerprint and place
-    effects: dict[str, dict[str, list[ToolResult]]] = Field(default_factory=dict)  # by place and call
+    places: dict[str, str] = Field(default_factory=dict)  # stable ids by definition, for renamed steps
+    replies: dict[str, dict[str, Reply]] = Field(default_factory=dict)  # by fingerprint and stable id
+    effects: dict[str, dict[str, list[ToolResult]]] = Field(default_factory=dict)  # by stable id and call
     redo: tuple[str, ...] = ()
 
     def reply(self, step: StepState | None, fingerprint: str) -> Reply | None:
         found = self.replies.get(fingerprint)
         if not found or (step and self._is_redone(step)):
             return None
-        return found.get(self._place(step) if step else STAGES) or next(iter(found.values()))
+        return found.get(self._earlier_id(step) if step else STAGES) or next(iter(found.values()))
 
     def effect(self, state: RunState, step: StepState, call: str) -> ToolResult | None:
         """The result of the same side effect in the same step, unless this run has used that up."""
         if self.goal != short_hash(state.request()) or self._is_redone(step):
             return None
         used = state.effects.made[step.stable_id, call]
-        renamed = self._place(step)
+        renamed = self._earlier_id(step)
         twin = state.rounds[step.round - 1].graph.steps.get(
             renamed
         )  # still there, so this one is a copy of it
-        for place in (
+        for id_ in (
             (step.stable_id,)
             if twin and _definition(twin) == _definition(step)
             else (step.stable_id, renamed)
         ):
-            if len(results := self.effects.get(place, {}).get(short_hash(call), ())) > used:
+            if len(results := self.effects.get(id_, {}).get(short_hash(call), ())) > used:
                 return results[used]
         return None
 
     def has_same_inputs(self, state: RunState, step: StepState) -> bool:
-        before = self.steps.get(self._place(step))
+        before = self.steps.get(self._earlier_id(step))
         return bool(before and before.inputs == _inputs(step) and self.parameters == _parameters(state))
 
     def kept(self, state: RunState, step: StepState, result: str) -> bool:
-        """Whether a step that is completing did nothing anew, and gives what it gave."""
-        before = self.steps.get(self._place(step))
-        anew = any(
+        """Whether a step that is completing made no new call, and has the same result."""
+        before = self.steps.get(self._earlier_id(step))
+        made_calls = any(
             not entry.reused and (isinstance(entry, ModelCall) or entry.side_effect)
             for entry in step.journal
             if isinstance(entry, ModelCall | StepProgress)
@@ -79,13 +79,15 @@ class Recording(Frozen):
         unchanged = (
             before is not None and before.result == short_hash(result) and not self.difference(state, step)
         )
-        return unchanged and not anew and all(child.reused or child.not_taken for child in step.children)
+        return (
+            unchanged and not made_calls and all(child.reused or child.not_taken for child in step.children)
+        )
 
     def difference(self, state: RunState, step: StepState) -> str | None:
         """Why a step cannot be kept, as far as that shows without its requests."""
         if self._is_redone(step):
             return "it is to be redone"
-        if not (before := self.steps.get(self._place(step))):
+        if not (before := self.steps.get(self._earlier_id(step))):
             return "it is new"
         if before.status != "completed":
             return "it failed" if before.status == "failed" else "it was not done"
@@ -104,7 +106,7 @@ class Recording(Frozen):
                 )
         return None
 
-    def _place(self, step: StepState) -> str:
+    def _earlier_id(self, step: StepState) -> str:
         before = self.steps.get(step.stable_id)
         if before and before.definition == _definition(step):
             return step.stable_id
@@ -138,17 +140,17 @@ def record(state: RunState, events: Iterable[Event], redo: Collection[str], base
         if effect.result and effect.result.ok:
             effects[effect.step.stable_id][short_hash(effect.signature)].append(effect.result)
     steps = {step.stable_id: step for step in planned.values() if step.timer.started is not None}
-    done = {place for place, step in steps.items() if step.status == "completed"}
+    done = {id_ for id_, step in steps.items() if step.status == "completed"}
     return Recording(
         goal=short_hash(state.request()),
         parameters=_parameters(state),
         hooks=tuple(name for name in state.options.hooks if not base.effects or name in base.hooks),
-        steps=base.steps | {place: _recorded(step) for place, step in steps.items()},
-        places=base.places | {_definition(step): place for place, step in steps.items()},
+        steps=base.steps | {id_: _recorded(step) for id_, step in steps.items()},
+        places=base.places | {_definition(step): id_ for id_, step in steps.items()},
         replies=replies,
         effects={
-            place: ({} if place in done else base.effects.get(place, {})) | effects.get(place, {})
-            for place in {*base.effects, *effects}
+            id_: ({} if id_ in done else base.effects.get(id_, {})) | effects.get(id_, {})
+            for id_ in {*base.effects, *effects}
         },
         redo=tuple({step.stable_id for step in planned.values() if step.id in redo}),
     )

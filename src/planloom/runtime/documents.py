@@ -27,7 +27,7 @@ def _in_repository(folder: Path) -> bool:
 
 
 class DocumentFiles:
-    """Writes on the event loop, so that a file is in place before anyone hears of it or is asked about it.
+    """Writes on the event loop, so that a file is in place before any listener or approval refers to it.
 
     Were it late, a quick answer would find the last draft there and take it for the user's edit.
     """

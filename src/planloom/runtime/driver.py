@@ -185,7 +185,7 @@ class Driver:
             task.add_done_callback(self._task_done)
             self._current[work] = task
             self._tasks.add(task)
-            self._stopping = self._only is not None  # after a pause, the run's driver places it anew
+            self._stopping = self._only is not None  # after a pause, the run's driver dispatches it again
 
     async def _run(self, stage: Stage, work: Work) -> None:
         """Does one piece of work, and turns any exception into a `halt` event."""
