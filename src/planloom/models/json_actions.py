@@ -78,7 +78,9 @@ def as_text(request: Request, *, constrained: bool = False) -> Request:
 
 def _written(calls: Sequence[ToolCall], constrained: bool) -> str:
     """In the very spelling that the model wrote, so that the server finds the turn in its cache."""
-    listed: list[Any] = [{"name": call.name, "arguments": next(json_values(call.arguments), {})} for call in calls]
+    listed: list[Any] = [
+        {"name": call.name, "arguments": next(json_values(call.arguments), {})} for call in calls
+    ]
     if not constrained:
         return compact({"tool_calls": listed})
     return json.dumps(listed if calls[1:] else listed[0], ensure_ascii=False)

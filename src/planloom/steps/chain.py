@@ -17,7 +17,7 @@ from planloom.steps.typed_output import typed_output
 from planloom.steps.unread_files import unread_files
 
 
-async def carry_out(session: Session, step: StepState, own: Wrapper | None) -> StepOutput:
+async def run_chain(session: Session, step: StepState, own: Wrapper | None) -> StepOutput:
     await session.load_memory()
     outermost_first: list[Wrapper | None] = [
         repeat_until,

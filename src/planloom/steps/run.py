@@ -12,7 +12,7 @@ from planloom.core.work import Work
 from planloom.models.protocol import ModelError
 from planloom.models.structured import Unreadable
 from planloom.steps.attachments import restore_attachments
-from planloom.steps.chain import carry_out
+from planloom.steps.chain import run_chain
 from planloom.steps.context import Wrapper
 from planloom.steps.repeat import Repeat
 
@@ -31,7 +31,7 @@ async def run_step(session: Session, work: Work, own: Wrapper | None = None) -> 
     clock = asyncio.get_running_loop().call_later(limit - step.timer.worked, time_out)
     try:
         await restore_attachments(session)
-        output = await carry_out(session, step, own)
+        output = await run_chain(session, step, own)
         ending: Event = step.ending(
             "completed", result=output.text, doubts=output.doubts, data=output.data, reused=output.reused
         )
