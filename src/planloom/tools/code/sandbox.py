@@ -4,19 +4,17 @@ import os
 import pickle
 import shutil
 import stat
-import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 from planloom.common.concurrency import in_thread
 from planloom.errors import ToolError
 from planloom.tools.base import Change, Version
-from planloom.tools.code import isolation, job
+from planloom.tools.code import git_settings, isolation, job
 from planloom.tools.code.hiding import HiddenFiles
 from planloom.tools.code.job import Job, Limits, Outcome, Sandbox
 from planloom.tools.files import changes
@@ -32,7 +30,6 @@ ENVIRONMENT = ONE_THREAD | {
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_EDITOR": "true",
 }
-GIT_SETTINGS = {"user.name": "planloom", "user.email": "planloom@localhost", "core.autocrlf": "false"}
 
 
 class NoSandbox(Exception):
@@ -109,9 +106,12 @@ class Runner:
         path = [os.path.dirname(sys.executable)]
         if self._is_host:
             path.append(os.environ.get("PATH", os.defpath))
+            for_git = git_settings.GitSettings(environment=git_settings.user_environment())
             environment, hidden = minimal_environment(), []
         else:
             path += [os.path.dirname(git or "/usr/bin/"), "/usr/local/bin", "/usr/bin", "/bin"]
+            for_git = git_settings.for_sandbox(self._workspace)
+            path += map(os.path.dirname, for_git.readable)
             environment, hidden = {"LANG": "C.UTF-8"}, self._hidden.find()
         return Job(
             command,
@@ -120,31 +120,12 @@ class Runner:
             root,
             folder,
             hidden,
-            readable=list(dict.fromkeys(_installation(programs))),
-            environment=environment | ENVIRONMENT | {"PATH": os.pathsep.join(path)},
-            files={".gitconfig": self._git_settings, **files},
+            readable=list(dict.fromkeys([*_installation(programs), *for_git.readable])),
+            environment=environment | for_git.environment | ENVIRONMENT | {"PATH": os.pathsep.join(path)},
+            files={**for_git.files, **files},
             stdin=stdin,
             overlay=self.overlay,
         )
-
-    @cached_property
-    def _git_settings(self) -> bytes:
-        """The user's name for commits, and nothing else of theirs: their settings may hold keys."""
-        values = dict(GIT_SETTINGS)
-        if git := shutil.which("git"):
-            pattern = f"^({'|'.join(values)})$"
-            asked = [git, "-C", str(self._workspace.root), "config", "--get-regexp", pattern]
-            own = {
-                name: value for name, value in os.environ.items() if name.startswith(("GIT_CONFIG", "XDG_"))
-            }
-            environment = minimal_environment() | own
-            found = subprocess.run(
-                asked, capture_output=True, stdin=subprocess.DEVNULL, env=environment
-            ).stdout
-            values |= (line.partition(" ")[::2] for line in found.decode(errors="replace").splitlines())
-        values |= {"gc.auto": "0", "maintenance.auto": "false", "safe.directory": "*"}
-        quoted = {name: value.replace("\\", "\\\\").replace('"', '\\"') for name, value in values.items()}
-        return "".join('[{}]\n{} = "{}"\n'.format(*name.split("."), v) for name, v in quoted.items()).encode()
 
     def _printed(self, outcome: Outcome) -> str:
         printed, limits = outcome.output.decode(errors="replace").rstrip("\n"), self._limits
