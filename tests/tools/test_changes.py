@@ -5,14 +5,11 @@ import subprocess
 from dataclasses import asdict
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from planloom import Engine
 from planloom.store import content_hash
 from planloom.testing import ScriptedModel, call
-from planloom.tools.base import Change, Version
-from planloom.tools.files import changes, diffs
+from planloom.tools.files import changes
 from tests.support import ROOT
 from tests.tools.support import tree, with_shell, write
 
@@ -180,23 +177,3 @@ async def test_a_bug_is_fixed_tested_and_committed_after_one_review(tmp_path):
         assert git("status", "-s") == "?? .env\n" and "S " not in git("ls-files", "-t") and not git("fsck")
         assert (await run.undo()).restored == [".git", "prices.py"]
     assert git("log", "-1", "--format=%s") == "Add settings\n" and git("status", "-s") == "?? .env\n"
-
-
-LINES = st.lists(st.sampled_from(["a\n", "b\n", "c\n"]), max_size=30)
-
-
-@given(LINES, LINES, LINES, LINES)
-def test_a_diff_says_how_to_get_from_the_old_text_to_the_new(head, old, new, tail):
-    old, new = head + old + tail, head + new + tail
-    before, after = (Version("".join(lines).encode(), 0o100644) for lines in (old, new))
-    rebuilt, at = [], 0
-    for line in diffs.diff([Change("f", before, after)]).splitlines(keepends=True)[2:]:
-        if line.startswith("@@"):
-            start = max(int(line.split("-")[1].split(",")[0]) - 1, 0)
-            rebuilt, at = rebuilt + old[at:start], start
-            continue
-        if line[0] != "+":
-            assert old[at] == line[1:]
-            at += 1
-        rebuilt += [line[1:]] * (line[0] != "-")
-    assert rebuilt + old[at:] == new

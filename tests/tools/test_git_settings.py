@@ -5,7 +5,6 @@ import subprocess
 
 import pytest
 
-from planloom.errors import ToolError
 from tests.tools.support import Toolbox, with_shell, write
 
 STAGE = "git add -A && git ls-files"
@@ -58,8 +57,7 @@ async def test_the_users_filters_run(home, workspace, monkeypatch, command):
 async def test_a_filter_that_cannot_run_stages_nothing(home, workspace):
     config = '[filter "m"]\nclean = sed -f ~/rules\nrequired = false'
     write(home, {".config/git/attributes": "*.txt filter=m", ".gitconfig": config, "rules": "s/1234/x/"})
-    with pytest.raises(ToolError, match="clean filter 'm' failed"):
-        await printed(workspace, STAGE)
+    assert "clean filter 'm' failed" in await printed(workspace, f"{STAGE} || true")
     assert not (workspace / ".git/index").exists()
 
 

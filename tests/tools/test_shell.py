@@ -47,7 +47,7 @@ async def test_other_changes_are_only_shown(make, workspace):
     output = await make().output("shell", command=command)
     assert [c.path for c in output.changes] == [".new", "a.txt", "b.bin", "d/e/f.txt", "l"]
     assert "--- a/a.txt\n+++ b/a.txt\n@@ -1,2 +1,2 @@\n 1\n-2\n+3\n" in output.diff
-    assert "[nothing becomes a link to '/etc']" in output.diff and "3 bytes" in output.diff
+    assert "[a link to '/etc']" in output.diff and "3 bytes" in output.diff
     assert tree(workspace) == before
 
 

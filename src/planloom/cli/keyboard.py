@@ -144,7 +144,7 @@ class Keyboard:
 
 
 def panel(asked: Approval) -> Panel:
-    body: RenderableType = _steps(asked.plan) if asked.plan else Text(questions.details(asked))
+    body: RenderableType = _steps(asked.plan) if asked.plan else questions.details(asked)
     title = Text("Question" if asked.kind == "question" else one_line(asked.tool or asked.subject), "bold")
     return Panel(body, title=title, title_align="left", border_style="yellow")
 

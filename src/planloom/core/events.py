@@ -8,6 +8,7 @@ from pydantic import Field, TypeAdapter
 from planloom.core.messages import Frozen, ImageRef, Reply, Source, Usage
 from planloom.core.options import Approvals, Budget, Options
 from planloom.core.plan import Plan, StepFields
+from planloom.core.review import Review
 
 Domain = Literal["legal", "medical", "financial"]
 PhaseName = Literal["planning", "executing", "analyzing", "replanning", "answering"]
@@ -275,6 +276,7 @@ class Approval(BaseEvent):
     comment: str | None = None  # on a question, the reply
     in_doubt: InDoubt | None = None
     held: ToolResult | None = None  # the call has run, and only its changes to files wait for the answer
+    review: Review | None = Field(None, exclude_if=lambda review: not review)  # what those changes are
     choices: tuple[str, ...] = ()  # a question's suggested replies
     call_id: str | None = None  # the call that asks the question
     withdrawn: bool = False  # denied by the engine, because it no longer applies

@@ -153,7 +153,7 @@ class ApprovalState:
 
     def answered(self, granted: bool, **fields: object) -> Approval:
         status = "granted" if granted else "denied"
-        blank = {"seq": 0, "status": status, "plan": None, "document": None, "held": None}
+        blank = {"seq": 0, "status": status, "plan": None, "document": None, "held": None, "review": None}
         return self.request.model_copy(update=blank | fields)
 
     def withdrawn(self, reason: str, **fields: object) -> Approval:

@@ -1,30 +1,19 @@
 import { Button, Group, Text, TextInput } from "@mantine/core";
-import { Arguments, asText } from "../parts/Arguments";
+import { Arguments } from "../parts/Arguments";
 import { useKept } from "../parts/useKept";
 import type { InDoubt } from "../run/events";
+import { Changes } from "./Changes";
 import type { GateProps } from "./Decide";
 
-const KINDS_OF_LINE: Record<string, string> = { "+": "added", "-": "removed", "@": "place" };
-
-/** A command that has run, and the changes that wait for the answer. */
-function Changes({ asked }: Pick<GateProps, "asked">) {
-  const { diff, ...values } = asked.arguments ?? {};
-  const printed = asked.held?.content;
+/** The call and its changes. An approval that an earlier release stored has only its `diff` argument. */
+function Call({ asked: { review, held, arguments: given } }: Pick<GateProps, "asked">) {
+  const { diff, ...values } = given ?? {};
+  const output = held?.content ? { output: held.content } : {};
+  if (!review) return <Arguments values={{ ...given, ...output }} />;
   return (
     <>
-      <Arguments values={printed ? { ...values, output: printed } : values} />
-      <div>
-        <div className="caption">changes</div>
-        <pre className="verbatim diff" tabIndex={0}>
-          {asText(diff)
-            .split(/^/m)
-            .map((line, n) => (
-              <span key={n} className={/^(---|\+\+\+) /.test(line) ? "name" : KINDS_OF_LINE[line.charAt(0)]}>
-                {line}
-              </span>
-            ))}
-        </pre>
-      </div>
+      <Changes review={review} />
+      {held && <Arguments values={{ ...values, ...output }} />}
     </>
   );
 }
@@ -33,7 +22,7 @@ export function ToolGate({ asked, name, busy, decide }: GateProps) {
   const [reason, setReason] = useKept(`comment:${name}`, "");
   return (
     <>
-      {asked.held ? <Changes asked={asked} /> : <Arguments values={asked.arguments} />}
+      <Call asked={asked} />
       <Group gap={8}>
         <Button
           size="xs"

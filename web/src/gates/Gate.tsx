@@ -81,13 +81,16 @@ function Answered(gate: AnsweredGate) {
     asked.kind === "question"
       ? asked.subject
       : (asked.tool ?? (asked.kind === "plan" ? "the plan" : fileName(asked.subject)));
+  const gist = asked.review
+    ? [...asked.review.files.map(({ path }) => path), ...asked.review.git].join(", ")
+    : gistOf(asked.arguments);
   return (
     <Text component="div" className="aside-line" size="sm" c="dimmed">
       <Icon size={16} />
       <div>
         {verb}: {subject}
         {answer.comment && !overtaken && <> · “{answer.comment}”</>}
-        {asked.arguments && <div className="figures one-line">{gistOf(asked.arguments)}</div>}
+        {gist && <div className="figures one-line">{gist}</div>}
       </div>
     </Text>
   );

@@ -91,6 +91,7 @@ export type Approval = {
   comment: string | null;
   in_doubt: "rerun" | "done" | "fail" | null;
   held: ToolResult | null;
+  review: Review | null;
   choices: Array<string>;
   call_id: string | null;
   withdrawn: boolean;
@@ -139,6 +140,11 @@ export type CriterionState = {
   judged: Criterion | null;
 };
 
+export type DiffLine = {
+  kind: "context" | "added" | "removed";
+  text: string;
+};
+
 export type Document = {
   run_id: string;
   seq: number;
@@ -173,6 +179,15 @@ export type FileChange = {
   after_mode: number;
 };
 
+export type FileDiff = {
+  path: string;
+  status: "new" | "changed" | "deleted" | "moved";
+  added: number;
+  removed: number;
+  notes: Array<string>;
+  hunks: Array<Hunk>;
+};
+
 export type FollowUp = {
   run_id: string;
   seq: number;
@@ -203,6 +218,12 @@ export type Halt = {
   cause: "error" | "budget" | "time";
   error: string;
   work: string | null;
+};
+
+export type Hunk = {
+  old_start: number;
+  new_start: number;
+  lines: Array<DiffLine>;
 };
 
 export type ImageRef = {
@@ -326,6 +347,11 @@ export type Reuse = {
   recording: string;
   dry_run: boolean;
   first_asked: number | null;
+};
+
+export type Review = {
+  files: Array<FileDiff>;
+  git: Array<string>;
 };
 
 export type Routing = {

@@ -5,6 +5,9 @@ import unicodedata
 from textwrap import indent
 from typing import Any, assert_never
 
+from rich.text import Text
+
+from planloom.cli.display import changes
 from planloom.cli.display.terminal import one_line, plain
 from planloom.core.events import Approval
 from planloom.core.plan import Step
@@ -25,10 +28,20 @@ def question(asked: Approval) -> str:
             text = f"Step {asked.step_id} has a question."
         case _:
             assert_never(asked.kind)
-    return one_line(text)
+    return one_line(text + (f" ({changes.totals(asked.review)})" if asked.review else ""))
 
 
-def details(asked: Approval) -> str:
+def details(asked: Approval) -> Text:
+    if not asked.review:
+        return Text(_subject(asked))
+    lines = [changes.draw(asked.review)]
+    if asked.held:
+        given = {name: value for name, value in (asked.arguments or {}).items() if name != "diff"}
+        lines.insert(0, Text(plain("".join(f"{_argument(*each)}\n" for each in given.items()))))
+    return Text("\n").join(lines)
+
+
+def _subject(asked: Approval) -> str:
     if asked.kind == "question":
         return plain(
             "\n".join([asked.subject, *(f"  {n}. {each}" for n, each in enumerate(asked.choices, 1))])
@@ -48,7 +61,7 @@ def chosen(asked: Approval, line: str) -> str:
 
 
 def in_full(asked: Approval) -> str:
-    return f"{question(asked)}\n{indent(details(asked), '    ')}"
+    return f"{question(asked)}\n{indent(details(asked).plain, '    ')}"
 
 
 def how_to_answer(state: RunState) -> list[str]:

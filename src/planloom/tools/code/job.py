@@ -47,4 +47,4 @@ class Outcome:
     exceeded: Limit | None = None
     changed: dict[str, tuple[bytes, int] | None] = field(default_factory=dict)  # content and mode, or gone
     copied: bool = False  # there was no overlay
-    commits: str = ""  # the new ones, as `git show --stat` gives them
+    commits: tuple[str, ...] = ()  # the new ones, in words

@@ -58,7 +58,7 @@ class Finished:
     printed: str
     changes: list[Change]  # none of them has been made
     refused: list[str]  # why other changes never can be
-    commits: str = ""
+    commits: tuple[str, ...] = ()
     copied: bool = False
 
 
@@ -113,6 +113,10 @@ class Runner:
             for_git = git_settings.for_sandbox(self._workspace)
             path += map(os.path.dirname, for_git.readable)
             environment, hidden = {"LANG": "C.UTF-8"}, self._hidden.find()
+        readable = list(dict.fromkeys(_installation(programs)))
+        for each in for_git.readable:
+            if not any(map(Path(each).is_relative_to, (*isolation.LINUX_PATHS, *readable))):
+                readable.append(each)
         return Job(
             command,
             self._sandbox,
@@ -120,7 +124,7 @@ class Runner:
             root,
             folder,
             hidden,
-            readable=list(dict.fromkeys([*_installation(programs), *for_git.readable])),
+            readable=readable,
             environment=environment | for_git.environment | ENVIRONMENT | {"PATH": os.pathsep.join(path)},
             files={**for_git.files, **files},
             stdin=stdin,

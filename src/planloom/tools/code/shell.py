@@ -89,12 +89,12 @@ def _save(
     if all(changes.is_free(change, context.created) for change in finished.changes):
         changes.apply(workspace, finished.changes)
         return changes.with_changes(output, finished.changes)
-    from planloom.tools.files.diffs import diff
+    from planloom.tools.files.diffs import summarize
 
     return replace(
         output,
         changes=tuple(finished.changes),
-        diff=diff(finished.changes, context.created, finished.commits),
+        diff=summarize(finished.changes, workspace, finished.commits).text,
     )
 
 

@@ -25,6 +25,7 @@ from planloom.tools.files import git
 TICK_SECONDS = 0.1
 THREADS_A_PROCESS = 8
 MB = 1024**2
+MAX_NAMES = 100  # of a commit's files
 
 
 class Supervisor:
@@ -173,10 +174,17 @@ class Supervisor:
             if found and (match := git.OBJECT.fullmatch(name)) and _is_commit(found[0])
         ]
         if commits:
-            shown = self._git(
-                "show", "--stat", "--format=commit %h by %an <%ae>%n%w(0,4,4)%B", *commits[:100]
-            )
-            outcome.commits = shown.decode(errors="replace").strip()
+            options = ("--name-only", "--no-renames", "--format=%x00%h%x00%an <%ae>%x00%B%x00")
+            shown = self._git("-c", "core.quotePath=false", "show", *options, *commits)
+            parts = shown.decode(errors="replace").split("\0")[1:]
+            outcome.commits = tuple(_commit_words(*parts[n : n + 4]) for n in range(0, len(parts) - 3, 4))
+
+
+def _commit_words(short_hash: str, author: str, message: str, files: str) -> str:
+    names = files.strip().splitlines()
+    more = f" and {len(names) - MAX_NAMES:,} more" if names[MAX_NAMES:] else ""
+    listed = ", ".join(names[:MAX_NAMES]) or "no files"
+    return f"“{' '.join(message.split())}” ({short_hash} by {author}) with {listed}{more}"
 
 
 def _read(view: Path, name: str, bytes_left: int) -> tuple[bytes, int] | None:

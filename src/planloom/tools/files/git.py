@@ -5,7 +5,6 @@ import struct
 from contextlib import suppress
 
 OBJECT = re.compile(r"\.git/objects/([0-9a-f]{2})/([0-9a-f]{38,62})")
-BOOKKEEPING = re.compile(r"\.git/(index|COMMIT_EDITMSG|ORIG_HEAD|logs/.*)")
 
 
 def is_in_git(name: str) -> bool:
@@ -33,8 +32,15 @@ def staged(index: bytes) -> object:
             entries, start = [], 12
             for _ in range(count):
                 mode, sha, flags = struct.unpack_from(">24xI12x20sH", index, start)
-                end = index.index(b"\0", start + (64 if flags & 0x4000 else 62))
-                entries.append((mode, sha, flags, index[start + 62 : end]))
+                name = start + (64 if flags & 0x4000 else 62)
+                end = index.index(b"\0", name)
+                entries.append((mode, sha, flags, index[start + 62 : name], index[name:end]))
                 start += (end - start + 8) // 8 * 8
             return entries
     return index
+
+
+def restaged(before: bytes, after: bytes) -> list[str]:
+    """The files whose entries differ between two indexes, as far as they can be read."""
+    old, new = (set(found) if isinstance(found := staged(each), list) else set() for each in (before, after))
+    return sorted({name.decode(errors="replace") for *_, name in old ^ new})

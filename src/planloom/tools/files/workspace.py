@@ -29,6 +29,7 @@ def is_private_name(name: str) -> bool:
 
 class Workspace:
     def __init__(self, root: Path, settings: Settings) -> None:
+        self.settings = settings
         self.root = Path(os.path.realpath(root))
         self.home = Path(os.path.realpath(settings.home))
         # `.env` may be a link to a file with any name.
