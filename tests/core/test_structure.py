@@ -24,6 +24,5 @@ def members(cls):
 def test_no_class_has_over_20_fields_or_methods():
     trees = [ast.parse(path.read_bytes()) for path in Path(planloom.core.__file__).parent.rglob("*.py")]
     classes = {node.name: node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ClassDef)}
-    del classes["Options"]  # a stored record with no methods, whose shape the log's format fixes
     sizes = {name: members(cls) for name, cls in classes.items()}
     assert {name: size for name, size in sizes.items() if max(size.values()) > LIMIT} == {}

@@ -161,7 +161,7 @@ class Backend:
     async def resources_for(self, run_id: str, options: Options, context: Any = None) -> Resources:
         """What a stored run needs to resume here. Raises `UsageError` if tools or the context are missing."""
         workspace = self.workspace_of(options)
-        if missing := [name for name in options.hooks if name not in self.hooks.names]:
+        if missing := [name for name in options.unstored.hooks if name not in self.hooks.names]:
             raise UsageError(
                 f"The run began with hooks that are missing here: {', '.join(missing)}. "
                 "Go on with it where they are given (`hooks=`, or in a --tools file)."

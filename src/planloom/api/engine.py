@@ -19,11 +19,11 @@ from planloom.api.plan_file import as_parameter, check_runnable
 from planloom.api.result import RunResult
 from planloom.api.reuse import read_earlier
 from planloom.api.run import Run
-from planloom.api.unstored import step_types, with_output_type
+from planloom.api.unstored import context_digest, step_types, with_output_type
 from planloom.common.concurrency import run_sync
 from planloom.core.events import Done, Event, Notice, RunStarted, RunStatus
 from planloom.core.messages import Message
-from planloom.core.options import Options
+from planloom.core.options import Options, Unstored
 from planloom.core.values import fill
 from planloom.errors import PlanloomError, StoreError, UsageError
 from planloom.modes import choose_mode
@@ -228,10 +228,12 @@ class Engine(Backend):
             plan=plan,
             parameters=(plan.parameters if plan else {}) | parameters,
             output_schema=check.output_schema(arguments.get("output_type")),
-            output_type=self.output_types.register(arguments.get("output_type")),
-            has_context=arguments.get("context") is not None,
+            unstored=Unstored(
+                output_type=self.output_types.register(arguments.get("output_type")),
+                hooks=self.hooks.names,
+                context=context_digest(arguments.get("context")),
+            ),
             in_doubt=await self._calls_in_doubt(arguments.get("conversation_id")),
-            hooks=self.hooks.names,
             owner=self.owner,
             workspace=str(self.workspace),
             documents_folder=documents_folder(self.workspace, self.settings),

@@ -1,13 +1,22 @@
 """What a program gives a run that the log cannot hold: its context, and the Python types of its outputs."""
 
+import dataclasses
+import hashlib
 import inspect
+import secrets
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from datetime import date, time, timedelta
+from enum import Enum
 from functools import reduce
+from numbers import Number
+from pathlib import PurePath
+from types import SimpleNamespace
 from typing import Any
+from uuid import UUID
 
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 
 from planloom.api.arguments import output_schema
 from planloom.core.options import Options
@@ -21,6 +30,37 @@ ContextFor = Callable[[Any], Any]  # given the run's owner; plain or async
 
 class MissingContext(UsageError):
     pass
+
+
+def context_digest(context: Any, earlier: str | None = None) -> str | None:
+    """For `Unstored.context`. It takes the salt of an earlier digest, so that the two can be compared."""
+    if context is None:
+        return None
+    salt = earlier.partition(":")[0] if earlier else secrets.token_hex(16)
+    try:
+        return f"{salt}:{hashlib.sha256((salt + _serialised(context)).encode()).hexdigest()}"
+    except (TypeError, RecursionError):
+        return ""
+
+
+def _serialised(value: Any) -> str:
+    """Not pydantic's JSON, which hides secrets and excluded fields, and uses up iterators."""
+    if isinstance(value, str | bytes | Number | date | time | timedelta | UUID | PurePath | Enum | None):
+        return repr(value)
+    parts: list[Any]
+    if isinstance(value, Mapping):
+        parts = sorted(map(_serialised, value.items()))
+    elif isinstance(value, set | frozenset):
+        parts = sorted(map(_serialised, value))
+    elif isinstance(value, list | tuple):
+        parts = list(map(_serialised, value))
+    elif isinstance(value, BaseModel):
+        parts = [_serialised(dict(value)), _serialised(value.__pydantic_private__)]
+    elif isinstance(value, SimpleNamespace):
+        parts = [_serialised(vars(value))]
+    else:  # raises TypeError for anything but a dataclass
+        parts = [_serialised(getattr(value, field.name, None)) for field in dataclasses.fields(value)]
+    return f"{type(value).__name__}({', '.join(parts)})"
 
 
 class Contexts:
@@ -52,7 +92,7 @@ class Contexts:
                 context = await context if inspect.isawaitable(context) else context
             except Exception as error:
                 raise MissingContext(f"`context_for` failed for the run {run_id}: {error!r}") from error
-        if context is None and options.has_context:
+        if context is None and options.unstored.context is not None:
             raise MissingContext(
                 f"The run {run_id} began with a context, which this engine lacks. "
                 "Make the engine with `context_for=`, or first call `resume(run_id, context=…)`."
@@ -86,9 +126,9 @@ class OutputTypes:
 
     def find(self, options: Options) -> Any:
         """The run's type if the program has it unchanged. A name in the log never causes an import."""
-        module, _, path = (options.output_type or "").partition(":")
+        module, _, path = (options.unstored.output_type or "").partition(":")
         with suppress(KeyError, TypeError, UsageError):
-            found: Any = self._known.get(options.output_type or "") or reduce(
+            found: Any = self._known.get(options.unstored.output_type or "") or reduce(
                 lambda scope, name: vars(scope)[name], path.split("."), sys.modules[module]
             )
             if output_schema(found) == options.output_schema:

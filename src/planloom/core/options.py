@@ -55,6 +55,14 @@ class Reuse(Frozen):
     first_asked: float | None = None  # of a turn that is run again, which sees only what came before
 
 
+class Unstored(Frozen):
+    """What the log keeps of a program's objects, which it cannot hold."""
+
+    output_type: str | None = None  # the name of the type that `output_schema` came from
+    hooks: tuple[str, ...] = ()  # the names of their classes; the run never resumes without them
+    context: str | None = None  # a salted digest; empty if the context cannot be serialised
+
+
 class Options(Frozen):
     instructions: str | None = None
     history: tuple[Message, ...] = ()
@@ -66,12 +74,10 @@ class Options(Frozen):
     parameters: dict[str, str] = Field(default_factory=dict)  # the values of that plan's `${name}`s
     models: dict[str, str] = Field(default_factory=dict)  # each role's model
     output_schema: dict[str, Any] | None = None
-    output_type: str | None = None  # the name of the program's type for it
-    has_context: bool = False
+    unstored: Unstored = Unstored()
     # The conversation's calls in doubt: each one's hash and its idempotency key
     in_doubt: dict[str, str] = Field(default_factory=dict)
     tools: tuple[str, ...] = ()  # the names of the tools that the run may use
-    hooks: tuple[str, ...] = ()  # the names of their classes; the run never resumes without them
     owner: str | None = Field(None, exclude_if=lambda owner: owner is None)
     workspace: str | None = None
     documents_folder: str = "plans"  # in the workspace

@@ -144,7 +144,7 @@ def record(state: RunState, events: Iterable[Event], redo: Collection[str], base
     return Recording(
         goal=short_hash(state.request()),
         parameters=_parameters(state),
-        hooks=tuple(name for name in state.options.hooks if not base.effects or name in base.hooks),
+        hooks=tuple(name for name in state.options.unstored.hooks if not base.effects or name in base.hooks),
         steps=base.steps | {id_: _recorded(step) for id_, step in steps.items()},
         places=base.places | {_definition(step): id_ for id_, step in steps.items()},
         replies=replies,

@@ -64,6 +64,19 @@ def _drop_turns(turns: list[tuple[set[str], set[str]]], started: dict[str, Any])
     return len(history) < length
 
 
+def _group_options(db: Database) -> None:
+    """Format 3 keeps three options under `unstored`. No digest of a context was stored before it."""
+
+    def group(started: dict[str, Any]) -> bool:
+        options = started.get("options", {})
+        moved = {name: options.pop(name) for name in ("output_type", "hooks") if name in options}
+        options["unstored"] = moved | {"context": "" if options.pop("has_context", False) else None}
+        return True
+
+    for [run_id] in db.execute("SELECT run_id FROM runs"):
+        rewrite(db, run_id, "run_started", "%", group)
+
+
 MIGRATIONS: list[list[str | Callable[[Database], None]]] = [
     [
         """CREATE TABLE runs (
@@ -123,7 +136,7 @@ MIGRATIONS: list[list[str | Callable[[Database], None]]] = [
             token_sha256 TEXT NOT NULL UNIQUE,
             created DOUBLE PRECISION NOT NULL)""",
     ],
-    [_drop_copied_turns],
+    [_group_options, _drop_copied_turns],
 ]
 
 

@@ -292,11 +292,9 @@ export type Options = {
   parameters: Record<string, string>;
   models: Record<string, string>;
   output_schema: Record<string, unknown> | null;
-  output_type: string | null;
-  has_context: boolean;
+  unstored: Unstored;
   in_doubt: Record<string, string>;
   tools: Array<string>;
-  hooks: Array<string>;
   owner: string | null;
   workspace: string | null;
   documents_folder: string;
@@ -607,6 +605,12 @@ export type ToolResult = {
   chunk: [number, number] | null;
   images: Array<ImageRef>;
   lost: boolean;
+};
+
+export type Unstored = {
+  output_type: string | null;
+  hooks: Array<string>;
+  context: string | null;
 };
 
 export type Usage = {

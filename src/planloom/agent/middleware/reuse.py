@@ -70,7 +70,7 @@ async def reuse_effect(call: ToolCallContext, inner: NextTool) -> Outcome:
             raise WouldRun
         return await inner()
     text = result.content.removesuffix(result.note)
-    if not set(state.options.hooks) <= set(earlier.hooks):
+    if not set(state.options.unstored.hooks) <= set(earlier.hooks):
         text = await session.resources.hooks.apply("after_tool", call.name, text, run=session.context())
     changes = [await _restore(session, change) for change in result.changes if change.after]
     created = [each.path for each in changes if not each.before]
