@@ -5,15 +5,18 @@ import type { InDoubt } from "../run/events";
 import { Changes } from "./Changes";
 import type { GateProps } from "./Decide";
 
+/** Their diff says all that their arguments do. */
+export const isFileTool = (tool: string | null) => tool === "write_file" || tool === "edit_file";
+
 /** The call and its changes. An approval that an earlier release stored has only its `diff` argument. */
-function Call({ asked: { review, held, arguments: given } }: Pick<GateProps, "asked">) {
+function Call({ asked: { tool, review, held, arguments: given } }: Pick<GateProps, "asked">) {
   const { diff, ...values } = given ?? {};
   const output = held?.content ? { output: held.content } : {};
   if (!review) return <Arguments values={{ ...given, ...output }} />;
   return (
     <>
       <Changes review={review} />
-      {held && <Arguments values={{ ...values, ...output }} />}
+      {!isFileTool(tool) && <Arguments values={{ ...values, ...output }} />}
     </>
   );
 }

@@ -9,7 +9,7 @@ import { Problem } from "../parts/Problem";
 import type { Approval } from "../run/events";
 import { useOpenRun } from "../run/useRun";
 import { type Gate as GateView, stepKey } from "../run/view";
-import { DoubtGate, ToolGate } from "./CallGates";
+import { DoubtGate, isFileTool, ToolGate } from "./CallGates";
 import type { Decision, GateProps } from "./Decide";
 import { DocumentGate } from "./DocumentGate";
 import { PlanGate } from "./PlanGate";
@@ -18,7 +18,10 @@ import { QuestionGate } from "./QuestionGate";
 const KINDS: Record<Approval["kind"], { title: (asked: Approval) => string; Body: React.FC<GateProps> }> = {
   plan: { title: () => "Review the plan", Body: PlanGate },
   document: { title: ({ subject }) => `Review ${fileName(subject)}`, Body: DocumentGate },
-  tool: { title: ({ tool, held }) => (held ? "Keep these changes?" : `Allow ${tool}?`), Body: ToolGate },
+  tool: {
+    title: ({ tool, held }) => (held && !isFileTool(tool) ? "Keep these changes?" : `Allow ${tool}?`),
+    Body: ToolGate,
+  },
   in_doubt: { title: ({ tool }) => `Did ${tool} take effect?`, Body: DoubtGate },
   question: { title: () => "A question for you", Body: QuestionGate },
 };

@@ -83,6 +83,8 @@ function apply(run: RunView, event: RunEvent) {
     case "model_call":
       applyModelCall(run, event);
       break;
+    case "gaps": // the answer ends with a note on them
+      break;
     case "verdict":
       roundOf(run, event.round).verdict = event;
       break;

@@ -13,12 +13,14 @@ from planloom.core.events import Approval
 from planloom.core.plan import Step
 from planloom.core.state import RunState
 
+FILE_TOOLS = ("write_file", "edit_file")  # their diff says all that their arguments do
+
 
 def question(asked: Approval) -> str:
     match asked.kind:
         case "in_doubt":
             text = f"{asked.tool} (step {asked.step_id}) was cut off. It may or may not have taken effect."
-        case "tool" if asked.held:
+        case "tool" if asked.held and asked.tool not in FILE_TOOLS:
             text = f"Step {asked.step_id} ran a command. Keep its changes to your files?"
         case "tool":
             text = f"Let step {asked.step_id} call {asked.tool}?"
@@ -35,7 +37,7 @@ def details(asked: Approval) -> Text:
     if not asked.review:
         return Text(_subject(asked))
     lines = [changes.draw(asked.review)]
-    if asked.held:
+    if asked.tool not in FILE_TOOLS:
         given = {name: value for name, value in (asked.arguments or {}).items() if name != "diff"}
         lines.insert(0, Text(plain("".join(f"{_argument(*each)}\n" for each in given.items()))))
     return Text("\n").join(lines)
