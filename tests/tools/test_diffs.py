@@ -93,6 +93,7 @@ def test_many_changed_rows_are_shown_in_pairs(shown):
         ("a\n", "a", "the last line loses its line end"),
         ("\ufeffa\n", "a\n", "the encoding changes from UTF-8 with a BOM to UTF-8"),
         ("é\n".encode("utf-16"), "é\n", "the encoding changes from UTF-16 to UTF-8"),
+        ("Tromsø,£3\n".encode("cp1252"), "Tromsø,£3\n", "the encoding changes from CP1252 to UTF-8"),
         (b"\0\xff\1", b"\0\xff\2", "a file of 3 bytes gets other content of the same size"),
         (None, "", "an empty file"),
     ],

@@ -109,14 +109,22 @@ def _texts(change: Change) -> Texts:
     if not (old and new and after):
         notes = [_sizes(change)] * bool((before and not old) or (after and not new))
         return Texts(old[0] if old else "", new[0] if new else "", notes)
-    if old[0] != new[0] and not (old[1].startswith("utf") or new[1].startswith("utf")):
-        with suppress(UnicodeError):  # a legacy encoding is a guess, which an edit can tip
-            new = after.data.decode(old[1]), old[1]
+    if old[0] != new[0] and before:
+        old, new = _reconciled(before.data, old, new), _reconciled(after.data, new, old)
+        if old[0] != new[0] and not (old[1].startswith("utf") or new[1].startswith("utf")):
+            with suppress(UnicodeError):  # a legacy encoding is a guess, which an edit can tip
+                new = after.data.decode(old[1]), old[1]
     notes = list(_line_end_notes(old[0], new[0])) if old[0] and new[0] else []
     if old[1] != new[1]:
         names = (ENCODING_NAMES.get(name, name.upper()) for name in (old[1], new[1]))
         notes.insert(0, "the encoding changes from {} to {}".format(*names))
     return Texts(old[0], new[0], notes)
+
+
+def _reconciled(data: bytes, guess: tuple[str, str], other: tuple[str, str]) -> tuple[str, str]:
+    """Windows-1252 is often taken for a relative. The same text in Unicode settles it."""
+    is_same = not guess[1].startswith("utf") and data.decode("cp1252", "replace") == other[0]
+    return (other[0], "cp1252") if is_same else guess
 
 
 def _decode(version: Version | None) -> tuple[str, str] | None:
