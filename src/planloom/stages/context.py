@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 from planloom.agent.images import unseen_images, with_images
+from planloom.agent.selection import definition
 from planloom.agent.session import Session
 from planloom.agent.truncation import clip
 from planloom.common.concurrency import in_thread
@@ -73,10 +74,10 @@ def about(session: Session, round_: Round | None, history: str = "") -> dict[str
     }
 
 
-def tool_line(tool: Tool) -> str:
+def tool_line(tool: Tool, brief: bool = False) -> str:
     description = " ".join(tool.description.split())
     effects = "" if tool.read_only else " (has side effects)"
-    return f"{tool.name} {outline(tool.parameters)}{effects}: {description}\n{tool.catalog}".rstrip()
+    return f"{tool.name} {outline(definition(tool, brief).parameters)}{effects}: {description}\n{tool.catalog}".rstrip()
 
 
 async def workspace_files(session: Session) -> list[str]:

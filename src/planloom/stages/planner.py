@@ -7,6 +7,7 @@ from typing import Any
 
 from planloom.agent.prompting import prompt
 from planloom.agent.schemas import MAYBE_TEXT, TEXT, TEXTS, YES_OR_NO, record, schema_of
+from planloom.agent.selection import BASIC_TOOLS
 from planloom.agent.session import NO_LISTENER, Session
 from planloom.agent.truncation import truncate_to_fit
 from planloom.core.events import StepPlanned
@@ -61,8 +62,13 @@ class PlanFormat:
 
 STEP = record(**PLANNED_FIELDS, tools=TEXTS | {"type": ["array", "null"]})
 GRAPH = PlanFormat("stages/prompts/plan.md", schema_of("plan", steps={"type": "array", "items": STEP}))
-# A local server lets a model leave fields out, which halves what it writes.
-SHORT_STEP = STEP | {"required": ["id", "task"], "additionalProperties": False}
+# A local server lets a model leave fields out, and write arguments with no escaping. That halves its writing.
+SHORT_FIELDS = {name: STEP["properties"][name] for name in ("id", "task", "dependencies", "tool_hint")} | {
+    "tool_arguments": {"type": "object"},
+    "for_each": TEXT,
+    "tools": TEXTS,
+}
+SHORT_STEP = record(**SHORT_FIELDS) | {"required": ["id", "task"], "additionalProperties": False}
 SHORT_PLAN = record(steps={"type": "array", "items": SHORT_STEP, "minItems": 1})
 SHORT_GRAPH = Schema("plan", "", SHORT_PLAN | {"additionalProperties": False}, exact=True)
 
@@ -138,7 +144,7 @@ def _checked(session: Session, step: Step) -> Step:
 
 def _request(context: StageContext, form: PlanFormat, room: int) -> Request:
     session, part, role = context.session, context.part, context.session.resources.roles["smart"]
-    tools = allowed_tools(part.spec.tools if part else None, session.resources.tools).values()
+    tools = list(allowed_tools(part.spec.tools if part else None, session.resources.tools).values())
     values = context.about() | {
         **looking_back(session.state, context.round.number),
         **({"earlier": (), "reviews": (), "reason": None} if part else {}),
@@ -147,14 +153,17 @@ def _request(context: StageContext, form: PlanFormat, room: int) -> Request:
         "notes": context.notes,
         "part": part,
         "files": context.files,
-        "example": role.small and {"read_file", "list_files"} <= {tool.name for tool in tools},
+        "short": (short := form is GRAPH and role.constrains_turns),
+        "example": short and {"read_file", "list_files", "python"} <= {tool.name for tool in tools},
     }
-    schema = SHORT_GRAPH if form is GRAPH and role.constrains_turns else form.schema
+    schema = SHORT_GRAPH if short else form.schema
+    if role.small:
+        tools = [tool for tool in tools if tool.name in (*BASIC_TOOLS, "list_files") or not tool.builtin]
 
     def render(lines: list[str]) -> Request:
         return Request(prompt(form.template, tools=lines, **values), "plan", schema=schema)
 
-    lines = [tool_line(tool) for tool in tools]
+    lines = [tool_line(tool, role.small) for tool in tools]
     return context.with_pictures(partial(truncate_to_fit, render, lines, mark=lambda *_: "…"), room)
 
 
