@@ -94,6 +94,12 @@ def test_hotpot(tmp_path):
 
 
 @benchmark
+def test_pacing():
+    measured = rows(run("pacing", "--items", 25, "--latency", 0))
+    assert len(measured) == 9 and all(row[1] == "0" and int(row[2]) >= 25 for row in measured)
+
+
+@benchmark
 def test_footprint():
     printed = run("footprint", "--list")
     count, files = re.search(r"files entered: (\d+)\n((?:  .*\n)+)", printed).groups()

@@ -28,12 +28,12 @@ def sound(body, plan=PLAN):
     text = json.dumps(body)
     if "Choose how a request" in text:
         return Say('{"mode": "dag", "domain_hint": null, "explanation": "It divides."}')
-    if "Plan how to reach" in text:
+    if "Plan the user's goal" in text:
         return Say(json.dumps({"steps": plan}))
     if "Check the citations" in text:
         return Say('{"sound": true, "corrections": ""}')
     if "Judge whether" in text:
-        met = text.count('status=\\"completed') == len(plan)
+        met = text.count("<step id=") == len(plan) and "status=" not in text
         verdict = {
             "explanation": "Counted.",
             "achieved": met,
@@ -85,6 +85,7 @@ async def faulty_run(stack, dialect, kind, first, lasting):
     write, written = writer()
     settings = peer.settings | ({"LLM_MAX_RETRIES": 0 if kind == "stall" else 1} if lasting else {})
     settings |= {"LLM_STALL_TIMEOUT": 2} if kind == "stall" else {}
+    settings |= {"LLM_OUTAGE_SECONDS": 0} if lasting else {}
     settings |= {"LLM_MAX_REQUESTS": 1}  # so that no turn is hedged, and the calls have one order
     engine = await stack.enter_async_context(Engine([look, write], settings=settings))
     result = await engine.run("Go.", max_calls=1000)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from planloom import Engine, Plan, Step
-from planloom.models.endpoint import Slots
+from planloom.models.limiter import Slots
 from planloom.testing import ScriptedModel
 
 

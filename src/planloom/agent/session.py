@@ -13,7 +13,7 @@ from planloom.agent.hooks import HookChain
 from planloom.agent.journal import Journal
 from planloom.agent.memory import Memory, memory_of
 from planloom.common.settings import Settings
-from planloom.core.events import Event, ModelCall
+from planloom.core.events import Event, ModelCall, Notice
 from planloom.core.messages import Reply
 from planloom.core.state import RunState
 from planloom.core.work import Work
@@ -93,6 +93,10 @@ class Session:
 
     def record(self, *events: Event) -> None:
         self.journal.record(*events)
+
+    def notify_once(self, message: str) -> None:
+        if self._shared.setdefault(f"notice:{message}", marker := object()) is marker:
+            self.record(Notice(message=message))
 
     def instance(self, kind: type[T]) -> T:
         """The session's one instance of a class. Middleware keeps its state there between calls."""

@@ -11,7 +11,7 @@ from planloom.core.state import RunState
 from planloom.core.steps import StepState
 from planloom.modes import state_from
 
-Activity = Literal["work", "slot", "approval", "plan", "children", "lead", "repeat"]
+Activity = Literal["work", "slot", "approval", "plan", "children", "lead", "repeat", "provider"]
 
 
 @dataclass(eq=False, repr=False, slots=True)

@@ -1,11 +1,11 @@
-"""Helpers between threads and event loops: daemon threads, sync wrappers and per-loop resources."""
+"""Helpers for threads and event loops: daemon threads, sync wrappers, per-loop resources and deadlines."""
 
 import asyncio
 import contextvars
 import threading
-from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine
+from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Iterator
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any, Generic, ParamSpec, TypeVar
 
 from planloom.errors import UsageError
@@ -87,3 +87,42 @@ class PerLoop(Generic[T]):
         finally:
             del self._held[loop]
             await self._close(value)
+
+
+class Deadline:
+    """Calls back after so many seconds, not counting those that its task spends `off_the_clock`."""
+
+    def __init__(self, seconds: float, expire: Callable[[], object]) -> None:
+        self._loop, self._expire, self._pauses = asyncio.get_running_loop(), expire, 0
+        self._left = seconds
+
+    def __enter__(self) -> "Deadline":
+        self._timer = self._loop.call_later(self._left, self._expire)
+        self._token = _deadline.set(self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pauses = -1  # a task that outlives it must not start it again
+        self._timer.cancel()
+        _deadline.reset(self._token)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        if not self._pauses:
+            self._left = self._timer.when() - self._loop.time()
+            self._timer.cancel()
+        self._pauses += self._pauses >= 0
+        try:
+            yield
+        finally:
+            self._pauses -= self._pauses > 0
+            if not self._pauses:
+                self._timer = self._loop.call_later(self._left, self._expire)
+
+
+_deadline: contextvars.ContextVar[Deadline | None] = contextvars.ContextVar("deadline", default=None)
+
+
+def off_the_clock() -> AbstractContextManager[None]:
+    """For a wait that is not the task's own work, such as one for a rate limit."""
+    return deadline.paused() if (deadline := _deadline.get()) else nullcontext()

@@ -2,11 +2,13 @@
 
 from planloom.core import endings
 from planloom.core.effects import signature
-from planloom.core.events import Event, RunWaiting
+from planloom.core.events import Event, Halt, RunWaiting
+from planloom.core.gaps import listed
 from planloom.core.phases import new_round, replan, schedule
 from planloom.core.reducers import ApprovalState
 from planloom.core.rounds import Round
 from planloom.core.state import RunState
+from planloom.core.steps import StepState
 
 CHANGED = "user changed requirements"
 STUCK = "nothing that it waits for can finish"
@@ -25,7 +27,16 @@ def decide(state: RunState) -> list[Event]:
         return events
     if state.approvals.open:
         return [RunWaiting(approval_ids=tuple(state.approvals.open))]
+    if lost := state.rounds[-1].lost:  # nothing is built on work that is only missing, and nothing is judged
+        return [Halt(cause="error", error=_lost_message(lost))]
     return [step.ending("failed", error=STUCK) for step in state.rounds[-1].graph.unfinished]
+
+
+def _lost_message(lost: list[StepState]) -> str:
+    names, cause = listed([step.id for step in lost]), lost[0].pause and lost[0].pause.error
+    return (
+        f"The provider failed on {len(lost):,} of the steps ({names}). Resume the run to retry them. {cause}"
+    )
 
 
 def _standing_answers(state: RunState) -> list[Event]:

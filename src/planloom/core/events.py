@@ -171,9 +171,9 @@ class StepPaused(StepEvent):
     """The step gives up its slot, and resumes from the log once what it waits for is there."""
 
     type: Literal["step_paused"] = "step_paused"
-    waits_for: Literal["approval", "plan", "children", "lead", "repeat"]
+    waits_for: Literal["approval", "plan", "children", "lead", "repeat", "provider"]
     approval_id: str | None = None
-    error: str | None = None  # lead: why the task failed
+    error: str | None = None  # lead, provider: why the task failed
     result: str | None = None  # lead: what was learned; repeat: what the step said
 
 

@@ -65,6 +65,11 @@ class Round:
         return any(step.status != "completed" for step in self.steps)
 
     @property
+    def lost(self) -> list[StepState]:
+        """The steps whose model calls the provider failed for good. They wait for the run to be resumed."""
+        return [step for step in self.graph.unfinished if step.pause and step.pause.waits_for == "provider"]
+
+    @property
     def steps(self) -> list[StepState]:
         """The plan's own steps: no items of a fan-out, sub-plans or drafts of documents."""
         return [step for step in self.graph.steps.values() if not step.parent and step.spec.kind != "draft"]

@@ -249,6 +249,9 @@ def _resume(state: RunState, event: ev.RunResumed) -> None:
     state.effects.decide_in_advance(event.in_doubt)
     for step in state.rounds[-1].graph.running if state.rounds else ():
         step.timer.running_since = event.time
+    for step in state.rounds[-1].lost if state.rounds else ():
+        step.timer.worked = 0
+        state.rounds[-1].graph.enqueue(step)
 
 
 def _change_phase(state: RunState, event: ev.Phase) -> None:

@@ -128,7 +128,7 @@ class Attempt:
         if isinstance(error, OSError | NotImplementedError):
             return ModelError("transient" if isinstance(error, OSError) else "invalid", message)
         # A step fails by itself. Outside one, a model that has never answered would fail every later call.
-        kind: Failure = "invalid" if self._request.step_id or self._role.endpoint.answered else "setup"
+        kind: Failure = "invalid" if self._request.step_id or self._role.endpoint.accepted else "setup"
         return ModelBug(kind, message)
 
     def _watch(self) -> None:

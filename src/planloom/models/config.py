@@ -55,6 +55,7 @@ class ModelOptions(Section):
     cached_price: float | None = Field(None, ge=0)
     max_requests: int | None = Field(None, ge=1)
     max_retries: int = Field(4, ge=0, le=20)
+    outage_seconds: float = Field(600, ge=0)
     stall_timeout: float | None = Field(None, gt=0)
     connect_timeout: float = Field(5, gt=0)
 

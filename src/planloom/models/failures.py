@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from planloom.models.protocol import Failure, ModelError, Throttled
+from planloom.models.protocol import BadReply, Failure, ModelError, Throttled, Unavailable
 
 MAX_QUOTE = 500
 BILLING = re.compile(
@@ -69,9 +69,9 @@ class OutputLimit(ModelError):
         self.limit = limit
 
 
-class EmptyReply(ModelError):
+class EmptyReply(BadReply):
     def __init__(self) -> None:
-        super().__init__("transient", "The reply was empty.")
+        super().__init__("The reply was empty.")
 
 
 class ModelBug(ModelError):
@@ -114,7 +114,7 @@ def failure(
     quote = f"{status}: {words}" if status else words
 
     if fields.get("code") in GARBLED:  # first, since the body quotes the model, which may say anything
-        return ModelError("transient", f"The model's reply was malformed ({quote}).")
+        return BadReply(f"The model's reply was malformed ({quote}).")
     if known == "billing" or status == 402 or BILLING.search(text):
         return ModelError("billing", f"The account is out of credit or quota ({quote}).")
     if status in (400, 403, None) and FILTERED.search(text):
@@ -129,14 +129,15 @@ def failure(
         return OutputLimit(f"The model cannot write so long a reply ({quote}).", limit - bool(found[2]))
     wait = _wait({name.lower(): value for name, value in (headers or {}).items()}, text)
     if status in (429, 503, 529) or (status is None and BUSY.search(text)):
-        return Throttled(f"The server is busy or limits the rate ({quote}).", retry_after=wait)
+        busy = Throttled if status == 429 or (status is None and "overloaded" not in text) else Unavailable
+        return busy(f"The server is busy or limits the rate ({quote}).", retry_after=wait)
     if NO_MODEL.search(text) or (status in (404, 405) and "support tool" not in text):
         return ModelError("setup", f"The server has no such model or route ({quote}).")
     if status and 300 <= status < 400:
         return ModelError("setup", f"The server redirects elsewhere ({status}), and is not followed.")
     # llama.cpp answers 500 to tools when it was started without a chat template for them.
     if status is None or status in (408, 409, 424) or (status >= 500 and "--jinja" not in text):
-        return ModelError("transient", f"The server failed ({quote}).", retry_after=wait)
+        return Unavailable(f"The server failed ({quote}).", retry_after=wait)
     return Rejected(f"The server rejected the request ({quote}).", text)
 
 

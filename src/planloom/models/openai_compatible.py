@@ -19,8 +19,9 @@ from planloom.models.endpoint import Endpoint, Pacer
 from planloom.models.failures import Overflow, failure
 from planloom.models.features import adjusted
 from planloom.models.json_text import compact, is_json
+from planloom.models.limiter import on_response
 from planloom.models.prices import Price
-from planloom.models.protocol import Adjusted, ModelError, Request
+from planloom.models.protocol import Adjusted, ModelError, Request, Unavailable
 from planloom.models.providers import OLLAMA_ADVICE
 from planloom.models.tokens import request_tokens
 
@@ -100,7 +101,7 @@ class OpenAICompatible:
             used = [*_features(body), "cache" if caches else ""]
             raise adjusted(error, request, used, self._unsupported) from None
         except (aiohttp.ClientError, OSError) as error:
-            raise ModelError("transient", f"The connection was lost ({type(error).__name__}).") from None
+            raise Unavailable(f"The connection was lost ({type(error).__name__}).") from None
         return await self._price.with_cost(reply, stream.cache_writes) if stream.cache_writes else reply
 
     async def _ask_window(self) -> None:
@@ -161,10 +162,11 @@ async def _short_body(response: aiohttp.ClientResponse) -> Any:
 async def _read(
     response: aiohttp.ClientResponse, stream: ChatStream, pacer: Pacer, guard: BodyGuard, text: TextBuffer
 ) -> Reply:
+    on_response.get()(response.status, response.headers)
     if response.status != 200:
         raise failure(response.status, await _short_body(response), response.headers)
     if response.content_type == "text/html":
-        raise ModelError("transient", "The server sent a web page, not a model's reply.")
+        raise Unavailable("The server sent a web page, not a model's reply.")
     pending: list[bytes] = []
     if response.content_type == "application/json":
         async for data in response.content.iter_any():

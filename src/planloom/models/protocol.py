@@ -53,6 +53,7 @@ class Request:
     max_tokens: int | None = None
     round: int = 0  # where in its run the request is made
     step_id: str | None = None
+    bulk: bool = False  # one of very many that no step limit bounds, so only the limiter does
     shares_prefix: bool = False  # a request with no schema will begin with the same messages
     image_data: Mapping[str, bytes] = field(default_factory=dict, repr=False)  # of `images`, by hash
 
@@ -117,11 +118,22 @@ class ModelError(PlanloomError):
         return self.kind in ("auth", "billing", "setup", "unreachable")
 
 
-class Throttled(ModelError):
-    """The endpoint is too busy, so every caller should leave it alone for a while."""
+class Unavailable(ModelError):
+    """The server failed or dropped the connection. If all requests do, it has an outage."""
 
     def __init__(self, message: str, *, retry_after: float | None = None) -> None:
         super().__init__("transient", message, retry_after=retry_after)
+
+
+class Throttled(Unavailable):
+    """A rate limit was passed, so every caller should slow down."""
+
+
+class BadReply(ModelError):
+    """The model's own reply was empty or malformed, so the provider is not at fault."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("transient", message)
 
 
 class Adjusted(ModelError):

@@ -3,7 +3,6 @@
 import asyncio
 import math
 import re
-from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
 
@@ -145,7 +144,7 @@ class Roles:
         self._roles: dict[str, Role] = {}
         self._prepared = False
         self._preparing = PerLoop(asyncio.Lock, lambda _: asyncio.sleep(0))
-        endpoints: defaultdict[object, Endpoint] = defaultdict(Endpoint)
+        endpoints: dict[object, Endpoint] = {}
         embedded: dict[str, Model] = {}
         for name in dict.fromkeys([*PARENTS, *given, *from_settings]):
             parent = PARENTS.get(name, "general")
@@ -167,7 +166,9 @@ class Roles:
                     embedded[config.model] = embedded_model(config.model or None, settings, progress)
                 model = embedded[config.model]
             own = config.instance if model is None else model
-            endpoint = endpoints[config.origin if own is None else id(own)]
+            if (server := config.origin if own is None else id(own)) not in endpoints:
+                endpoints[server] = Endpoint(config.provider.local)
+            endpoint = endpoints[server]
             same_as = next((role for role in self._roles.values() if role.config is config), None)
             self._roles[name] = Role(name, config, settings, endpoint, model, same_as)
         self.names = tuple(self._roles)

@@ -17,7 +17,7 @@ from planloom.models.config import ModelConfig
 from planloom.models.failures import Rejected, failure
 from planloom.models.features import adjusted
 from planloom.models.prices import Price
-from planloom.models.protocol import MAX_CHARS_PER_TOKEN, Adjusted, Failure, ModelError, Request
+from planloom.models.protocol import MAX_CHARS_PER_TOKEN, Adjusted, Failure, ModelError, Request, Unavailable
 
 os.environ.setdefault("PYDANTIC_AI_NO_VERSION_CHECK", "1")
 
@@ -217,7 +217,7 @@ def _translated(error: Exception) -> ModelError:
         case errors.ModelConnectionError(phase="connect") | httpx2.ConnectError() | httpx2.ConnectTimeout():
             return ModelError("unreachable", f"Cannot connect to the server ({error}).")
         case errors.ModelConnectionError() | httpx2.TransportError():
-            return ModelError("transient", f"The connection was lost ({error}).")
+            return Unavailable(f"The connection was lost ({error}).")
         case errors.ModelFeatureUnsupportedError() | errors.ModelSchemaTooComplexError():
             return Rejected(str(error), str(error).lower())
         case errors.ContentFilterError():

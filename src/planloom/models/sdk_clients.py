@@ -13,6 +13,7 @@ from planloom.errors import UsageError
 from planloom.models import boto_transport
 from planloom.models.body_guard import MAX_ERROR_BYTES, BodyGuard
 from planloom.models.config import ModelConfig
+from planloom.models.limiter import on_response
 
 if TYPE_CHECKING:
     from pydantic_ai.profiles.openai import OpenAIModelProfile
@@ -42,6 +43,7 @@ class _GuardedBody(httpx2.AsyncByteStream):
 
 
 async def _guard_body(response: httpx2.Response) -> None:
+    on_response.get()(response.status_code, response.headers)
     response.stream = _GuardedBody(response)
 
 

@@ -77,7 +77,8 @@ def about(session: Session, round_: Round | None, history: str = "") -> dict[str
 def tool_line(tool: Tool, brief: bool = False) -> str:
     description = " ".join(tool.description.split())
     effects = "" if tool.read_only else " (has side effects)"
-    return f"{tool.name} {outline(definition(tool, brief).parameters)}{effects}: {description}\n{tool.catalog}".rstrip()
+    arguments = outline(definition(tool, brief).parameters)
+    return f"{tool.name} {arguments}{effects}: {description}\n{tool.catalog}".rstrip()
 
 
 async def workspace_files(session: Session) -> list[str]:

@@ -63,7 +63,9 @@ class PlanFormat:
 STEP = record(**PLANNED_FIELDS, tools=TEXTS | {"type": ["array", "null"]})
 GRAPH = PlanFormat("stages/prompts/plan.md", schema_of("plan", steps={"type": "array", "items": STEP}))
 # A local server lets a model leave fields out, and write arguments with no escaping. That halves its writing.
-SHORT_FIELDS = {name: STEP["properties"][name] for name in ("id", "task", "dependencies", "tool_hint")} | {
+SHORT_FIELDS: dict[str, Any] = {
+    name: STEP["properties"][name] for name in ("id", "task", "dependencies", "tool_hint")
+} | {
     "tool_arguments": {"type": "object"},
     "for_each": TEXT,
     "tools": TEXTS,

@@ -5,11 +5,12 @@ import asyncio
 from planloom.agent.outcomes import Paused, StepFailed
 from planloom.agent.session import Session
 from planloom.agent.transcript import Transcript
+from planloom.common.concurrency import Deadline
 from planloom.core.events import Event, StepPaused
 from planloom.core.state import RunState
 from planloom.core.steps import StepState
 from planloom.core.work import Work
-from planloom.models.protocol import ModelError
+from planloom.models.protocol import BadReply, ModelError
 from planloom.models.structured import Unreadable
 from planloom.steps.attachments import restore_attachments
 from planloom.steps.chain import run_chain
@@ -28,10 +29,10 @@ async def run_step(session: Session, work: Work, own: Wrapper | None = None) -> 
         if not task.cancelling():
             session.record(_timed_out(state, step))
 
-    clock = asyncio.get_running_loop().call_later(limit - step.timer.worked, time_out)
     try:
-        await restore_attachments(session)
-        output = await run_chain(session, step, own)
+        with Deadline(limit - step.timer.worked, time_out):
+            await restore_attachments(session)
+            output = await run_chain(session, step, own)
         ending: Event = step.ending(
             "completed", result=output.text, doubts=output.doubts, data=output.data, reused=output.reused
         )
@@ -42,10 +43,11 @@ async def run_step(session: Session, work: Work, own: Wrapper | None = None) -> 
     except (StepFailed, Unreadable, ModelError) as error:
         if isinstance(error, ModelError) and _ends_run(step, error):
             raise
-        findings = error.findings if isinstance(error, StepFailed) else None
-        ending = state.mode.failure(step, str(error), findings or Transcript(step).findings())
-    finally:
-        clock.cancel()
+        findings = (error.findings if isinstance(error, StepFailed) else None) or Transcript(step).findings()
+        if isinstance(error, ModelError) and error.kind == "transient" and not isinstance(error, BadReply):
+            ending = step.event(StepPaused, waits_for="provider", error=str(error), result=findings)
+        else:
+            ending = state.mode.failure(step, str(error), findings)
     if not task.cancelling():
         session.record(ending)
 

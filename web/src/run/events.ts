@@ -43,6 +43,7 @@ export type RecordedRequest = {
   max_tokens: number | null;
   round: number;
   step_id: string | null;
+  bulk: boolean;
   shares_prefix: boolean;
   image_data: Record<string, string>;
   model: string;
@@ -236,7 +237,7 @@ export type ImageRef = {
 
 export type Interval = {
   step: [number, string];
-  kind: "work" | "slot" | "approval" | "plan" | "children" | "lead" | "repeat";
+  kind: "work" | "slot" | "approval" | "plan" | "children" | "lead" | "repeat" | "provider";
   start: number;
   end: number | null;
   critical: boolean;
@@ -479,7 +480,7 @@ export type StepPaused = {
   round: number;
   version: number;
   type: "step_paused";
-  waits_for: "approval" | "plan" | "children" | "lead" | "repeat";
+  waits_for: "approval" | "plan" | "children" | "lead" | "repeat" | "provider";
   approval_id: string | null;
   error: string | null;
   result: string | null;

@@ -19,6 +19,7 @@ const WAITS = {
   approval: "waiting for you",
   plan: "waiting for the whole plan",
   lead: "back with the lead",
+  provider: "the provider failed; resume to retry",
   children: "",
   repeat: "going round again",
 };

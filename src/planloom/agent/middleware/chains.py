@@ -24,6 +24,7 @@ from planloom.agent.tool_call import NextTool, Outcome, ToolCallContext
 from planloom.core.budget import limits_calls
 from planloom.core.messages import Reply
 from planloom.errors import ToolError
+from planloom.models.limiter import Caller
 from planloom.models.retries import complete
 from planloom.tools import lingering
 from planloom.tools.base import AwaitsReply, OutcomeUnknown
@@ -88,9 +89,9 @@ async def _replay(call: ModelCallContext, inner: NextModel) -> Reply:
 
 
 async def _send(call: ModelCallContext) -> Reply:
-    return await complete(
-        call.role, call.request, call.listener, call.meter, call.session.state.options.owner
-    )
+    state = call.session.state
+    caller = Caller(state.options.owner, state.run_id, notify=call.session.notify_once)
+    return await complete(call.role, call.request, call.listener, call.meter, caller)
 
 
 async def _log_read(call: ToolCallContext, inner: NextTool) -> Outcome:

@@ -3,16 +3,11 @@
 from dataclasses import replace
 
 from planloom.agent.session import ModelCallContext, NextModel, Session
-from planloom.core.events import Notice
 from planloom.core.messages import ImageRef, Reply
 from planloom.errors import MissingExtra, ToolError
 from planloom.models.protocol import ModelError
 from planloom.tools.base import FittedImage
 from planloom.tools.files.images import text_of
-
-
-class Notified(set[str]):
-    """The notices that the user has had already."""
 
 
 async def load_images(call: ModelCallContext, inner: NextModel) -> Reply:
@@ -42,7 +37,5 @@ async def _as_text(session: Session, image: ImageRef) -> str:
         if any(image in each.images and not each.optional for each in session.state.options.attachments):
             raise ModelError("vision", str(error)) from None
         text, notice = f"[{error}]", str(error)
-    if notice not in (notified := session.instance(Notified)):
-        notified.add(notice)
-        session.record(Notice(message=notice))
+    session.notify_once(notice)
     return text

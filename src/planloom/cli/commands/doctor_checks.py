@@ -11,6 +11,7 @@ from typing import Any
 from planloom.core.messages import ImageRef, Message, Reply, Usage
 from planloom.errors import PlanloomError
 from planloom.models.json_text import json_values
+from planloom.models.limiter import Caller
 from planloom.models.protocol import Listener, ModelError, Request, Schema
 from planloom.models.retries import complete
 from planloom.models.roles import Role
@@ -39,7 +40,7 @@ class Probe(Listener):
 
     async def ask(self, request: Request) -> Reply:
         self.restart()
-        reply = await complete(self.role, request, self, self)
+        reply = await complete(self.role, request, self, self, Caller(waits_out_outages=False))
         if not (reply.text.strip() or reply.tool_calls):
             limit = self.role.config.setting("max_output_tokens")
             raise PlanloomError(f"The output limit came before any text. Raise {limit}.")

@@ -25,7 +25,12 @@ STYLES = {
     "completed": ("✓", "green"),
     "skipped": ("–", "bright_black"),
 }
-WAITS_FOR = {"approval": "needs you", "plan": "awaits plan", "lead": "with the lead"}
+WAITS_FOR = {
+    "approval": "needs you",
+    "plan": "awaits plan",
+    "lead": "with the lead",
+    "provider": "provider failed",
+}
 MAX_ROWS_WITH_EDGES = 80
 MAX_ERRORS = 5
 NODE = "●"
