@@ -9,9 +9,12 @@ from pathlib import Path
 import pytest
 
 from planloom.common.settings import Settings
-from planloom.tools.base import ToolContext
+from planloom.errors import ToolError
+from planloom.tools.base import ToolContext, ToolOutput
 from planloom.tools.builtin import builtin_tools
 from planloom.tools.call import call_tool
+from planloom.tools.files import changes, diffs
+from planloom.tools.files.workspace import Workspace
 from tests.support import missing
 
 
@@ -26,7 +29,18 @@ class Toolbox:
     async def call(self, name, /, **arguments):
         tool = self.by_name[name]
         succeeded, output = await call_tool(tool, tool.validate(arguments), self.context, self.settings)
-        self.context = replace(self.context, created=self.context.created | set(output.created))
+        own = self.context.created
+        named = tool.targets(tool.validate(arguments)) if tool.targets else ()  # as if they were approved
+        if output.changes and all(changes.is_free(c, own) or c.path in named for c in output.changes):
+            if output.saved:
+                return succeeded, output
+            try:
+                changes.apply(Workspace(self.context.workspace, self.settings), output.changes)
+            except ToolError as error:
+                return False, ToolOutput(str(error))
+            output = changes.with_changes(output, output.changes, summarize=bool(tool.code_parameter))
+            made = [c for c in output.changes if c.after and (not c.before or c.path in own)]
+            self.context = replace(self.context, created=own | {c.path: c.after.sha256 for c in made})
         return succeeded, output
 
     async def output(self, name, /, **arguments):
@@ -41,6 +55,10 @@ class Toolbox:
         succeeded, output = await self.call(name, **arguments)
         assert not succeeded, output.text
         return output.text
+
+    async def diff(self, output):
+        workspace = Workspace(self.context.workspace, self.settings)
+        return (await asyncio.to_thread(diffs.summarize, output.changes, workspace)).text
 
     def asks(self, name, /, **arguments):
         tool = self.by_name[name]

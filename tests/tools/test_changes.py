@@ -54,24 +54,20 @@ async def test_what_was_reviewed_is_applied_by_another_engine_and_can_be_undone(
         assert not any(asdict(await engine.handle(run_id).undo()).values())
 
 
-@pytest.mark.parametrize("meanwhile", ["denied", "edited", "killed while applying"])
+@pytest.mark.parametrize("meanwhile", ["denied", "edited"])
 async def test_what_happens_at_the_gate(workspace, meanwhile):
     run_id, asked = await waiting_run(workspace)
-    new = asked.held.content.encode() + b"\n"
-    write(
-        workspace, {"edited": {"a.txt": "later"}, "killed while applying": {"a.txt": new}}.get(meanwhile, {})
-    )
+    write(workspace, {"a.txt": "later"} if meanwhile == "edited" else {})
     async with engine_for(workspace, CHANGE) as engine:
         run = engine.handle(run_id)
         await run.answer(asked.approval_id, meanwhile != "denied", comment="Not those.")
         await run.result()
         [done] = await results(engine, run_id)
     words, files = {
-        "denied": ("denied the changes to a.txt, b.txt. Not those.", MINE | {"new.txt": new}),
+        "denied": ("denied the changes to a.txt, b.txt, new.txt. Not those.", MINE),
         "edited": ("a.txt changed in the meantime", MINE | {"a.txt": b"later"}),
-        "killed while applying": ("Saved", {"a.txt": new, "new.txt": new}),
     }[meanwhile]
-    assert words in done.content and tree(workspace) == files and done.ok == (words == "Saved")
+    assert words in done.content and tree(workspace) == files and not done.ok
 
 
 async def test_a_direct_step_whose_changes_are_denied_fails_and_does_not_ask_again(workspace):
@@ -101,22 +97,22 @@ async def test_undo_covers_every_tool_and_refuses_what_has_changed_since(workspa
         undone = await engine.handle(result.run_id).undo()
         [change] = (await results(engine, result.run_id))[-1].changes
         assert await engine.log.content(result.run_id, change.before) is None
-    assert (undone.restored, undone.removed) == (["a.txt", "b.txt"], ["x/y/new.txt"])
-    assert "changed since" in undone.refused["c.txt"] and "not recorded" in undone.refused["key.txt"]
-    assert tree(workspace) == MINE | {"c.txt": b"later", "key.txt": b"sk-made-up-for-this-test 2"}
+    assert (undone.restored, undone.removed) == (["a.txt", "b.txt", "key.txt"], ["x/y/new.txt"])
+    assert "changed since" in undone.refused["c.txt"]
+    assert tree(workspace) == MINE | {"c.txt": b"later", "key.txt": b"sk-made-up-for-this-test 1"}
     assert (workspace / "b.txt").stat().st_mode & 0o777 == 0o600
 
 
 async def test_a_write_that_fails_takes_back_those_before_it(workspace, monkeypatch):
     write(workspace, MINE)
-    real = changes.write_atomically
+    real = changes._replace
 
     def fill_disk(path, *rest):
         if path.name == "c.txt":
             raise OSError(28, "No space left on device")
         real(path, *rest)
 
-    monkeypatch.setattr(changes, "write_atomically", fill_disk)
+    monkeypatch.setattr(changes, "_replace", fill_disk)
     async with engine_for(workspace, call("shell", command="rm b.txt; echo | tee a.txt c.txt")) as engine:
         [done] = await results(engine, (await engine.run("Change", mode="react", approvals="grant")).run_id)
     assert "No space left" in done.content and not done.ok and tree(workspace) == MINE

@@ -1,4 +1,3 @@
-import asyncio
 import os
 import subprocess
 import sys
@@ -250,13 +249,6 @@ async def test_an_edit_must_match_once(tools, workspace):
     assert "is not in" in await tools.error("edit_file", path="a.txt", old_text="", new_text="b")
     await tools.output("edit_file", path="a.txt", old_text="a", new_text="机", replace_all=True)
     assert (workspace / "a.txt").read_bytes() == "机 机".encode()
-
-
-async def test_edits_side_by_side_all_survive(tools, workspace):
-    write(workspace, {"a.txt": "".join(f"<{n}>" for n in range(20))})
-    edits = (tools.output("edit_file", path="a.txt", old_text=f"<{n}>", new_text="x") for n in range(20))
-    await asyncio.gather(*edits)
-    assert (workspace / "a.txt").read_text() == "x" * 20
 
 
 def test_building_the_tools_imports_nothing_heavy():

@@ -88,5 +88,5 @@ async def test_a_key_in_a_file_reaches_neither_the_model_nor_the_log():
     async with Engine(model=model, settings=secrets) as engine:
         result = await engine.run("Read", mode="react")
         logged = repr(await engine.log.read(result.run_id))
-    assert "[redacted] [redacted]" in prompts(model, "turn")[1]
+    assert prompts(model, "turn")[1].count("[redacted:") == 2
     assert "made-up" not in logged + repr(model.requests)

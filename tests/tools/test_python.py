@@ -91,7 +91,7 @@ async def test_cpython_changes_the_users_files_only_with_approval(cpython, works
     change = "print('new', end='', file=open('theirs.txt', 'w'))"
     assert "`overwrite`" in await cpython.error("python", code=change)
     replaced = await cpython.output("python", code=f"import os\nos.remove('theirs.txt')\n{change}")
-    assert "Not saved" in replaced.note
+    assert not replaced.saved  # it waits for a review
     assert (workspace / "theirs.txt").read_text() == "old"
     assert cpython.asks("python", code=change, overwrite=["theirs.txt"])
     output = await cpython.output("python", code=change, overwrite=["theirs.txt"])

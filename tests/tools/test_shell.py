@@ -33,7 +33,7 @@ async def test_new_files_are_saved_and_caches_are_not(make, workspace):
     assert [source.location for source in output.sources] == ["lib.py"]
     assert set(tree(workspace)) == {"lib.py", "empty", "out", "out/a", "out/a/é.txt"}
     output = await tools.output("shell", command="mv out/a/é.txt empty; rm -r out; chmod +x empty/*")
-    assert not output.diff and set(tree(workspace)) == {"lib.py", "empty", "empty/é.txt"}
+    assert output.saved and set(tree(workspace)) == {"lib.py", "empty", "empty/é.txt"}
     assert os.access(workspace / "empty/é.txt", os.X_OK)
 
 
@@ -45,9 +45,16 @@ async def test_other_changes_are_only_shown(make, workspace):
     command = "sed -i s/2/3/ a.txt; touch same .new; rm -r d; mkdir -p d/e; printf k >d/kept"
     command += "; rm b.bin; ln -s /etc l"
     output = await make().output("shell", command=command)
-    assert [c.path for c in output.changes] == [".new", "a.txt", "b.bin", "d/e/f.txt", "l"]
-    assert "--- a/a.txt\n+++ b/a.txt\n@@ -1,2 +1,2 @@\n 1\n-2\n+3\n" in output.diff
-    assert "[a link to '/etc']" in output.diff and "3 bytes" in output.diff
+    assert [c.path for c in output.changes if not c.is_date_only] == [
+        ".new",
+        "a.txt",
+        "b.bin",
+        "d/e/f.txt",
+        "l",
+    ]
+    diff = await make().diff(output)
+    assert "--- a/a.txt\n+++ b/a.txt\n@@ -1,2 +1,2 @@\n 1\n-2\n+3\n" in diff
+    assert "[a link to '/etc']" in diff and "3 bytes" in diff
     assert tree(workspace) == before
 
 
@@ -59,8 +66,8 @@ async def test_it_has_no_keys_no_network_and_no_other_files(make, workspace, tmp
     write(tmp_path, {"outside.txt": "hush"})
     tools = make(PLANLOOM_HOME=str(workspace / "state"))
     command = f"env; grep -r h . {tmp_path}; cat /proc/*/environ; echo x >.env; echo x >../outside.txt"
-    output = await tools.output("shell", command=command)
-    assert "hush" not in output.text and "[Not saved: .env is private" in output.note
+    output = await tools.error("shell", command=command)
+    assert "hush" not in output and "[No file was saved: .env is private" in output
     assert (workspace / ".env").read_text() == (tmp_path / "outside.txt").read_text() == "hush"
     write(workspace, {"a/b/.env": "hush"})  # made after the first look
     with socket.create_server(("127.0.0.1", 0)) as server:
@@ -152,4 +159,4 @@ async def test_the_way_to_seatbelt_with_a_stand_in_that_confines_nothing(workspa
     assert (
         "(deny default)" in output.text and "network" not in output.text and str(workspace) not in output.text
     )
-    assert "-1\n+2" in output.diff and tree(workspace) == {"a.txt": b"1\n"}
+    assert output.changes[0].after.data == b"2\n" and tree(workspace) == {"a.txt": b"1\n"}

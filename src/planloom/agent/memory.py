@@ -1,12 +1,11 @@
 """Conversation memory: the earlier turns, and the files and results that they made."""
 
-import os
-from collections.abc import Container, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from planloom.core.messages import Message
+from planloom.core.reducers import Written
 from planloom.store import Turn
 
 LISTED_FILES = 40
@@ -18,12 +17,7 @@ class Memory:
     turns: Sequence[Turn] = ()
     written: dict[str, float] = field(default_factory=dict)  # in this workspace, with the last write's time
     read: Sequence[str] = ()
-    created: frozenset[str] = frozenset()
-    unchanged: frozenset[str] = frozenset()  # those created that nobody else has changed since
-
-    def own_files(self, written_now: Container[str]) -> frozenset[str]:
-        """Those that a run may change without approval."""
-        return self.unchanged | {name for name in self.created if name in written_now}
+    created: Mapping[str, str] = field(default_factory=dict)  # files that only its turns wrote, with hashes
 
     def work(self) -> str:
         """For a prompt, with the latest first."""
@@ -54,25 +48,42 @@ def as_messages(turns: Iterable[Turn]) -> list[Message]:
 
 
 def memory_of(turns: Sequence[Turn], workspace: Path, before: float | None = None) -> Memory:
-    """Looks at the disk. Turns from `before` on are not recalled, but their files stay the conversation's."""
+    """Turns from `before` on are not recalled, but their files stay the conversation's."""
     if before is not None:
         whole = memory_of(turns, workspace)
         recalled = memory_of([turn for turn in turns if turn.created < before], workspace)
-        return replace(recalled, created=whole.created, unchanged=whole.unchanged)
+        return replace(recalled, created=whole.created)
     here = [turn for turn in turns if turn.workspace == str(workspace)]
     written: dict[str, float] = {}
     for turn in reversed(here):
         for name, time in turn.written.items():
             written[name] = max(time, written.get(name, time))
     read = dict.fromkeys(name for turn in reversed(here) for name in turn.read)
-    created = frozenset(name for turn in here for name in turn.new_files)
-    unchanged = set()
-    for name in created & written.keys():
-        with suppress(OSError):
-            found = os.stat(workspace / name)
-            if max(found.st_mtime, found.st_ctime) <= written[name]:  # a file moved here keeps its mtime
-                unchanged.add(name)
-    return Memory(turns, written, list(read), created, frozenset(unchanged))
+    created: dict[str, str] = {}
+    for name, old, new in (change for turn in here for change in turn.changes):
+        if created.pop(name, None) == old or old is None:
+            created |= {name: new} if new else {}
+    return Memory(turns, written, list(read), created)
+
+
+class OwnFiles(Mapping[str, str]):
+    """The files that only the run or its conversation has written, with the hash of what it last wrote."""
+
+    def __init__(self, memory: Memory, written: Mapping[str, Written]) -> None:
+        self._earlier, self._written = memory.created, written
+
+    def __getitem__(self, name: str) -> str:
+        if not (last := self._written.get(name)):
+            return self._earlier[name]
+        if last.after and last.hashes[0] in (None, self._earlier.get(name)):
+            return last.after
+        raise KeyError(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for name in dict.fromkeys([*self._earlier, *self._written]) if name in self)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
 
 
 def _listed(names: Sequence[str]) -> str:

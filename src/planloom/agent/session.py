@@ -120,7 +120,7 @@ class Session:
                 state.run_id, state.conversation_id or "", state.lifecycle.started
             )
             before = state.options.reuse.first_asked if state.options.reuse else None
-            return await asyncio.to_thread(memory_of, turns, self.resources.workspace, before)
+            return memory_of(turns, self.resources.workspace, before)
 
         if state.conversation_id:
             self.memory = await self.once("memory", read)

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from planloom.agent.memory import OwnFiles
 from planloom.agent.outcomes import Paused
 from planloom.agent.session import Session
 from planloom.core.effects import short_hash, signature
@@ -65,6 +66,10 @@ class ToolCallContext:
         return signature(self.name, self.arguments)
 
     @property
+    def targets(self) -> dict[str, str | None]:
+        return self.tool.targets(self.validated) if self.tool.targets else {}
+
+    @property
     def starts(self) -> list[StepProgress]:
         """One event for each time that the call has begun."""
         return [
@@ -90,7 +95,7 @@ class ToolCallContext:
             resources.workspace,
             state.run_id,
             inputs=inputs_of(self.session, self.step),
-            created=state.outputs.created | self.session.memory.own_files(state.outputs.files),
+            created=OwnFiles(self.session.memory, state.outputs.written),
             direct=self.direct,
             vision=resources.roles[self.step.role].vision,
             **more,
@@ -142,7 +147,7 @@ class ToolCallContext:
         if not self.asked(kind, number):
             shown = json.dumps(self.arguments, ensure_ascii=False)
             subject = f"{self.name} {shown[:SUBJECT_CHARS]}{'…' * (len(shown) > SUBJECT_CHARS)}"
-            fields = {"arguments": self.arguments, **more}
+            fields = {"arguments": self.arguments, "targets": self.targets, **more}
             self._request(approval_id=self._approval_id(kind, number), kind=kind, subject=subject, **fields)
         return self.session.state.approvals.all[self._approval_id(kind, number)]
 

@@ -181,6 +181,6 @@ def _recorded(item: _Item, settings: Settings) -> Attachment:
         path=item.name if isinstance(item.source, Path) else None,
         sha256=None if item.copy is None else content_hash(item.copy),
         images=tuple(picture.ref for picture in item.pictures),
-        text=item.text and settings.redact(item.text),
+        text=item.text and settings.mask(item.text),
         optional=item.optional,
     )

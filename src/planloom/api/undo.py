@@ -1,11 +1,10 @@
 """Puts back the files that a run changed."""
 
-import stat
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from planloom.common.concurrency import in_thread
-from planloom.core.events import Event, FileChange, ToolResult
+from planloom.core.events import Event, FileChange, Saving, ToolResult
 from planloom.errors import ToolError
 from planloom.tools.base import Change, Version
 from planloom.tools.files import changes, git
@@ -24,67 +23,75 @@ class UndoResult:
     refused: dict[str, str] = field(default_factory=dict)  # left as they are, and why
 
 
-async def undo(
-    events: Iterable[Event], workspace: Workspace, get: Callable[[str], Awaitable[bytes | None]]
-) -> UndoResult:
-    result, groups = UndoResult(), dict[str, list[FileChange]]()
-    for path, change in _net_changes(events, result.refused).items():
+@dataclass
+class History:
+    """The run's changes to one path, since someone else last changed it."""
+
+    first: FileChange
+    unsure: list[FileChange]  # the last that is known to have been made, and those begun after it
+
+    def fits(self, sha256: str | None) -> bool:
+        """Whether the run can have left the path with this content."""
+        return sha256 == self.first.before or any(sha256 == change.after for change in self.unsure)
+
+
+async def undo(events: Iterable[Event], workspace: Workspace, get: changes.GetContent) -> UndoResult:
+    result, groups = UndoResult(), dict[str, list[History]]()
+    for path, history in _histories(events, result.refused).items():
         # Later commits may rest on the same objects, and unused ones do no harm.
         if not git.OBJECT.fullmatch(path):
-            groups.setdefault(".git" if git.is_in_git(path) else path, []).append(change)
+            groups.setdefault(".git" if git.is_in_git(path) else path, []).append(history)
     # What the run made goes first, from the inside out. Then the rest comes back, from the outside in.
-    made = sorted((name for name, group in groups.items() if not any(c.before for c in group)), reverse=True)
-    for name in [*made, *sorted(groups.keys() - set(made))]:
+    made = {name for name, group in groups.items() if not any(each.first.before for each in group)}
+    for name in [*sorted(made, reverse=True), *sorted(groups.keys() - made)]:
         if name in result.refused:
             continue
         try:
-            back = [await _reversed(change, workspace, get) for change in groups[name]]
-            if await in_thread(_put_back, workspace, back):
-                (result.restored if name == ".git" or back[0].after else result.removed).append(name)
-        except LookupError:
-            result.refused[name] = NOT_KEPT
+            back = [change for each in groups[name] if (change := await _reversed(each, workspace, get))]
+            await in_thread(changes.apply, workspace, back)
         except ToolError as error:
-            result.refused[name] = str(error).removeprefix("No file was saved: ").rstrip(".")
+            result.refused[name] = str(error).removeprefix(changes.NOT_SAVED).rstrip(".")
+            continue
+        if any(not change.is_folder or (change.before and change.after) for change in back):
+            (result.restored if name == ".git" or back[0].after else result.removed).append(name)
     return result
 
 
-def _net_changes(events: Iterable[Event], refused: dict[str, str]) -> dict[str, FileChange]:
-    net: dict[str, FileChange] = {}
-    for event in (event for event in events if isinstance(event, ToolResult)):
-        refused |= dict.fromkeys(set(event.files) - {change.path for change in event.changes}, NOT_KEPT)
+def _histories(events: Iterable[Event], refused: dict[str, str]) -> dict[str, History]:
+    """A `saving` event says what may have been changed, and a result what has been."""
+    histories: dict[str, History] = {}
+    for event in (event for event in events if isinstance(event, Saving | ToolResult)):
+        if is_made := isinstance(event, ToolResult):
+            refused |= dict.fromkeys(set(event.files) - {change.path for change in event.changes}, NOT_KEPT)
         for change in event.changes:
-            first = net.get(change.path)
-            if first and first.after != change.before and not git.is_index(change.path):
-                name = ".git" if git.is_in_git(change.path) else change.path
-                refused[name] = "it was also changed by another while the run went on"
-            earliest = {"before": first.before, "before_mode": first.before_mode} if first else {}
-            net[change.path] = change.model_copy(update=earliest)
-    return net
+            history = histories.get(change.path)
+            is_next = history and not (is_made and change in history.unsure) and not git.is_index(change.path)
+            if history and is_next and not history.fits(change.before):
+                history = None  # the way back ends at what the other left
+                if git.is_in_git(change.path):
+                    refused[".git"] = "it was also changed by another while the run went on"
+            if not history:
+                history = histories[change.path] = History(change, [])
+            history.unsure = [change] if is_made else [*history.unsure, change]
+    return histories
 
 
-async def _reversed(
-    change: FileChange, workspace: Workspace, get: Callable[[str], Awaitable[bytes | None]]
-) -> Change:
-    original = await changes.load(change.before, change.before_mode, get)
-    now = await in_thread(changes.read_version, changes.locate(workspace, change.path))
-    if now and now.sha256 == change.after:
-        return Change(change.path, now, original)
-    if now is None and original is None:
-        return Change(change.path, None, None)
-    if not now or now.sha256 == change.before or git.is_index(change.path):
-        return Change(change.path, await changes.load(change.after, change.after_mode, get), original)
-    raise ToolError(CHANGED)
-
-
-def _put_back(workspace: Workspace, back: list[Change]) -> bool:
-    """Whether a file had to be changed."""
-    with changes.write_lock:
-        if changes.outdated(workspace, back):
+async def _reversed(history: History, workspace: Workspace, get: changes.GetContent) -> Change | None:
+    """None if the path is as the run found it."""
+    first, settings = history.first, workspace.settings
+    now = await in_thread(changes.read_version, changes.locate(workspace, first.path))
+    if not history.fits(now.sha256 if now else None):
+        staged = git.is_index(first.path) and [await changes.load(c, get, settings) for c in history.unsure]
+        versions = [version for change in staged or () for version in (change.before, change.after)]
+        if not any(changes.is_same(first.path, now, version) for version in versions):
             raise ToolError(CHANGED)
-        due = [c for c in back if not changes.is_same(c.path, _now(workspace, c), c.after)]
-        changes.apply(workspace, due)
-    return any(v and not stat.S_ISDIR(v.mode) for change in due for v in (change.before, change.after))
+    original = await changes.load_before(first, get, settings)
+    if changes.is_same(first.path, now, original) and not _is_redated(now, history):
+        return None
+    return Change(first.path, now, original)
 
 
-def _now(workspace: Workspace, change: Change) -> Version | None:
-    return changes.read_version(workspace.root / change.path)
+def _is_redated(now: Version | None, history: History) -> bool:
+    """Whether it still has a date that the run gave it."""
+    dates = {change.after_mtime_ns for change in history.unsure} - {None, history.first.before_mtime_ns}
+    return bool(now and now.mtime_ns in dates)

@@ -8,7 +8,7 @@ import hashlib
 import os
 import re
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,6 +18,10 @@ from planloom.errors import UsageError
 
 SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|_TOKEN_BEDROCK)$")
 URL_LOGIN = re.compile(r"://([^/:@]*:[^/]+)@")
+# A setting such as `PARTITION_KEY=customer_region` holds a name, unless its own name speaks of access.
+NAME_OF_A_FIELD = re.compile(
+    r"(?!\w*(API|ACCESS|AUTH|LICEN|MASTER|PRIVATE|SECRET|CRYPT|SIGN))\w*KEY=[a-z]+(_[a-z]+)+"
+)
 OWNERS_FOLDER = "users"  # in the home
 SHORTEST_SECRET = 12  # shorter values are placeholders such as "ollama", and would match ordinary words
 
@@ -95,7 +99,8 @@ class Settings:
 
     @cached_property
     def _secrets(self) -> list[str]:
-        found = {str(value) for name, value in self.values.items() if SECRET_NAME.search(name)}
+        named = ((name, str(value)) for name, value in self.values.items() if SECRET_NAME.search(name))
+        found = {value for name, value in named if not NAME_OF_A_FIELD.fullmatch(f"{name}={value}")}
         secrets = {secret for secret in found if len(secret) >= SHORTEST_SECRET}
         for url in (str(value) for name, value in self.values.items() if name.endswith(("_URL", "_PROXY"))):
             secrets.update(URL_LOGIN.findall(url))
@@ -106,6 +111,36 @@ class Settings:
         for secret in self._secrets:
             text = text.replace(secret, "[redacted]")
         return text
+
+    def mask(self, text: str) -> str:
+        """Like `redact`, for a file's text: `unmask` puts the keys back when it is written again."""
+        for secret in self._secrets:
+            if secret in text:
+                text = text.replace(secret, _placeholder(secret))
+        return text
+
+    def unmask(self, text: str) -> str:
+        for secret in self._secrets if "[redacted:" in text else ():
+            text = text.replace(_placeholder(secret), secret)
+        return text
+
+    def mask_bytes(self, data: bytes) -> bytes:
+        for secret in self._secrets:
+            if os.fsencode(secret) in data:
+                data = data.replace(os.fsencode(secret), _placeholder(secret).encode())
+        return data
+
+    def unmask_bytes(self, data: bytes) -> bytes:
+        for secret in self._secrets if b"[redacted:" in data else ():
+            data = data.replace(_placeholder(secret).encode(), os.fsencode(secret))
+        return data
+
+
+@cache
+def _placeholder(secret: str) -> str:
+    """A model cannot guess it to get a key written out. It is slow and short, so it betrays no password."""
+    tag = hashlib.pbkdf2_hmac("sha256", os.fsencode(secret), b"planloom placeholder", 100_000, dklen=3)
+    return f"[redacted:{tag.hex()}]"
 
 
 def _read_dotenv(path: Path) -> Mapping[str, Any]:

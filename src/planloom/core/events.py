@@ -124,6 +124,10 @@ class FileChange(Frozen):
     after: str | None = None
     before_mode: int = 0  # as `stat` gives it, so it tells files, links and folders apart
     after_mode: int = 0
+    before_mtime_ns: int | None = Field(None, exclude_if=lambda date: date is None)
+    after_mtime_ns: int | None = Field(None, exclude_if=lambda date: date is None)
+    # For content that holds a key: the hash of what is stored in its place
+    masked: dict[str, str] = Field({}, exclude_if=lambda masked: not masked)
 
 
 class ToolResult(StepEvent):
@@ -143,6 +147,14 @@ class ToolResult(StepEvent):
     chunk: tuple[int, int] | None = Field(None, exclude_if=lambda chunk: not chunk)
     images: tuple[ImageRef, ...] = Field((), exclude_if=lambda images: not images)
     lost: bool = False  # the user says that the call took effect, but its output is unknown
+
+
+class Saving(BaseEvent):
+    """Files are about to change. It is durable first, with their old content, so undo works after a crash."""
+
+    type: Literal["saving"] = "saving"
+    changes: tuple[FileChange, ...]
+    result: ToolResult | None = None  # of the call that makes them, once they are saved
 
 
 class StepNote(StepEvent):
@@ -277,6 +289,8 @@ class Approval(BaseEvent):
     in_doubt: InDoubt | None = None
     held: ToolResult | None = None  # the call has run, and only its changes to files wait for the answer
     review: Review | None = Field(None, exclude_if=lambda review: not review)  # what those changes are
+    # The files that the call would replace, with their hashes when the user was asked
+    targets: dict[str, str | None] = Field({}, exclude_if=lambda targets: not targets)
     choices: tuple[str, ...] = ()  # a question's suggested replies
     call_id: str | None = None  # the call that asks the question
     withdrawn: bool = False  # denied by the engine, because it no longer applies
@@ -328,6 +342,7 @@ Event = Annotated[
     | StepsWithdrawn
     | StepProgress
     | ToolResult
+    | Saving
     | StepNote
     | StepPaused
     | StepResumed

@@ -7,6 +7,7 @@ from planloom.core.events import Approval
 from planloom.core.messages import Source, Usage
 from planloom.core.options import Approvals
 from planloom.core.steps import StepState
+from planloom.core.work import Work
 
 
 @dataclass(slots=True)
@@ -98,25 +99,50 @@ class RunUsage:
 
 
 @dataclass(slots=True)
+class Written:
+    """What the run's calls have done to a path, since someone else last changed it."""
+
+    hashes: list[str | None]  # what they found, and then what each left
+    step: StepState  # the last to write
+    time: float
+
+    @property
+    def after(self) -> str | None:
+        return self.hashes[-1]
+
+    def led(self, earlier: str | None, now: str | None) -> bool:
+        """Whether only the run's own writes lie between these two contents."""
+        return now == self.after and earlier in self.hashes
+
+
+@dataclass(slots=True)
 class Outputs:
     """The files and documents that the run wrote, and the sources of its results, in order."""
 
     files: dict[str, None] = field(default_factory=dict)
-    created: frozenset[str] = frozenset()  # the files that did not exist before
+    written: dict[str, Written] = field(default_factory=dict)
+    saving: dict[tuple[str, str], ev.Saving] = field(default_factory=dict)  # by the work and the call's id
     documents: dict[str, ev.Document] = field(default_factory=dict)
     sources: dict[Source, None] = field(default_factory=dict)
 
     def add_document(self, event: ev.Document) -> None:
         self.documents[event.name], self.files[event.path] = event, None
 
-    def add_result(self, event: ev.ToolResult) -> None:
+    def add_saving(self, event: ev.Saving) -> None:
+        if call := event.result:
+            self.saving[Work("step", call.round, call.version, call.step_id).key, call.call_id] = event
+
+    def add_result(self, step: StepState, event: ev.ToolResult) -> None:
+        self.saving.pop((step.work.key, event.call_id), None)
         self.sources.update(dict.fromkeys(event.sources))
         self.files.update(dict.fromkeys(event.files))
         for change in event.changes:
             if not change.after:
                 self.files.pop(change.path, None)
-        if event.created:
-            self.created |= set(event.created)
+            last = self.written.get(change.path)
+            hashes = last.hashes if last and last.after == change.before else [change.before]
+            hashes.append(change.after)
+            self.written[change.path] = Written(hashes, step, event.time)
 
 
 @dataclass(slots=True)

@@ -201,6 +201,8 @@ def _reduce(state: RunState, event: ev.Event) -> None:
                 _release(state, state.rounds[-1])
         case "steps_withdrawn":
             state.rounds[event.round - 1].withdraw(event, state.work)
+        case "saving":
+            state.outputs.add_saving(event)
         case "document":
             state.outputs.add_document(event)
         case "follow_up":
@@ -352,7 +354,7 @@ def _update_step(state: RunState, step: StepState, event: StepUpdate) -> None:
                 state.effects.begin(step, event)
         elif event.type == "tool_result":
             state.effects.end(step, event)
-            state.outputs.add_result(event)
+            state.outputs.add_result(step, event)
         elif event.kind == "follow_up":
             step.follow_ups = event.count
 

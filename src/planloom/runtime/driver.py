@@ -62,6 +62,7 @@ class Driver:
         try:
             while await self._work_until_ending():
                 await self._stop_tasks()
+                await self._documents.finish()
                 if turns := self.session.memory.turns:  # its requests quote them, and one may be gone by now
                     await self.journal.log.forget_deleted(self.state.run_id, turns)
                 if ending := self._decide():  # again, now that the stopped calls' usage is in

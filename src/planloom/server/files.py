@@ -19,13 +19,13 @@ from planloom.api.attachments import IfReadable
 from planloom.api.engine import Engine
 from planloom.common.concurrency import in_thread
 from planloom.core.events import Document, ToolResult
-from planloom.errors import PlanloomError, UsageError
+from planloom.errors import PlanloomError, ToolError, UsageError
 from planloom.modes import state_from
 from planloom.server.guard import guarded_router
 from planloom.server.schemas import Id, Preview, PreviewPart, Uploaded
 from planloom.server.service import CallerService
 from planloom.tools.files import uploads
-from planloom.tools.files.changes import load, read_version
+from planloom.tools.files.changes import load_after, read_version
 from planloom.tools.files.documents import Part, load_document
 from planloom.tools.files.images import media_type_of
 from planloom.tools.files.workspace import Workspace
@@ -71,15 +71,21 @@ async def _find(service: CallerService, run_id: str, path: str, *, as_written: b
     state = state_from(events)
     if path not in state.outputs.files:
         raise HTTPException(404, f"Run {run_id} wrote no file '{path}'.")
-    sha256 = None  # stays so for a run from before files were stored
+    change = None  # stays so for a run from before files were stored
     for event in reversed(events) if as_written else ():
         if isinstance(event, Document) and event.path == path:
             return event.content.encode(errors="replace")
         if isinstance(event, ToolResult) and path in event.files:
-            sha256 = next((change.after for change in event.changes if change.path == path), None)
+            change = next((each for each in event.changes if each.path == path), None)
             break
-    with suppress(LookupError):
-        if stored := await load(sha256, 0, partial(service.engine.log.content, run_id)):
+    sha256 = change.after if change else None
+    with suppress(ToolError):
+        get = partial(service.engine.log.content, run_id)
+        if (
+            change
+            and not change.masked
+            and (stored := await load_after(change, get, service.engine.settings))
+        ):
             return stored.data
     folder = Path(state.options.workspace or service.engine.workspace)
     real = Workspace(folder, service.engine.settings).resolve(path)

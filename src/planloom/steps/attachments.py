@@ -6,7 +6,8 @@ from contextlib import suppress
 from planloom.agent.session import Session
 from planloom.common.concurrency import in_thread
 from planloom.errors import ToolError
-from planloom.tools.files.workspace import Workspace, write_atomically
+from planloom.tools.files import changes
+from planloom.tools.files.workspace import Workspace
 
 
 async def restore_attachments(session: Session) -> None:
@@ -16,6 +17,8 @@ async def restore_attachments(session: Session) -> None:
             continue
         if not os.path.lexists(resources.workspace / each.path):
             data = await session.journal.content(each.sha256)
-            with suppress(OSError, ToolError):  # a tool that needs it will say that it is missing
-                path = Workspace(resources.workspace, resources.settings).resolve(each.path)
-                await in_thread(write_atomically, path, data)
+            with suppress(ToolError):  # a tool that needs it will say that it is missing
+                workspace = Workspace(resources.workspace, resources.settings)
+                proposed = changes.propose(workspace, each.path, data)
+                if not proposed[0].before:  # so there is no old content to log, and nothing for undo
+                    await in_thread(changes.apply, workspace, proposed)

@@ -26,7 +26,7 @@ class Turn:
     workspace: str | None
     read: dict[str, None] = field(default_factory=dict)
     written: dict[str, float] = field(default_factory=dict)  # with the time of the last write
-    new_files: set[str] = field(default_factory=set)
+    changes: list[tuple[str, str | None, str | None]] = field(default_factory=list)  # path, before, after
     steps: dict[str, str] = field(default_factory=dict)  # the first that completed, with their tasks
     summary: tuple[str, str] | None = None  # made in this run: the last run that it covers, and its text
 
@@ -93,7 +93,7 @@ def _note(turn: Turn, kind: str, fields: dict[str, Any]) -> None:
         return
     paths = [fields["path"]] if "path" in fields else fields.get("files", ())
     turn.written |= dict.fromkeys(paths, fields.get("time", 0.0))
-    turn.new_files.update(fields.get("created", ()))
+    turn.changes += [(c["path"], c.get("before"), c.get("after")) for c in fields.get("changes", ())]
     turn.read |= {
         source["location"]: None for source in fields.get("sources", ()) if source["kind"] == "file"
     }

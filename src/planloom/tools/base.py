@@ -4,6 +4,7 @@ import hashlib
 import stat
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any, Generic
@@ -27,7 +28,8 @@ class ToolContext(Generic[C]):
     run_id: str = ""
     idempotency_key: str = ""  # the same whenever this call is run again
     inputs: Mapping[str, str] = field(default_factory=dict)  # the results of the step's dependencies, by id
-    created: frozenset[str] = frozenset()  # files that this run has made, relative to the workspace
+    # The files that this run or its conversation made, by path, with the hash of what it last wrote there
+    created: Mapping[str, str] = field(default_factory=dict)
     direct: bool = False  # the output becomes a step's result, so it should be whole and not a first page
     vision: bool = True  # the step's model takes images
     _reply_to: Callable[[str, Sequence[str]], str] | None = field(default=None, repr=False, compare=False)
@@ -89,8 +91,9 @@ class Version:
 
     data: bytes
     mode: int
+    mtime_ns: int | None = field(default=None, compare=False)  # None for the time of saving
 
-    @property
+    @cached_property
     def sha256(self) -> str:
         return hashlib.sha256(self.data).hexdigest()
 
@@ -100,6 +103,10 @@ class Change:
     path: str  # relative to the workspace
     before: Version | None
     after: Version | None
+
+    @property
+    def is_date_only(self) -> bool:
+        return self.before == self.after and bool(self.after and self.after.mtime_ns is not None)
 
     @property
     def is_folder(self) -> bool:
@@ -116,8 +123,9 @@ class ToolOutput:
     whole: bool = True  # false if `text` is only a part of what there is
     chunk: tuple[int, int] | None = None  # of a file in several chunks: this one's number, and their count
     images: tuple[Image | FittedImage, ...] = ()  # after `call_tool`, each is a `FittedImage`
-    changes: tuple[Change, ...] = ()  # to the workspace, with the content before and after
-    diff: str = ""  # if there is one, the changes have not been made: the user is to see it first
+    changes: tuple[Change, ...] = ()  # to the workspace, for the engine to save
+    saved: bool = False  # the changes have been made
+    commits: tuple[str, ...] = ()  # describes the git commits among them
 
     @property
     def shown(self) -> str:
@@ -150,6 +158,10 @@ class Tool:
     current: Callable[[], "Tool | None"] | None = None
     # For a built-in tool that nobody named: the tool as it is among the run's others, or None to stay out.
     among: Callable[[Collection[str]], "Tool | None"] | None = None
+    # The files that a call's arguments name to be replaced, each with its present hash
+    targets: Callable[[dict[str, Any]], dict[str, str | None]] | None = None
+    # The changes that a call would propose, where that is cheap to know. Raises `ToolError` if it would fail.
+    preview: Callable[[dict[str, Any], ToolContext], Sequence[Change]] | None = None
     function: Callable[..., Any] | None = None
 
     def needs_approval(self, arguments: dict[str, Any], context: ToolContext) -> bool:

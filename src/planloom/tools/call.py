@@ -53,21 +53,20 @@ async def call_tool(
         output = await prepared(output, vision=context.vision)
 
     def clean(text: str) -> str:
-        return settings.redact(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+        hide = settings.mask if tool.builtin else settings.redact  # a file's text may be written back
+        return hide(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
 
     text, note = clean(output.text), clean(output.note)  # before cutting, which could leave half a key
     whole = output.whole and len(text) <= limit
     if len(text) > limit:
         text, note = text[:limit], f"[Output cut: these are the first {limit:,} of {len(text):,} characters.]"
-    elif not (text or output.diff):
+    elif not (text or output.changes):
         note = note or "(no output)"
     sources = tuple(
         each.model_copy(update={"location": clean(each.location), "title": each.title and clean(each.title)})
         for each in output.sources
     )
-    return succeeded, replace(
-        output, text=text, note=note, whole=whole, sources=sources, diff=clean(output.diff)
-    )
+    return succeeded, replace(output, text=text, note=note, whole=whole, sources=sources)
 
 
 @lru_cache(maxsize=8)

@@ -51,6 +51,8 @@ function apply(run: RunView, event: RunEvent) {
       run.mode = event.mode;
       run.routing = event.reasoning;
       break;
+    case "saving": // the call's result reports the files
+      break;
     case "run_waiting":
       run.status = "waiting";
       break;

@@ -63,7 +63,7 @@ async def call_tool(call: ToolCallContext) -> Outcome:
     session, side_effect = call.session, not call.tool.read_only
     outermost_first: list[tuple[Middleware[ToolCallContext, Outcome], object]] = [
         (wait_for_plan, not call.parallel),
-        (review_changes, True),
+        (review_changes, side_effect),
         (skip_repeats, side_effect),
         (reuse_effect, side_effect and session.state.options.reuse),
         (ask_approval, not call.parallel),

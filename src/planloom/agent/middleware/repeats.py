@@ -9,7 +9,8 @@ from planloom.tools.base import ToolOutput
 
 async def skip_repeats(call: ToolCallContext, inner: NextTool) -> Outcome:
     step = call.step
-    if _used_before_correction(step, call.name):
+    is_file_tool = call.tool.builtin and call.tool.approval is not True  # a file is to be corrected too
+    if not is_file_tool and _used_before_correction(step, call.name):
         raise ToolError(f"Not run: {call.name} has had its effect already. Correct your text only.")
     # In team mode, another teammate may have had this task before.
     for effect in (

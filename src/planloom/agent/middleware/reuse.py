@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 
 from planloom.agent.middleware.request_log import AttemptLog
 from planloom.agent.outcomes import RunFailed
+from planloom.agent.saving import save
 from planloom.agent.session import ModelCallContext, NextModel, Session
 from planloom.agent.tool_call import NextTool, Outcome, ToolCallContext
 from planloom.common.concurrency import in_thread
@@ -16,7 +17,8 @@ from planloom.core.recording import Recording
 from planloom.core.state import RunState
 from planloom.errors import StoreError, ToolError
 from planloom.tools.base import ToolOutput
-from planloom.tools.files.workspace import Workspace, write_atomically
+from planloom.tools.files.changes import load_after, propose
+from planloom.tools.files.workspace import Workspace
 
 # By state and not by session, since a worker keeps a run's state from one step to the next
 RECORDINGS: WeakKeyDictionary[RunState, Recording] = WeakKeyDictionary()
@@ -83,13 +85,14 @@ async def _restore(session: Session, change: FileChange) -> FileChange:
     """Rewrites the file if it is missing, or is again as the call found it. Returns the change for `undo`."""
     untouched = change.model_copy(update={"before": change.after, "before_mode": change.after_mode})
     try:
-        path = Workspace(session.resources.workspace, session.resources.settings).resolve(change.path)
+        workspace = Workspace(session.resources.workspace, session.resources.settings)
+        path = workspace.resolve(change.path)
         if is_dry_run(session) or not stat.S_ISREG(change.after_mode):
             return untouched
         if (exists := path.exists()) and not await in_thread(_holds, path, change.before):
             return untouched
-        data = await session.journal.content(change.after or "")
-        await in_thread(write_atomically, path, data, None if exists else stat.S_IMODE(change.after_mode))
+        after = await load_after(change, session.journal.content, workspace.settings)
+        await save(session, propose(workspace, change.path, after.data if after else b""))
     except (OSError, StoreError, ToolError) as error:  # a version that holds a key is not stored
         session.record(Notice(message=f"{change.path} is gone, and could not be put back: {error}"))
         return untouched

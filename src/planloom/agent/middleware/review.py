@@ -1,77 +1,129 @@
-"""Tool middleware that keeps a call's staged file changes in the log until the user has reviewed them."""
+"""Tool middleware that saves the changes that a call proposes, after a review where they need one."""
 
+import asyncio
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
 from dataclasses import replace
 from typing import Final
 
+from planloom.agent.overwrites import refuse_lost_writes
+from planloom.agent.saving import save
 from planloom.agent.tool_call import DENIED, NextTool, Outcome, ToolCallContext
 from planloom.common.concurrency import in_thread
-from planloom.core.events import Approval, ToolResult
+from planloom.core.events import Approval, FileChange, Notice, ToolResult
 from planloom.errors import ToolError
 from planloom.tools.base import Change, ToolOutput
 from planloom.tools.files import changes, git
 from planloom.tools.files.workspace import Workspace
 
 REVIEW: Final = ("tool", 1)  # a call's second approval
+HALF_SAVED = "Saving was cut off, and cannot be finished: {} Undo puts back the files that it changed."
+
+
+class FileLocks(defaultdict[str, asyncio.Lock]):
+    """Parallel edits of one file take turns, so that each starts from the last one's result."""
+
+    def __init__(self) -> None:
+        super().__init__(asyncio.Lock)
 
 
 async def review_changes(call: ToolCallContext, inner: NextTool) -> Outcome:
-    session = call.session
-    if not (review := call.asked(*REVIEW)):
-        outcome = await inner()
-        if not outcome.output.diff:
-            return outcome
-        _refuse_keys(call, outcome.output)
-        arguments = call.arguments | {"diff": outcome.output.diff}
-        review = call.ask(*REVIEW, held=call.result_event(outcome), arguments=arguments)
-    answer = call.answer_to(*REVIEW)
-    assert review.request.held
+    if begun := call.session.state.outputs.saving.get((call.step.work.key, call.id)):
+        assert begun.result
+        return await _save(call, _output_of(begun.result), await _load(call, begun.changes), begun=True)
+    if not call.asked(*REVIEW):
+        async with AsyncExitStack() as locks:
+            for name in sorted(call.targets):
+                await locks.enter_async_context(call.session.instance(FileLocks)[name])
+            outcome = await inner()
+            if not (output := outcome.output).changes or output.saved:
+                return outcome
+            refuse_lost_writes(call, output.changes)
+            if not _need_review(call, output.changes):
+                return await _save(call, output, output.changes)
+        await _ask(call, outcome)
+    answer, review = call.answer_to(*REVIEW), call.asked(*REVIEW)
+    held = review and review.request.held
+    assert held
+    if answer.status != "granted":
+        return _denied(call, held, answer)
+    return await _save(call, _output_of(held), await _load(call, held.changes))
+
+
+def _need_review(call: ToolCallContext, proposed: Sequence[Change]) -> bool:
+    """An approval of the call covers the files that it names, unless someone else has changed them since."""
+    own, written = call.tool_context().created, call.session.state.outputs.written
+    approved = call.approval.request.targets if call.approval else {}
+
+    def is_approved(change: Change) -> bool:
+        if change.path not in approved:
+            return change.is_folder and any(name.startswith(f"{change.path}/") for name in approved)
+        now, last = change.before.sha256 if change.before else None, written.get(change.path)
+        return now == approved[change.path] or bool(last and last.led(approved[change.path], now))
+
+    return not all(changes.is_free(change, own) or is_approved(change) for change in proposed)
+
+
+async def _ask(call: ToolCallContext, outcome: Outcome) -> None:
+    from planloom.tools.files.diffs import summarize
+
+    resources, output = call.session.resources, outcome.output
+    shown = [change for change in output.changes if not change.is_date_only]
+    review = await in_thread(
+        summarize, shown, Workspace(resources.workspace, resources.settings), output.commits
+    )
+    arguments = call.arguments | {"diff": review.text}
+    call.ask(*REVIEW, held=call.result_event(outcome), arguments=arguments, review=review)
+
+
+async def _save(
+    call: ToolCallContext, output: ToolOutput, proposed: Sequence[Change], *, begun: bool = False
+) -> Outcome:
+    session, is_code = call.session, bool(call.tool.code_parameter)
+    output = replace(output, changes=())
+
+    async def outcome() -> Outcome:
+        try:
+            await save(session, proposed, result=call.result_event(Outcome(True, output)), begun=begun)
+        except ToolError as error:
+            problem = HALF_SAVED.format(str(error).removeprefix(changes.NOT_SAVED)) if begun else str(error)
+            if begun or call.approval or call.asked(*REVIEW):  # the user takes these changes for saved
+                session.record(Notice(message=session.resources.settings.redact(problem)))
+            if not is_code:  # its text says that it has written
+                return Outcome(False, ToolOutput(problem))
+            return Outcome(False, replace(output, note=f"{output.note}\n[{problem}]".strip()))
+        return Outcome(True, changes.with_changes(output, proposed, summarize=is_code))
+
     session.acting.add(call.step.work)
+    saving = asyncio.create_task(outcome())
     try:
-        await session.journal.flush(durable=True)
-        ok, output = await _save(call, review.request.held, answer)
+        return await asyncio.shield(saving)
+    except asyncio.CancelledError:  # files may be changing, so the call gets its result first
+        session.record(call.result_event(await saving))
+        raise
     finally:
         session.acting.discard(call.step.work)
-    if call.direct and answer.status == "denied" and not answer.comment:  # no agent is to take over
-        output = replace(output, text=DENIED, note="")
-    return Outcome(ok, output)
 
 
-def _refuse_keys(call: ToolCallContext, output: ToolOutput) -> None:
-    """A file that holds an API key cannot wait in the log."""
-    settings = call.session.resources.settings
-    if names := [
-        c.path for c in output.changes if any(changes.holds_key(v, settings) for v in (c.before, c.after))
-    ]:
-        raise ToolError(
-            f"No file was saved: there is a key in {changes.listed(names)}. Change that with edit_file."
-        )
+def _denied(call: ToolCallContext, held: ToolResult, answer: Approval) -> Outcome:
+    """Nothing is saved, not even new files: they may be half of a move."""
+    if call.direct and not answer.comment:  # no agent is to take over
+        return Outcome(False, ToolOutput(DENIED))
+    paths = [change.path for change in held.changes]
+    names = changes.listed(sorted({".git" if git.is_in_git(path) else path for path in paths}))
+    note = f"[The user denied the changes to {names}. {answer.comment or ''}".strip() + " No file was saved.]"
+    output = _output_of(held) if call.tool.code_parameter else ToolOutput("")
+    return Outcome(False, replace(output, note=f"{output.note}\n{note}".strip()))
 
 
-async def _save(call: ToolCallContext, held: ToolResult, answer: Approval) -> tuple[bool, ToolOutput]:
-    """Saves all changes if they were granted, and otherwise those that need no approval. It is idempotent."""
-    resources, own = call.session.resources, call.tool_context().created
-    get, granted = call.session.journal.content, answer.status == "granted"
-    staged = [
-        Change(
-            each.path,
-            await changes.load(each.before, each.before_mode, get),
-            await changes.load(each.after, each.after_mode, get),
-        )
-        for each in held.changes
+def _output_of(held: ToolResult) -> ToolOutput:
+    text = held.content.removesuffix(held.note)
+    return ToolOutput(text, held.sources, note=held.note.strip(), whole=held.whole)
+
+
+async def _load(call: ToolCallContext, recorded: Sequence[FileChange]) -> list[Change]:
+    session = call.session
+    return [
+        await changes.load(each, session.journal.content, session.resources.settings) for each in recorded
     ]
-    made = [
-        each for each in staged if granted or (changes.is_free(each, own) and not git.is_in_git(each.path))
-    ]
-    notes = [held.note.strip()]
-    if not granted:
-        paths = {each.path for each in staged if not each.is_folder} - {each.path for each in made}
-        names = changes.listed(sorted({".git" if git.is_in_git(path) else path for path in paths}))
-        notes.append(f"[The user denied the changes to {names}. {answer.comment or ''}".strip() + "]")
-    output = ToolOutput(
-        held.content.removesuffix(held.note), held.sources, note="\n".join(notes).strip(), whole=held.whole
-    )
-    try:
-        await in_thread(changes.apply, Workspace(resources.workspace, resources.settings), made)
-    except ToolError as error:
-        return False, replace(output, note=f"{output.note}\n[{error}]".strip())
-    return granted, changes.with_changes(output, made)

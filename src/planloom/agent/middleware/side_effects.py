@@ -62,8 +62,9 @@ async def _wait_for_result(call: ToolCallContext, inner: NextTool) -> None:
     try:
         with suppress(OutcomeUnknown):
             outcome = await inner()
-            if not outcome.output.diff:  # staged changes have not been saved, so there is no result yet
-                session.record(call.result_event(outcome))
+            if outcome.output.changes and not outcome.output.saved:
+                outcome = Outcome(False, ToolOutput("No file was saved: the run was cancelled."))
+            session.record(call.result_event(outcome))
     finally:
         timer.cancel()
         session.finishing.discard(task)

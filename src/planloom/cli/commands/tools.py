@@ -3,7 +3,6 @@
 import difflib
 import json
 import secrets
-from dataclasses import replace
 from typing import Any, TextIO
 
 from planloom.api.engine import Engine
@@ -14,7 +13,7 @@ from planloom.cli.options import ALL_TOOLS, ToolOptions
 from planloom.errors import ToolError, UsageError
 from planloom.tools.base import OutcomeUnknown, Tool, ToolContext
 from planloom.tools.call import call_tool
-from planloom.tools.files.changes import apply
+from planloom.tools.files.changes import apply, with_changes
 from planloom.tools.files.workspace import Workspace
 
 
@@ -96,8 +95,8 @@ async def _call(engine: Engine, tool: Tool, arguments: dict[str, Any], out: Text
         succeeded, output = await call_tool(tool, valid, context, engine.settings)
     except OutcomeUnknown as error:
         raise ToolError(f"The call was sent, but its result was lost: {error}") from None
-    if output.diff:  # whoever typed the call has agreed to it
+    if output.changes and not output.saved:  # whoever typed the call has agreed to it
         apply(Workspace(engine.workspace, engine.settings), output.changes)
-        output = replace(output, text=f"{output.text}\n{output.diff}".lstrip())
+        output = with_changes(output, output.changes, summarize=bool(tool.code_parameter))
     print(plain(output.shown).removesuffix("\n"), file=out)
     return 0 if succeeded else Exit.NOT_ACHIEVED

@@ -5,7 +5,6 @@ import sys
 import time
 from dataclasses import replace
 from importlib.util import find_spec
-from typing import Any
 
 from planloom.common.concurrency import in_thread
 from planloom.errors import UsageError
@@ -15,9 +14,8 @@ from planloom.tools.code.inspection import compile_imported, named_files
 from planloom.tools.code.job import Limits
 from planloom.tools.code.python import PythonSettings
 from planloom.tools.code.sandbox import NoSandbox, Runner, find_sandbox
-from planloom.tools.files import changes
 from planloom.tools.files.workspace import Workspace
-from planloom.tools.files.writing import change_needs_approval
+from planloom.tools.files.writing import replacing
 from planloom.tools.function import builtin_tool
 
 LIBRARIES = ("pandas", "numpy", "matplotlib", "scipy", "openpyxl")
@@ -54,24 +52,14 @@ def cpython_tool(workspace: Workspace, chosen: PythonSettings, limits: Limits) -
     limits = replace(limits, seconds=chosen.python_seconds, memory_mb=chosen.python_memory_mb)
     runner = Runner(sandbox, HiddenFiles(workspace, dotfiles=True), limits, "The code")
 
-    def needs_approval(arguments: dict[str, Any], context: ToolContext) -> bool:
-        return any(change_needs_approval(workspace, path, context) for path in arguments["overwrite"])
-
     async def python(code: str, context: ToolContext, overwrite: tuple[str, ...] = ()) -> ToolOutput:
-        writable = context.created | {workspace.name(workspace.resolve(path)) for path in overwrite}
+        writable = {*context.created, *(workspace.name(workspace.resolve(path)) for path in overwrite)}
         sources = await in_thread(named_files, code, workspace)
         await compile_imported(code)
         job = {"code": code, "inputs": dict(context.inputs), "writable": list(writable), "time": time.time()}
         command = [sys.executable, "-I", "-u", "-B", "-X", "utf8", "-c", RUNNER]
         finished = await runner.run(command, stdin=json.dumps(job).encode())
-        allowed = [change for change in finished.changes if changes.is_free(change, writable)]
-        others = [change.path for change in finished.changes if not changes.is_free(change, writable)]
-        refused = finished.refused + [f"{changes.listed(others)} must be listed in `overwrite`."] * bool(
-            others
-        )
-        await in_thread(changes.apply, workspace, allowed)
-        note = "\n".join(f"[Not saved: {reason}]" for reason in refused)
-        return changes.with_changes(ToolOutput(finished.printed, sources, note=note), allowed)
+        return ToolOutput(finished.printed, sources, changes=tuple(finished.changes))
 
     description = (
         "Run Python and get what it prints. "
@@ -79,6 +67,5 @@ def cpython_tool(workspace: Workspace, chosen: PythonSettings, limits: Limits) -
         "No network, and no state is kept. It can create files, and change those listed in `overwrite`. "
         "inputs[step_id] is a dependency's result."
     )
-    return replace(
-        builtin_tool(python, description=description, approval=needs_approval), code_parameter="code"
-    )
+    tool = replace(builtin_tool(python, description=description), code_parameter="code")
+    return replacing(tool, workspace, lambda arguments: list(arguments["overwrite"]))

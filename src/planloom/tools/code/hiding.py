@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,7 +19,7 @@ class HiddenFiles:
 
     def __init__(self, workspace: Workspace, *, dotfiles: bool) -> None:
         self.workspace, self._dotfiles = workspace, dotfiles
-        self._known: dict[str, tuple[tuple[int, int], list[str], list[str]]] = {}
+        self._known: dict[str, tuple[tuple[int, int], list[str], list[str], set[str]]] = {}
 
     def find(self) -> list[str]:
         hidden, folders = [], [str(self.workspace.root)]
@@ -33,20 +34,30 @@ class HiddenFiles:
                 folders += known[2]
         return hidden
 
-    def _list(self, folder: str) -> tuple[list[str], list[str]]:
-        hidden, folders, workspace = [], [], self.workspace
+    def existed(self) -> Callable[[str], bool]:
+        """Tells whether the last `find` saw a path, so that one that others have removed since is known."""
+        known, root = dict(self._known), self.workspace.root
+
+        def seen(name: str) -> bool:
+            paths = [root / name, *(root / name).parents][: name.count("/") + 1]
+            return all(str(p.parent) in known and p.name in known[str(p.parent)][3] for p in paths)
+
+        return seen
+
+    def _list(self, folder: str) -> tuple[list[str], list[str], set[str]]:
+        hidden, folders, names, workspace = [], [], set(), self.workspace
         named = {path.name for path in (workspace.home, *workspace.settings_files)}
         all_suspect = folder == str(workspace.home)
         with os.scandir(folder) as entries:
             for entry in entries:
-                name = entry.name
+                names.add(name := entry.name)
                 # The full test is too slow for every file.
                 suspect = name[0] == "." or name[-5:].lower() == ".toml" or name in named or all_suspect
                 if suspect and self._hides(Path(entry.path)):
                     hidden.append(workspace.name(Path(entry.path)))
                 elif entry.is_dir(follow_symlinks=False) and not entry.path.endswith(NOT_SEARCHED):
                     folders.append(entry.path)
-        return hidden, folders
+        return hidden, folders, names
 
     def _hides(self, path: Path) -> bool:
         is_secret = path.name in CREDENTIALS or self.workspace.is_private(path)

@@ -8,6 +8,7 @@ MAX_OUTPUT_BYTES = 100_000
 MAX_SAVED_FILES = 10_000
 MAX_SAVED_BYTES = 200_000_000
 
+Found = tuple[bytes, int, int | None]  # a path's content, mode and date
 Limit = Literal["time", "memory", "output", "processes", "scratch", "saved"]
 
 
@@ -45,6 +46,6 @@ class Outcome:
     status: int = 0
     output: bytes = b""
     exceeded: Limit | None = None
-    changed: dict[str, tuple[bytes, int] | None] = field(default_factory=dict)  # content and mode, or gone
+    changed: dict[str, Found | None] = field(default_factory=dict)  # None if it is gone
     copied: bool = False  # there was no overlay
     commits: tuple[str, ...] = ()  # the new ones, in words

@@ -7,8 +7,8 @@ import stat
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from planloom.common.concurrency import in_thread
@@ -18,6 +18,7 @@ from planloom.tools.code import git_settings, isolation, job
 from planloom.tools.code.hiding import HiddenFiles
 from planloom.tools.code.job import Job, Limits, Outcome, Sandbox
 from planloom.tools.files import changes
+from planloom.tools.files.git import is_in_git
 from planloom.tools.files.workspace import Workspace
 from planloom.tools.processes import ONE_THREAD, minimal_environment, run_process
 
@@ -57,7 +58,6 @@ def find_sandbox() -> Sandbox:
 class Finished:
     printed: str
     changes: list[Change]  # none of them has been made
-    refused: list[str]  # why other changes never can be
     commits: tuple[str, ...] = ()
     copied: bool = False
 
@@ -78,6 +78,7 @@ class Runner:
         folder = tempfile.TemporaryDirectory(prefix="planloom-", ignore_cleanup_errors=True)
         try:
             work = await in_thread(self._job, command, Path(folder.name).resolve(), stdin, files or {})
+            existed = self._hidden.existed()
             supervisor = [sys.executable, "-P", "-m", f"{__package__}.supervisor"]
             _, reply = await run_process(
                 supervisor, pickle.dumps(work), seconds=self._limits.seconds + SETUP_SECONDS
@@ -89,7 +90,7 @@ class Runner:
             await in_thread(folder.cleanup)
         if not isinstance(outcome, Outcome):
             raise ToolError(f"{self._subject} could not be run: {outcome}.{self._unsaved}")
-        return await in_thread(self._finished, outcome, self._printed(outcome), started)
+        return await in_thread(self._finished, outcome, self._printed(outcome), started, existed)
 
     @property
     def _unsaved(self) -> str:
@@ -155,29 +156,41 @@ class Runner:
             raise ToolError(f"{printed}\n{failure}".lstrip())
         return printed
 
-    def _finished(self, outcome: Outcome, printed: str, started: int) -> Finished:
-        finished, bytes_left = Finished(printed, [], [], outcome.commits, outcome.copied), job.MAX_SAVED_BYTES
+    def _finished(
+        self, outcome: Outcome, printed: str, started: int, existed: Callable[[str], bool]
+    ) -> Finished:
+        """One change that cannot be saved fails them all: it may be half of a move."""
+        finished, bytes_left = Finished(printed, [], outcome.commits, outcome.copied), job.MAX_SAVED_BYTES
         for name, found in sorted(outcome.changed.items()):
             try:
-                change = _change(self._workspace, name, found and Version(*found))
+                if change := _change(
+                    self._workspace, name, found and Version(*found), started, existed(name)
+                ):
+                    finished.changes.append(change)
+                    bytes_left -= len(change.before.data) if change.before else 0
             except ToolError as error:
-                finished.refused.append(str(error))
-                continue
-            if changes.is_same(name, change.before, change.after):
-                continue
-            if change.before and not stat.S_ISDIR(change.before.mode):
-                if started < (self._workspace.root / name).lstat().st_ctime_ns <= time.time_ns():
-                    raise ToolError(f"No file was saved: {name} was changed by another meanwhile. Try again.")
-                if (bytes_left := bytes_left - len(change.before.data)) < 0:
-                    self._printed(Outcome(exceeded="saved"))
-            finished.changes.append(change)
+                raise ToolError(f"{printed}\n[{changes.NOT_SAVED}{error}]".lstrip()) from None
+            if bytes_left < 0:
+                self._printed(Outcome(exceeded="saved"))
         return finished
 
 
-def _change(workspace: Workspace, name: str, after: Version | None) -> Change:
+def _change(
+    workspace: Workspace, name: str, after: Version | None, started: int, existed: bool
+) -> Change | None:
+    """None if the command left the path as it was."""
     if name != name.encode(errors="replace").decode():
         raise ToolError(f"{name!r} is not a valid path.")
-    return Change(name, changes.read_version(changes.locate(workspace, name)), after)
+    before = changes.read_version(path := changes.locate(workspace, name))
+    is_redated = before and after and before.mtime_ns != after.mtime_ns and not is_in_git(name)
+    if changes.is_same(name, before, after) and not is_redated and (before or not existed):
+        return None
+    is_file = before and not stat.S_ISDIR(before.mode)
+    if (existed and not before) or (is_file and started < path.lstat().st_ctime_ns <= time.time_ns()):
+        raise ToolError(f"{name} was changed by another meanwhile. Try again.")
+    if after and stat.S_ISREG(after.mode) and not is_in_git(name):
+        after = replace(after, data=workspace.settings.unmask_bytes(after.data))
+    return Change(name, before, after)
 
 
 def _installation(programs: list[str]) -> Iterator[str]:

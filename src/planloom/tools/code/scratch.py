@@ -32,7 +32,9 @@ def entries(root: Path, skip: Collection[str] = CACHES) -> Iterator[tuple[str, o
 
 def snapshot(root: Path) -> dict[str, tuple[int, ...]]:
     return {
-        name: () if stat.S_ISDIR(s.st_mode) else (s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino)
+        name: (0, s.st_mode)
+        if stat.S_ISDIR(s.st_mode)
+        else (s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino)
         for name, s in entries(root)
     }
 
@@ -73,6 +75,9 @@ class Overlay:
         for name in self._hidden:
             (self._upper / name).parent.mkdir(parents=True, exist_ok=True)
             os.mknod(self._upper / name, stat.S_IFCHR, 0)  # a whiteout
+        for name, status in list(entries(self._upper, ())):
+            if stat.S_ISDIR(status.st_mode):  # or else its mode would seem changed
+                shutil.copymode(self._root / name, self._upper / name)
         (self._folder / "lower").symlink_to(self._root)  # its own name may hold a comma or a colon
         os.chdir(self._folder)
         self._mount("overlay", "lowerdir=lower,upperdir=upper,workdir=work,userxattr,volatile", self.view)

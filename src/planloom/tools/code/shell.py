@@ -16,7 +16,7 @@ from planloom.tools.base import Change, Tool, ToolContext, ToolOutput
 from planloom.tools.code.hiding import HiddenFiles
 from planloom.tools.code.inspection import LIBRARIES, compile_imported, named_files
 from planloom.tools.code.job import Limits, Sandbox
-from planloom.tools.code.sandbox import Finished, NoSandbox, Runner, find_sandbox
+from planloom.tools.code.sandbox import NoSandbox, Runner, find_sandbox
 from planloom.tools.files import changes
 from planloom.tools.files.workspace import Workspace
 from planloom.tools.function import builtin_tool
@@ -64,7 +64,10 @@ def shell_tools(workspace: Workspace, settings: Settings) -> list[Tool]:
         await compile_imported(command)
         if is_host:
             return await _on_host(runner, workspace, start, files, sources)
-        return await in_thread(_save, await runner.run(start, files=files), workspace, sources, context)
+        finished = await runner.run(start, files=files)
+        return ToolOutput(
+            finished.printed, sources, changes=tuple(finished.changes), commits=finished.commits
+        )
 
     def among(names: Collection[str]) -> Tool | None:
         return made if all(name in names for name in SUPERSEDES) else None
@@ -79,23 +82,6 @@ def shell_tools(workspace: Workspace, settings: Settings) -> list[Tool]:
         builtin_tool(shell, description=description, approval=is_host), code_parameter="command", among=among
     )
     return [made]
-
-
-def _save(
-    finished: Finished, workspace: Workspace, sources: tuple[Source, ...], context: ToolContext
-) -> ToolOutput:
-    refused = "\n".join(f"[Not saved: {reason}]" for reason in finished.refused)
-    output = ToolOutput(finished.printed, sources, note=refused)
-    if all(changes.is_free(change, context.created) for change in finished.changes):
-        changes.apply(workspace, finished.changes)
-        return changes.with_changes(output, finished.changes)
-    from planloom.tools.files.diffs import summarize
-
-    return replace(
-        output,
-        changes=tuple(finished.changes),
-        diff=summarize(finished.changes, workspace, finished.commits).text,
-    )
 
 
 async def _on_host(
@@ -116,9 +102,9 @@ async def _on_host(
         for name, stamp in snapshot(workspace.root).items():
             is_shown = name.isprintable() and not changes.is_hidden(name)
             if stamp != before.get(name) and is_shown and not workspace.is_private(workspace.root / name):
-                if name not in before and (bytes_left := bytes_left - (stamp[0] if stamp else 0)) >= 0:
+                if name not in before and (bytes_left := bytes_left - stamp[0]) >= 0:
                     new.append(Change(name, None, changes.read_version(workspace.root / name)))
-                elif stamp:
+                elif not (workspace.root / name).is_dir():
                     replaced.append(name)
         output = changes.with_changes(ToolOutput(printed, sources), new)
         return replace(output, files=(*output.files, *replaced))

@@ -18,7 +18,15 @@ from pathlib import Path
 from typing import Any
 
 from planloom.tools.code import isolation
-from planloom.tools.code.job import MAX_OUTPUT_BYTES, MAX_SAVED_BYTES, MAX_SAVED_FILES, Job, Limit, Outcome
+from planloom.tools.code.job import (
+    MAX_OUTPUT_BYTES,
+    MAX_SAVED_BYTES,
+    MAX_SAVED_FILES,
+    Found,
+    Job,
+    Limit,
+    Outcome,
+)
 from planloom.tools.code.scratch import Copy, Overlay
 from planloom.tools.files import git
 
@@ -187,18 +195,19 @@ def _commit_words(short_hash: str, author: str, message: str, files: str) -> str
     return f"“{' '.join(message.split())}” ({short_hash} by {author}) with {listed}{more}"
 
 
-def _read(view: Path, name: str, bytes_left: int) -> tuple[bytes, int] | None:
+def _read(view: Path, name: str, bytes_left: int) -> Found | None:
     """Links are never followed, since out here they could lead anywhere."""
     path = view / name
     if not os.path.lexists(path) or Path(os.path.realpath(path.parent)) != path.parent:
         return None
-    mode = path.lstat().st_mode
+    status = path.lstat()
+    mode = status.st_mode
     if stat.S_ISLNK(mode):
-        return os.fsencode(os.readlink(path)), stat.S_IFLNK
+        return os.fsencode(os.readlink(path)), stat.S_IFLNK, None
     if not stat.S_ISREG(mode):
-        return (b"", stat.S_IFDIR) if stat.S_ISDIR(mode) else None
+        return (b"", stat.S_IFDIR | mode & 0o777, None) if stat.S_ISDIR(mode) else None
     with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
-        return file.read(min(bytes_left + 1, os.fstat(file.fileno()).st_size)), stat.S_IFREG | mode & 0o777
+        return file.read(min(bytes_left + 1, status.st_size)), stat.S_IFREG | mode & 0o777, status.st_mtime_ns
 
 
 def _is_commit(data: bytes) -> bool:

@@ -2,8 +2,6 @@
 
 import difflib
 import os
-import secrets
-import shutil
 import unicodedata
 from collections.abc import Iterator
 from itertools import islice
@@ -107,21 +105,3 @@ def _entries(folder: Path) -> list[Path]:
         return sorted(folder.iterdir())
     except OSError:
         return []
-
-
-def write_atomically(path: Path, data: bytes, mode: int | None = None) -> None:
-    """Readers and crashes see the old content or the new, never a part. Makes missing folders. Blocking."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".planloom-{secrets.token_hex(8)}.tmp")
-    try:
-        with draft.open("xb") as file:
-            if mode is not None:
-                draft.chmod(mode)
-            elif path.exists():
-                shutil.copymode(path, draft)
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -1,93 +1,150 @@
-"""Tools that change the workspace: `write_file` and `edit_file`."""
+"""`write_file` and `edit_file`. Like every built-in tool, they propose changes and save none."""
 
+import codecs
 import os
-import stat
+import re
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from planloom.errors import ToolError
-from planloom.tools.base import Change, Tool, ToolContext, ToolOutput, Version
-from planloom.tools.files.changes import is_hidden, read_version, write_lock
+from planloom.tools.base import Change, Tool, ToolContext, ToolOutput
+from planloom.tools.files import changes
 from planloom.tools.files.documents import CONVERTED, HTML, SAVE_AS, read_text
-from planloom.tools.files.workspace import Workspace, write_atomically
+from planloom.tools.files.workspace import Workspace
 from planloom.tools.function import builtin_tool
 
 NOT_TEXT = (CONVERTED | SAVE_AS.keys()) - HTML - {".rtf", ".eml"}
+LINE_END = re.compile(r"\r\n|\r|\n")
+BOMS = {  # UTF-32's begins like UTF-16's
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
 
 
-def change_needs_approval(workspace: Workspace, path: str, context: ToolContext) -> bool:
-    try:
-        file = workspace.resolve(path)
-    except ToolError:
-        return False  # the call will fail, so there is nothing to ask
-    name = workspace.name(file)
-    is_theirs = os.path.exists(file) or is_hidden(name)
-    return is_theirs and name not in context.created and not os.path.isdir(file)
+def replacing(tool: Tool, workspace: Workspace, paths: Callable[[dict[str, Any]], list[str]]) -> Tool:
+    """A tool whose arguments name the files that it replaces. It asks first if one is the user's."""
 
+    def targets(arguments: dict[str, Any]) -> dict[str, str | None]:
+        try:
+            files = {workspace.resolve(path) for path in paths(arguments)}
+            found = {
+                workspace.name(file): changes.read_version(file) for file in files if not os.path.isdir(file)
+            }
+        except ToolError:
+            return {}  # the call will fail, so there is nothing to ask
+        return {name: version.sha256 if version else None for name, version in found.items()}
 
-def save(workspace: Workspace, file: Path, data: bytes) -> tuple[Change, ...]:
-    """Returns what has changed: the file, and then the folders that were made for it."""
-    before, folders = read_version(file), [each for each in file.parents if not os.path.exists(each)]
-    try:
-        write_atomically(file, data)
-        after = Version(data, stat.S_IFREG | file.stat().st_mode & 0o777)
-    except OSError as error:
-        raise ToolError(f"{workspace.name(file)} cannot be written: {error.strerror}.") from None
-    made = (Change(workspace.name(each), None, Version(b"", stat.S_IFDIR)) for each in folders)
-    return Change(workspace.name(file), before, after), *made
+    def needs_approval(arguments: dict[str, Any], context: ToolContext) -> bool:
+        return any(
+            context.created.get(name) != sha256 if sha256 else changes.is_hidden(name)
+            for name, sha256 in targets(arguments).items()
+        )
+
+    return replace(tool, approval=needs_approval, targets=targets)
 
 
 def writing_tools(workspace: Workspace) -> list[Tool]:
+    unmask = workspace.settings.unmask
+
     def check_is_text(file: Path) -> None:
         if os.path.isdir(file):
             raise ToolError(f"{workspace.name(file)} is a folder. Give the path of a file.")
         if file.suffix.lower() in NOT_TEXT:
             raise ToolError(f"A {file.suffix} file cannot be written as text. Use .md, .csv or .html.")
 
-    def needs_approval(arguments: dict[str, Any], context: ToolContext) -> bool:
-        return change_needs_approval(workspace, arguments["path"], context)
-
     def write_file(path: str, content: str) -> ToolOutput:
         """Create or replace a text file."""
-        file = workspace.resolve(path)
-        check_is_text(file)
-        name = workspace.name(file)
-        with write_lock:
-            changes = save(workspace, file, content.encode(errors="replace"))
-        is_new = not changes[0].before
-        report = f"{'Wrote' if is_new else 'Replaced'} {name} ({len(content):,} characters)."
-        return ToolOutput(report, files=(name,), created=(name,) if is_new else (), changes=changes)
+        check_is_text(workspace.resolve(path))
+        change, *folders = changes.propose(workspace, path, b"")
+        data = _encoded_like(change.before.data if change.before else b"", unmask(content))
+        report = f"{'Replaced' if change.before else 'Wrote'} {change.path} ({len(content):,} characters)."
+        return ToolOutput(report, changes=(_with_data(change, data), *folders))
 
     def edit_file(path: str, old_text: str, new_text: str, replace_all: bool = False) -> ToolOutput:
         """Replace exact text in a file."""
-        file = workspace.existing(path)
-        check_is_text(file)
-        name = workspace.name(file)
-        with write_lock:
-            text, encoding = read_text(file)
-            old, new = _match_line_endings(text, old_text, new_text)
-            count = text.count(old) if old else 0
-            if count == 0:
-                raise ToolError(f"old_text is not in {name}. Read the file, and copy the text exactly.")
-            if count > 1 and not replace_all:
-                raise ToolError(f"old_text is in {name} {count} times. Give more of it, or set replace_all.")
-            try:
-                changes = save(workspace, file, text.replace(old, new).encode(encoding))
-            except UnicodeEncodeError as error:
-                raise ToolError(
-                    f"{name} is saved as {encoding}, which has no {error.object[error.start]!r}. "
-                    "Leave that out, or use write_file, which writes UTF-8."
-                ) from None
-        report = f"Edited {name} in {count} place{'s' * (count > 1)}."
-        return ToolOutput(report, files=(name,), changes=changes)
+        check_is_text(file := workspace.existing(path))
+        change, *_ = changes.propose(workspace, path, b"")
+        name, (text, encoding) = change.path, read_text(file)
+        # Models see every line end as LF, whatever the file has.
+        pattern = r"(?:\r\n|\r(?!\n)|(?<!\r)\n)".join(map(re.escape, LINE_END.split(unmask(old_text))))
+        places = list(re.finditer(pattern, text)) if old_text else []
+        if not (count := len(places)) or not change.before:
+            raise ToolError(f"old_text is not in {name}. Read the file, and copy the text exactly.")
+        if count > 1 and not replace_all:
+            raise ToolError(f"old_text is in {name} {count} times. Give more of it, or set replace_all.")
+        try:
+            data = _edited(change.before.data, encoding, text, places, unmask(new_text))
+        except UnicodeEncodeError as error:
+            raise ToolError(
+                f"{name} is saved as {encoding}, which has no {error.object[error.start]!r}. "
+                "Leave that out, or use write_file, which writes UTF-8."
+            ) from None
+        except UnicodeError:
+            raise ToolError(
+                f"{name} cannot be edited as {encoding} without changing other text. Use write_file."
+            ) from None
+        return ToolOutput(
+            f"Edited {name} in {count} place{'s' * (count > 1)}.", changes=(_with_data(change, data),)
+        )
 
-    return [builtin_tool(each, approval=needs_approval) for each in (write_file, edit_file)]
+    def made(function: Callable[..., ToolOutput]) -> Tool:
+        tool = replacing(builtin_tool(function), workspace, lambda arguments: [arguments["path"]])
+        return replace(tool, preview=lambda arguments, _: function(**arguments).changes)
+
+    return [made(write_file), made(edit_file)]
 
 
-def _match_line_endings(text: str, old: str, new: str) -> tuple[str, str]:
-    """Models see every line end as LF, whatever the file has."""
-    old, new = old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
-    for end in ("\r\n", "\n", "\r"):
-        if end in text and old.replace("\n", end) in text:
-            return old.replace("\n", end), new.replace("\n", end)
-    return old, new
+def _with_data(change: Change, data: bytes) -> Change:
+    return replace(change, after=change.after and replace(change.after, data=data))
+
+
+def _bom(data: bytes, encoding: str) -> tuple[bytes, str]:
+    """The byte order mark, and the encoding of what follows it."""
+    return next((each for each in BOMS.items() if data.startswith(each[0])), (b"", encoding))
+
+
+def _encoded_like(old: bytes, text: str) -> bytes:
+    """Keeps what a model cannot see of the old content: its byte order mark and its line ends."""
+    bom, encoding = _bom(old, "utf-8")
+    old_text = old.decode(encoding, errors="replace")
+    if "\r" not in text and 2 * old_text.count("\r\n") > old_text.count("\n"):
+        text = text.replace("\n", "\r\n")
+    elif "\r" not in text and "\r" in old_text and "\n" not in old_text:
+        text = text.replace("\n", "\r")
+    return bom + (text.removeprefix("\ufeff") if bom else text).encode(encoding, errors="replace")
+
+
+def _edited(data: bytes, encoding: str, text: str, places: list[re.Match[str]], new: str) -> bytes:
+    """Splices into the old bytes, since a legacy encoding may have several codes for one character."""
+    bom, encoding = _bom(data, encoding)
+    pieces, texts = [bom], []
+    position, offset = int(text.startswith("\ufeff")), len(bom)  # in the text, and in the data
+    last_end = "\n"
+    for place in places:
+        kept = text[position : place.start()]
+        replacement = _with_line_ends(new, place, last_end := _line_end(text, place.start(), last_end))
+        size = len(kept.encode(encoding))
+        pieces += [data[offset : offset + size], replacement.encode(encoding)]
+        texts += [kept, replacement]
+        position, offset = place.end(), offset + size + len(place[0].encode(encoding))
+    edited = b"".join([*pieces, data[offset:]])
+    if edited[len(bom) :].decode(encoding) != "".join([*texts, text[position:]]):
+        raise UnicodeError
+    return edited
+
+
+def _line_end(text: str, start: int, otherwise: str) -> str:
+    """That of the line in which a place begins, or of a line near it."""
+    found = LINE_END.search(text, start, start + 2000) or LINE_END.search(text, 0, 2000)
+    return found[0] if found else otherwise
+
+
+def _with_line_ends(new: str, place: re.Match[str], usual: str) -> str:
+    """Each line keeps the end of the line that it replaces."""
+    ends = iter(LINE_END.findall(place[0]))
+    return LINE_END.sub(lambda _: next(ends, usual), new)
