@@ -2,13 +2,21 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated, Any, Self, TypeVar
 
-from pydantic import Field, PydanticUserError, TypeAdapter, ValidationError, field_validator, model_validator
+from pydantic import (
+    Field,
+    PydanticUserError,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 from pydantic.json_schema import SkipJsonSchema
 from pydantic_core import to_jsonable_python
 
@@ -105,16 +113,16 @@ class Step(StepFields, _Identified):
 
     def __new__(cls, **fields: Any) -> Self:
         """Only a step built by hand has its fields here. A misspelt one would silently lose its meaning."""
-        for name in fields:
-            if plain_key(name) not in SPELLINGS:
-                raise InvalidPlan(f"A step has no field `{name}`. The fields are: {', '.join(SYNONYMS)}.")
+        _check_step_fields(fields)
         return super().__new__(cls)
 
     @model_validator(mode="before")
     @classmethod
-    def _read_as_meant(cls, written: Any) -> Any:
+    def _read_as_meant(cls, written: Any, info: ValidationInfo) -> Any:
         if not isinstance(written, Mapping):
             return written
+        if not (info.field_name or info.context):
+            _check_step_fields(written)
         given = {plain_key(key): value for key, value in written.items() if value is not None}
         fields = {
             field: given[name]
@@ -172,6 +180,13 @@ SYNONYMS = {name: tuple(map(plain_key, (name, *how.synonyms))) for name, how in 
 SPELLINGS = {name for names in SYNONYMS.values() for name in names}
 NOT_OFFERED = {plain_key(name) for name, how in WRITTEN.items() if not how.by_planner} - {"instructions"}
 TOOLS_KEYS = ("tools", "offeredtools")
+PLAN_LABELS = ("version", "name", "description", "$schema")  # a plan file may have these too
+
+
+def _check_step_fields(names: Iterable[object]) -> None:
+    for name in names:
+        if plain_key(name) not in SPELLINGS:
+            raise InvalidPlan(f"A step has no field `{name}`. The fields are: {', '.join(SYNONYMS)}.")
 
 
 class Plan(Frozen):
@@ -194,9 +209,34 @@ class Plan(Frozen):
             output: str | None = None,
         ) -> None: ...
 
+    def __new__(cls, /, **fields: Any) -> Self:
+        _check_plan_fields(fields)  # here, pydantic does not wrap the error
+        return super().__new__(cls)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_fields(cls, written: Any, info: ValidationInfo) -> Any:
+        """A plan inside an event is exempt, since a later release may have added fields to it."""
+        if isinstance(written, Mapping) and not info.field_name:
+            if isinstance(written.get("steps"), Iterator):
+                written = {**written, "steps": list(written["steps"])}
+            _check_plan_fields(written)
+        return written
+
     @property
     def needs_model(self) -> bool:
         return not self.output or any(step.tool_arguments is None for step in self.steps)
+
+
+def _check_plan_fields(fields: Mapping[str, Any]) -> None:
+    for name in fields:
+        if name not in Plan.model_fields and name not in PLAN_LABELS:
+            raise InvalidPlan(
+                f"A plan has no field `{name}`. The fields are: {', '.join(Plan.model_fields)}."
+            )
+    steps = fields.get("steps")
+    for step in steps if isinstance(steps, Collection) else ():
+        _check_step_fields(step if isinstance(step, Mapping) else ())
 
 
 def json_schema_of(kind: Any) -> dict[str, Any]:
@@ -238,7 +278,7 @@ def read_step(written: object, position: int) -> Step:
     if not any(plain_key(key) in SYNONYMS["id"] for key in written):
         written = {**written, "id": position}
     try:
-        return Step.model_validate(written)
+        return Step.model_validate(written, context={"ignore_unknown": True})
     except ValidationError as error:
         problem = error.errors()[0]
         name = written.get("id", position)

@@ -1,11 +1,13 @@
 """`output_type`: the result is checked, and a wrong one goes back to the agent."""
 
 import json
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from planloom.agent.outcomes import StepFailed
 from planloom.agent.transcript import Transcript
@@ -18,6 +20,10 @@ from planloom.steps.context import Inner, StepContext, StepOutput
 from planloom.tools.schemas import schema_validator
 
 RETRIES = 3
+MAX_SEARCHED = 5000  # characters at the end of a reply; the search for a list is not linear
+FENCED = re.compile(r"(```|~~~)(?:[A-Za-z]\w*[ \t]*\r?\n|json\b)?(.*?)\1", re.DOTALL)
+# On a line of its own or after a colon. Within a sentence, `[1]` is more likely a footnote.
+LONE_LIST = re.compile(r"(?:^|:)[ \t`]*(\[[^:]*?\])[`.]*[ \t\r]*$", re.MULTILINE)
 ASK = "Your final reply must be JSON alone, and fit this JSON Schema: {schema}"
 MEND = (
     "That result cannot be used: {problem}. Repeat no action, and give it again as JSON that fits the schema."
@@ -61,10 +67,28 @@ def _readings(text: str, schema: dict[str, Any]) -> Iterator[Any]:
     """As JSON, as the JSON within it, as plain text, and as one of the schema's choices in any case."""
     if (value := parsed(text)) is not text:
         yield value
-    elif schema.get("type") != "string":
+    elif schema.get("type") != "string" or schema.keys() & {"enum", "format"}:
+        blocks = [block.strip() for _, block in FENCED.findall(text)[:5]] or [text.strip().strip("`")]
+        yield from (value for block in blocks if (value := parsed(block)) is not block)
         yield from islice(json_values(text), 5)
+        lists = LONE_LIST.findall(text[-MAX_SEARCHED:])
+        if len(lists) == 1 and (value := parsed(lists[0])) is not lists[0]:
+            yield value
     yield text
     yield from (choice for choice in schema.get("enum", ()) if same(text.strip().strip("\"'`*."), choice))
+
+
+def _to_store(adapter: TypeAdapter[Any], written: Any) -> Any:
+    """The JSON from which the type gives the validated value, since whoever reads the log validates it.
+
+    That is the value's own JSON, with its defaults, unless a validator or an alias would change it again.
+    """
+    checked = adapter.validate_json(json.dumps(written))
+    with suppress(Exception):  # the user's validators may raise anything on input that they never expected
+        dumped = adapter.dump_python(checked, mode="json", by_alias=True, round_trip=True, warnings=False)
+        if adapter.validate_json(json.dumps(dumped)) == checked:
+            return dumped
+    return written
 
 
 def _checked(context: StepContext, value: Any, schema: dict[str, Any]) -> Any:
@@ -73,8 +97,7 @@ def _checked(context: StepContext, value: Any, schema: dict[str, Any]) -> Any:
     adapter = context.session.resources.step_types.get(type_key((step.parent or step).id, schema))
     try:
         if adapter:
-            checked = adapter.validate_json(json.dumps(value))
-            return adapter.dump_python(checked, mode="json", by_alias=True, round_trip=True)
+            return _to_store(adapter, value)
         return schema_validator("the result", schema)(value)
     except ValidationError as error:
         raise ValueError(problem_of(error)) from None
