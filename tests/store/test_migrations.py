@@ -7,6 +7,7 @@ import pytest
 from planloom.core.events import Done, FollowUp, RunStarted
 from planloom.core.messages import Message
 from planloom.core.options import Options
+from planloom.errors import StoreError
 from planloom.store import migrations
 from tests.store.support import sql
 
@@ -58,6 +59,15 @@ async def test_a_copied_turn_goes_and_the_callers_own_history_stays(log, events,
     await add(log, 1, "Is it?", *events)
     await add(log, 2, "Next.", history=turns(*copy, *copy))
     assert await migrated_history(log, 2) == turns(*copy)
+
+
+async def test_no_upgrade_while_a_live_process_drives_a_run(log):
+    writer = log.create(RunStarted(run_id="r1", goal="Go.", mode="dag"))
+    await writer.flush()
+    with pytest.raises(StoreError, match="older release of planloom is still using the log"):
+        await migrated_history(log, 1)
+    await writer.release()
+    assert await migrated_history(log, 1) == ()
 
 
 async def test_the_only_copy_of_a_deleted_turn_stays(log):

@@ -5,7 +5,7 @@ on events' raw fields, so that they do not depend on today's event classes.
 """
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
 
@@ -149,8 +149,17 @@ def is_current(version: int, name: str) -> bool:
     return version == len(MIGRATIONS)
 
 
-def migrate(db: Database, version: int) -> int:
-    """Brings the tables up to date, in the caller's transaction. Returns the new version."""
+def migrate(db: Database, version: int, writers: Collection[int] = ()) -> int:
+    """Brings the tables up to date, in the caller's transaction. Returns the new version.
+
+    `writers` are the processes that have written to the store. One that is alive must be of an older release.
+    """
+    if version and db.alive({*writers, *(owner for [owner] in db.execute("SELECT owner FROM claims"))}):
+        raise StoreError(
+            f"An older release of planloom is still using the log, and an upgrade from format {version} to "
+            f"{len(MIGRATIONS)} would stop it. Let its runs end, stop its servers and workers, and try "
+            "again. Nothing was changed."
+        )
     for migration in MIGRATIONS[version:]:
         for step in migration:
             db.execute(step) if isinstance(step, str) else step(db)

@@ -173,7 +173,8 @@ class Postgres(Database):
                 self.execute("CREATE SCHEMA planloom")  # IF NOT EXISTS would need the right to create one
             if version == 0:
                 self.execute(OWN_TABLES)
-            self.execute("UPDATE format SET version = ?", [migrate(self, version)])
+            writers = [owner for [owner] in self.execute("SELECT owner FROM last_commits")]
+            self.execute("UPDATE format SET version = ?", [migrate(self, version, writers)])
         self.execute(f"COMMIT; SELECT pg_advisory_unlock({MIGRATION_LOCK})")
 
     def _take_owner_lock(self) -> None:

@@ -112,7 +112,8 @@ class Sqlite(Database):
                 with self._transaction():
                     [[version]] = self.execute("PRAGMA user_version")
                     if not self._is_current():
-                        self.execute(f"PRAGMA user_version = {migrate(self, version)}")
+                        writers = [int(path.name) for path in self._owners.glob("*") if path.name.isdecimal()]
+                        self.execute(f"PRAGMA user_version = {migrate(self, version, writers)}")
                         self.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             self._watcher = sqlite3.connect(self.path, timeout=0, check_same_thread=False)
             self.revision()  # opens its files here, off the event loop
