@@ -154,28 +154,37 @@ async def test_json_actions_go_through_the_same_loop():
 
 
 async def test_a_third_identical_call_gets_a_warning_and_a_fourth_ends_the_step():
-    played = await play(one_step(call("look", key="a")), look)
-    assert played.ran() == ["look"] * 2 and "Not run" in played.asked("turn")[3].messages[-1].content
+    played = await play(one_step(call("write", text="a")), writer()[0])
+    assert played.ran() == ["write"] * 2 and "Not run" in played.asked("turn")[3].messages[-1].content
     assert len(played.asked("turn")) == 4 and "repeating" in played.step().error
 
 
 async def test_the_warning_is_seen_before_the_step_ends():
-    again = call("look", key="a")
-    played = await play(one_step(again, again, [again, again], "Enough."), look)
-    assert (played.ran(), played.step().result) == (["look"] * 2, "Enough.")
+    again = call("write", text="a")
+    played = await play(one_step(again, again, [again, again], "Enough."), writer()[0])
+    assert (played.ran(), played.step().result) == (["write"] * 2, "Enough.")
 
 
 async def test_calls_that_alternate_are_a_cycle_too():
-    pair = itertools.cycle([call("look", key="a"), call("look", key="b")])
-    played = await play(one_step(lambda _: next(pair)), look)
-    assert len(played.ran()) == 4 and "repeating" in played.step().error
+    pair = itertools.cycle([call("write", text="a"), call("write", text="b")])
+    played = await play(one_step(lambda _: next(pair)), writer()[0])
+    assert len(played.ran()) == 5 and "repeating" in played.step().error
 
 
 async def test_a_call_whose_outcome_changes_is_no_cycle():
     counter = itertools.count()
-    poll = tool(lambda: next(counter), name="poll", read_only=True)
+    poll = tool(lambda: next(counter), name="poll")
     played = await play(one_step(*[call("poll")] * 5, "Ready."), poll)
     assert (len(played.ran()), played.step().result) == (5, "Ready.")
+
+
+async def test_a_read_only_tool_may_be_polled_up_to_the_turn_limit():
+    answers = iter(["pending"] * 6 + ["done"])
+    poll = tool(lambda: next(answers), name="poll", read_only=True)
+    played = await play(one_step(*[call("poll")] * 7, "Ready."), poll)
+    assert [each.content for each in played.asked("turn")[-1].messages if each.role == "tool"][-1] == "done"
+    endless = await play(one_step(call("look", key="a")), look, settings={"DAG_STEP_MAX_ITERATIONS": 6})
+    assert len(endless.asked("turn")) <= 7 and endless.step().status == "failed"
 
 
 async def test_a_read_may_be_repeated_after_a_new_write():
