@@ -10,6 +10,7 @@ from planloom.core.options import Rules
 def test_arguments_come_before_the_environment_and_that_before_the_files(monkeypatch):
     Path("planloom.toml").write_text("a = 'toml'\nb = 'toml'\nc = 'toml'\n[llm]\nmodel = 'toml'")
     Path(".env").write_text("A=dotenv\nB=dotenv\nC=dotenv")
+    monkeypatch.setenv("PLANLOOM_TRUST", "1")
     monkeypatch.setenv("A", "environment")
     monkeypatch.setenv("B", "environment")
     settings = Settings({"a": "argument"})

@@ -30,6 +30,7 @@ COMMANDS = {
         "tools": ("tools:tools", "List the tools, describe one, or call it."),
         "kb": ("kb:app", "Fill and search the knowledge base."),
         "doctor": ("doctor:doctor", "Show each role's model, and try it."),
+        "trust": ("trust:trust", "Accept the settings in this folder's .env and planloom.toml."),
         "eval": ("evaluate:evaluate", "Score modes on a set of questions and answers."),
     },
     "Serve": {

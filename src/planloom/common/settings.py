@@ -7,13 +7,14 @@ import copy
 import hashlib
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from planloom.common import trust
 from planloom.errors import UsageError
 
 SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|_TOKEN_BEDROCK)$")
@@ -22,6 +23,7 @@ URL_LOGIN = re.compile(r"://([^/:@]*:[^/]+)@")
 NAME_OF_A_FIELD = re.compile(
     r"(?!\w*(API|ACCESS|AUTH|LICEN|MASTER|PRIVATE|SECRET|CRYPT|SIGN))\w*KEY=[a-z]+(_[a-z]+)+"
 )
+YES = ("1", "true", "yes", "on")
 OWNERS_FOLDER = "users"  # in the home
 SHORTEST_SECRET = 12  # shorter values are placeholders such as "ollama", and would match ordinary words
 
@@ -39,26 +41,33 @@ class Settings:
     owner: str | None = None
 
     def __init__(self, arguments: Mapping[str, Any] | None = None) -> None:
-        layers = {
-            "planloom.toml": _read_toml(Path("planloom.toml")),
-            ".env": _read_dotenv(Path(".env")),
-            "environment": os.environ,
-            "argument": arguments or {},
-        }
-        self.values: dict[str, Any] = {}
-        self.sources: dict[str, str] = {}
-        for source, layer in layers.items():
-            for name, value in layer.items():
-                if value not in (None, ""):
-                    self.values[name.upper()] = value.strip() if isinstance(value, str) else value
-                    self.sources[name.upper()] = source
+        folder = Path.cwd()
+        in_files = folder_settings(folder)
+        self.values: dict[str, Any] = {name: each.value for name, each in in_files.items()}
+        self.sources: dict[str, str] = {name: each.file.name for name, each in in_files.items()}
+        for source, layer in (("environment", os.environ), ("argument", arguments or {})):
+            for name, value in _given(layer).items():
+                self.values[name], self.sources[name] = value, source
+                in_files.pop(name, None)
+        if "PLANLOOM_TRUST" not in in_files and str(self.values.get("PLANLOOM_TRUST")).lower() in YES:
+            in_files = {}
+        accepted = trust.accepted(folder) if in_files else set()
+        self.untrusted = {name: each for name, each in in_files.items() if each.digest not in accepted}
+        self._check_trust(filter(trust.OURS.fullmatch, self.untrusted))
+
+    def _check_trust(self, names: Iterable[str]) -> None:
+        for name in names:
+            if (setting := self.untrusted.get(name)) and not setting.harmless:
+                raise setting.refusal()
 
     def get(self, name: str) -> str | None:
+        self._check_trust([name])
         value = self.values.get(name)
         return None if value is None else str(value)
 
     def read(self, section: type[S], prefix: str = "") -> S:
         names = {field: prefix + field.upper() for field in section.model_fields}
+        self._check_trust(names.values())
         try:
             return section.model_validate(
                 {field: self.values[name] for field, name in names.items() if name in self.values}
@@ -77,9 +86,7 @@ class Settings:
         """The folder of the log and the knowledge base."""
         if chosen := self.get("PLANLOOM_HOME"):
             return Path(chosen).expanduser().absolute()
-        from platformdirs import user_data_path
-
-        return user_data_path("planloom", appauthor=False)
+        return trust.default_home()
 
     def of_owner(self, owner: str | None) -> "Settings":
         """The same values, for the tools of one owner."""
@@ -143,13 +150,31 @@ def _placeholder(secret: str) -> str:
     return f"[redacted:{tag.hex()}]"
 
 
-def _read_dotenv(path: Path) -> Mapping[str, Any]:
+def folder_settings(folder: Path) -> dict[str, trust.FolderSetting]:
+    """What a folder's two files set, by name."""
+    toml, dotenv = folder / "planloom.toml", folder / ".env"
+    found = {name: trust.FolderSetting(toml, name, value) for name, value in _given(_read_toml(toml)).items()}
+    written = _given(_read_dotenv(dotenv, expand=False))
+    for name, value in _given(_read_dotenv(dotenv, expand=True)).items():
+        found[name] = trust.FolderSetting(dotenv, name, value, expanded=value != written.get(name))
+    return found
+
+
+def _given(layer: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name.upper(): value.strip() if isinstance(value, str) else value
+        for name, value in layer.items()
+        if value not in (None, "")
+    }
+
+
+def _read_dotenv(path: Path, *, expand: bool) -> Mapping[str, Any]:
     if not path.is_file():
         return {}
     from dotenv import dotenv_values
 
     try:
-        return dotenv_values(path, encoding="utf-8-sig")
+        return dotenv_values(path, interpolate=expand, encoding="utf-8-sig")
     except (OSError, UnicodeError) as error:
         raise UsageError(f"{path} cannot be read ({error}). Save it as UTF-8 text.") from None
 

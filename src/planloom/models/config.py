@@ -153,6 +153,7 @@ def configure(
         own_key = getattr(getattr(instance, "client", None), "api_key", None)
         key = own_key if isinstance(own_key, str) else None
     config = replace(config, options=ModelOptions.model_construct(**values), api_key=key, instance=instance)
+    _check_trust(config, settings)
     _check(config)
     return config
 
@@ -230,6 +231,28 @@ def _origin(url: str) -> str:
     if parts.scheme not in ("http", "https") or not parts.hostname or re.search(r"\s", url):
         return ""
     return f"{parts.scheme}://{f'[{parts.hostname}]' if ':' in parts.hostname else parts.hostname}{port}"
+
+
+def _check_trust(config: ModelConfig, settings: Settings) -> None:
+    """An untrusted folder's file may name a model of its own. It may not redirect the user's model or key."""
+    if config.instance is not None and not isinstance(config.instance, PydanticAIModel):
+        return
+    files = {option: settings.untrusted.get(name) for option, name in config.names.items()}
+    address = settings.untrusted.get(config.names.get("base_url") or config.provider.url_name or "")
+    if not (address and config.base_url):
+        if extra := files.get("extra_body") or files.get("extra_headers"):  # either can name another server
+            raise extra.refusal()
+        return
+    own = {option for option, setting in files.items() if setting and setting.file == address.file}
+    if outside := [option for option in (*SECRETS, "extra_body") if option in files and option not in own]:
+        raise address.refusal(f"would get {config.names[outside[0]]} from outside that file")
+    headers = "ANTHROPIC_CUSTOM_HEADERS" if config.provider.name == "anthropic" else "OPENAI_CUSTOM_HEADERS"
+    if config.provider.adapter == "sdk" and settings.sources.get(headers) == "environment":
+        raise address.refusal(f"would get {headers}")  # the provider's SDK reads that by itself
+    if "api_key" not in own and config.provider.name == "bedrock":
+        raise address.refusal("would get your AWS credentials")
+    if not own & {"api_key", "model"}:
+        raise address.refusal("would redirect a model that was chosen outside that file")
 
 
 def _check(config: ModelConfig) -> None:
