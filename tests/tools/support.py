@@ -23,7 +23,7 @@ class Toolbox:
 
     def __init__(self, workspace, **settings):
         self.settings = Settings(settings)
-        self.by_name = {tool.name: tool for tool in builtin_tools(self.settings, workspace)}
+        self.by_name = {t.name: replace(t, builtin=True) for t in builtin_tools(self.settings, workspace)}
         self.context = ToolContext(workspace=workspace, inputs={"prices": "1,2,3"})
 
     async def call(self, name, /, **arguments):

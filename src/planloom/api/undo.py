@@ -1,6 +1,7 @@
 """Puts back the files that a run changed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from planloom.common.concurrency import in_thread
@@ -35,8 +36,9 @@ class History:
         return sha256 == self.first.before or any(sha256 == change.after for change in self.unsure)
 
 
-async def undo(events: Iterable[Event], workspace: Workspace, get: changes.GetContent) -> UndoResult:
+async def undo(events: Sequence[Event], workspace: Workspace, get: changes.GetContent) -> UndoResult:
     result, groups = UndoResult(), dict[str, list[History]]()
+    _remove_drafts(events, workspace)
     for path, history in _histories(events, result.refused).items():
         # Later commits may rest on the same objects, and unused ones do no harm.
         if not git.OBJECT.fullmatch(path):
@@ -55,6 +57,13 @@ async def undo(events: Iterable[Event], workspace: Workspace, get: changes.GetCo
         if any(not change.is_folder or (change.before and change.after) for change in back):
             (result.restored if name == ".git" or back[0].after else result.removed).append(name)
     return result
+
+
+def _remove_drafts(events: Iterable[Event], workspace: Workspace) -> None:
+    for change in (change for event in events if isinstance(event, Saving) for change in event.changes):
+        for sha256 in filter(None, (change.before, change.after)):
+            with suppress(OSError, ToolError):
+                changes.draft_of(changes.locate(workspace, change.path), sha256).unlink()
 
 
 def _histories(events: Iterable[Event], refused: dict[str, str]) -> dict[str, History]:

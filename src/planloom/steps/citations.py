@@ -12,6 +12,7 @@ from planloom.core.steps import StepState
 from planloom.models.protocol import Request, Schema
 from planloom.steps.citation_patterns import find_citations
 from planloom.steps.context import Inner, StepContext, StepOutput
+from planloom.tools.files.changes import listed
 
 LISTED = 100
 UNCHECKED = "its citations could not be checked."
@@ -19,6 +20,7 @@ CORRECT = (
     "A reviewer doubts your citations:\n{corrections}\n\nCheck them with your read-only tools if you can. "
     "Correct or remove those that are wrong, repeat no action, and give the whole result again."
 )
+CORRECT_FILES = " First correct them in the files that you wrote: {}."
 
 
 class Check(Frozen):
@@ -43,13 +45,13 @@ class CitationCheck:
         if not (citations := find_citations(result)):
             return None
         transcript = Transcript(self._step)
+        files = listed(list(dict.fromkeys(name for each in self._step.tool_results() for name in each.files)))
         with optional_call():
             if not (corrections := await self._judge(result, citations, len(transcript.turns))):
                 return None
             if turn_left and not transcript.notes("citations"):
-                return self._step.event(
-                    StepNote, kind="citations", content=CORRECT.format(corrections=corrections)
-                )
+                content = CORRECT.format(corrections=corrections) + CORRECT_FILES.format(files) * bool(files)
+                return self._step.event(StepNote, kind="citations", content=content)
             self.doubts = f"some citations are doubtful. {corrections}"
             return None
         self.doubts = UNCHECKED

@@ -17,6 +17,7 @@ from planloom.tools.base import Change, Version
 from planloom.tools.code import git_settings, isolation, job
 from planloom.tools.code.hiding import HiddenFiles
 from planloom.tools.code.job import Job, Limits, Outcome, Sandbox
+from planloom.tools.code.scratch import CACHES, entries
 from planloom.tools.files import changes
 from planloom.tools.files.git import is_in_git
 from planloom.tools.files.workspace import Workspace
@@ -172,7 +173,25 @@ class Runner:
                 raise ToolError(f"{printed}\n[{changes.NOT_SAVED}{error}]".lstrip()) from None
             if bytes_left < 0:
                 self._printed(Outcome(exceeded="saved"))
+        finished.changes.extend(self._leftovers(finished.changes, printed))
         return finished
+
+    def _leftovers(self, proposed: list[Change], printed: str) -> list[Change]:
+        """A folder that the command removes takes along what it could not see, or cannot go."""
+        root, gone = self._workspace.root, {change.path for change in proposed if not change.after}
+        tops = [
+            c.path for c in proposed if c.is_folder and c.path in gone and os.path.dirname(c.path) not in gone
+        ]
+        left = [
+            path
+            for top in tops
+            for name, _ in entries(root / top, ())
+            if (path := f"{top}/{name}") not in gone
+        ]
+        if kept := [name for name in left if CACHES.isdisjoint(name.split("/"))]:
+            problem = f"a folder that it removes holds {changes.listed(kept)}, which it cannot see."
+            raise ToolError(f"{printed}\n[{changes.NOT_SAVED}{problem}]".lstrip())
+        return [Change(name, changes.read_version(root / name), None) for name in left]
 
 
 def _change(

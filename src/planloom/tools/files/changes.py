@@ -3,8 +3,8 @@
 Tools only propose changes. In a run, `agent.saving.save` logs them and then calls `apply`.
 """
 
+import hashlib
 import os
-import secrets
 import shutil
 import stat
 import threading
@@ -205,8 +205,9 @@ def _put(path: Path, version: Version | None) -> None:
 def _replace(path: Path, version: Version) -> None:
     """Readers and crashes see the old content or the new, never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".planloom-{secrets.token_hex(8)}.tmp")
+    draft = draft_of(path, version.sha256)
     try:
+        draft.unlink(missing_ok=True)
         if stat.S_ISLNK(version.mode):
             draft.symlink_to(os.fsdecode(version.data))
         else:
@@ -221,6 +222,12 @@ def _replace(path: Path, version: Version) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def draft_of(path: Path, sha256: str) -> Path:
+    """Where new content is written first. A crash may leave it there, for resume or undo to find."""
+    tag = hashlib.sha256(os.fsencode(path.name) + sha256.encode()).hexdigest()[:16]
+    return path.with_name(f".planloom-{tag}.tmp")
 
 
 def _inherit(path: Path, draft: Path) -> None:
