@@ -219,7 +219,7 @@ async def dag_replan(r):
     plan = [*CHAIN, step("tell", "act")]
     steps = {"find": LOOK, "act": [SHIP[0], call("report_failure", reason="no label")], "again": SHIP}
     await r.open(Model(plan, replans=[[step("again", "find")]], steps=steps))
-    await r.play("dag")
+    await r.play("dag", approvals="grant")  # the repeated call gets its recorded result
 
 
 @scenario

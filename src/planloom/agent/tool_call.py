@@ -1,6 +1,7 @@
 """The context of one tool call in the middleware, with the approvals that it can ask the user for."""
 
 import json
+from collections import ChainMap
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -13,6 +14,7 @@ from planloom.core.events import Approval, StepProgress, ToolResult
 from planloom.core.loops import last_pass
 from planloom.core.reducers import ApprovalState
 from planloom.core.steps import StepState
+from planloom.core.values import TODAY
 from planloom.errors import ToolError
 from planloom.tools.base import AwaitsReply, FittedImage, Tool, ToolContext, ToolOutput
 from planloom.tools.files import changes
@@ -38,7 +40,7 @@ def inputs_of(session: Session, step: StepState) -> dict[str, str]:
     results = {each.id: each.result or "" for each in before if each.id == step.spec.repeated_by}
     results |= {need.id: "" for need in step.needs if need.not_taken} | step.results_given()
     item = {} if step.spec.item is None else {"item": step.spec.item}
-    return session.state.options.parameters | results | item
+    return {TODAY: session.state.lifecycle.today} | session.state.options.parameters | results | item
 
 
 @dataclass(eq=False)
@@ -54,6 +56,7 @@ class ToolCallContext:
     arguments: dict[str, Any] = field(default_factory=dict)
     validated: dict[str, Any] = field(default_factory=dict)
     needs_approval: bool = False
+    own_files: dict[str, str] = field(default_factory=dict)  # made by the run that this one reuses
     _questions: int = 0
 
     @property
@@ -95,7 +98,7 @@ class ToolCallContext:
             resources.workspace,
             state.run_id,
             inputs=inputs_of(self.session, self.step),
-            created=OwnFiles(self.session.memory, state.outputs.written),
+            created=ChainMap(self.own_files, OwnFiles(self.session.memory, state.outputs.written)),  # type: ignore[arg-type]
             direct=self.direct,
             vision=resources.roles[self.step.role].vision,
             **more,
@@ -111,7 +114,18 @@ class ToolCallContext:
     async def record_start(self, *, side_effect: bool) -> None:
         self.session.checkpoint()
         await self.session.tracker.reserve_tool_call()
-        self.session.record(self.start_event(side_effect=side_effect))
+        self.session.record(
+            self.start_event(side_effect=side_effect, confined=side_effect and self.tool.confined)
+        )
+
+    def served_with(self, earlier: ToolResult) -> Outcome:
+        """Logs the call as made, with the result that an identical one got."""
+        self.session.record(self.start_event(side_effect=True, reused=True))
+        kept = {
+            name: getattr(earlier, name)
+            for name in ("content", "note", "sources", "files", "whole", "images", "lost")
+        }
+        return Outcome(True, ToolOutput(earlier.content), kept | {"reused": True})
 
     def result_event(self, outcome: Outcome) -> ToolResult:
         """Also stores the output's images and file contents, to which the event refers."""
@@ -126,6 +140,7 @@ class ToolCallContext:
             "files": output.files,
             "created": output.created,
             "changes": tuple(changes.record(c, put, self.session.resources.settings) for c in output.changes),
+            "edits": output.edits,
             "whole": output.whole,
             "chunk": output.chunk,
             "images": tuple(image.ref for image in images),
@@ -142,21 +157,29 @@ class ToolCallContext:
         approvals = self.session.state.approvals.all
         return approvals.get(self._approval_id(kind, number)) if approvals else None
 
-    def ask(self, kind: Literal["tool", "in_doubt"], number: int = 0, **more: Any) -> ApprovalState:
+    def ask(
+        self, kind: Literal["tool", "in_doubt"], number: int = 0, reason: str = "", **more: Any
+    ) -> ApprovalState:
         """Requests an approval, unless the log has that request already."""
         if not self.asked(kind, number):
             shown = json.dumps(self.arguments, ensure_ascii=False)
             subject = f"{self.name} {shown[:SUBJECT_CHARS]}{'…' * (len(shown) > SUBJECT_CHARS)}"
             fields = {"arguments": self.arguments, "targets": self.targets, **more}
+            subject += f" ({reason})" if reason else ""
             self._request(approval_id=self._approval_id(kind, number), kind=kind, subject=subject, **fields)
         return self.session.state.approvals.all[self._approval_id(kind, number)]
 
-    def answer_to(self, kind: Literal["tool", "in_doubt"], number: int = 0) -> Approval:
+    def answer_to(self, kind: Literal["tool", "in_doubt"], number: int = 0, reason: str = "") -> Approval:
         """Requests an approval, and pauses the step until it is answered."""
-        approval = self.ask(kind, number)
+        approval = self.ask(kind, number, reason)
         if not approval.answer:
             raise Paused("approval", approval.request.approval_id)
         return approval.answer
+
+    def confirmed(self, reason: str) -> bool:
+        """Whether the user wants a finished call made again. A standing answer, such as `--yes`, is a no."""
+        is_watched = self.session.state.approvals.policy == "ask"
+        return is_watched and self.answer_to("tool", reason=reason).status == "granted"
 
     def _reply_to(self, question: str, choices: Sequence[str]) -> str:
         """For `ToolContext.ask`. A call that begins again finds the replies to its questions in the log."""

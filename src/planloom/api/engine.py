@@ -131,12 +131,15 @@ class Engine(Backend):
         goal = self.settings.redact(check.checked_text(goal, "goal"))
         if arguments.get("context") is None:
             arguments["context"] = self._context
-        earlier, given_plan = await read_earlier(self.log, arguments), arguments.get("plan") is not None
+        earlier, given_plan = (
+            await read_earlier(self.log, arguments, self.workspace),
+            arguments.get("plan") is not None,
+        )
         arguments = earlier.arguments(arguments) if earlier else arguments
         saved_plan, approve = arguments.get("plan") is not None, bool(arguments.get("approve"))
-        mode = choose_mode(arguments.get("mode"), saved_plan=saved_plan, approve=approve)
+        keeps_mode = earlier is not None and earlier.keeps_mode(arguments)
+        mode = choose_mode(arguments.get("mode"), saved_plan=saved_plan and not keeps_mode, approve=approve)
         options = await self._options(arguments)
-        options = earlier.options(options) if earlier else options
         needs_model = not options.plan or options.plan.needs_model
         notices = await self.roles.prepare() if needs_model else []
         self.check_prices(options.budget)
@@ -147,6 +150,7 @@ class Engine(Backend):
             if given_plan:  # a planner's may have flaws that its agents fixed
                 await asyncio.to_thread(check_runnable, goal, plan, options.parameters, tools)
             goal = fill(goal, options.parameters)
+        options = earlier.options(options, arguments) if earlier else options
         attached = Attached()
         if given := arguments.get("attachments"):
             vision = self.roles["smart" if mode == "direct" else "general"].vision

@@ -21,7 +21,7 @@ from planloom.core.plan import (
 )
 from planloom.core.revision import resolve
 from planloom.core.steps import StepState
-from planloom.core.values import inputs, references, split_path
+from planloom.core.values import TODAY, inputs, references, split_path
 from planloom.errors import InvalidPlan, ToolError
 from planloom.tools.base import Tool
 from planloom.tools.files.documents import read_text
@@ -132,7 +132,7 @@ def check_runnable(goal: str, plan: Plan, values: Mapping[str, str], tools: Mapp
     for step in plan.steps:
         check_tools(step, tools)
         texts, code = _check_call(step, tools)
-        known = {*values, *inputs(step)}
+        known = {TODAY, *values, *inputs(step)}
         if pasted := known.intersection(references(code)):
             raise InvalidPlan(f"Step '{step.id}' pastes a value into code. Write inputs[\"{min(pasted)}\"].")
         for name in references(step.task) + [name for text in texts for name in references(text)]:

@@ -16,6 +16,7 @@ from planloom.api.backend import Backend
 from planloom.api.plan_checks import check_tools
 from planloom.api.plan_file import PlanLike, check_graph, parse_plan
 from planloom.api.result import RecordedRequest, RunResult, read_requests, result_of
+from planloom.api.reuse import check_not_superseded
 from planloom.api.undo import UndoResult, undo
 from planloom.api.unstored import MissingContext, with_output_type
 from planloom.common.concurrency import run_sync
@@ -155,6 +156,7 @@ class Run:
         state = await self.state()
         if not state.lifecycle.resumable:
             raise RunConflict(f"The run {self.id} is over. Start a new one.")
+        await check_not_superseded(self._backend.log, self.id)
         spent = state.lifecycle.halt is not None and state.lifecycle.halt.cause != "error"
         budget = check.read_budget(arguments, renewed(state) if spent else state.budget)
         replies = self._reply(state, arguments.get("reply"))
@@ -302,6 +304,7 @@ class Run:
 
     async def _send(self, *events: Event, seen: int = 0) -> None:
         """Puts the user's input in the log, and resumes the run unless someone is driving it."""
+        await check_not_superseded(self._backend.log, self.id)
         try:
             await self._load_resources_if_stopped()
         except MissingContext:

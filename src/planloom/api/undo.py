@@ -70,7 +70,8 @@ def _histories(events: Iterable[Event], refused: dict[str, str]) -> dict[str, Hi
     """A `saving` event says what may have been changed, and a result what has been."""
     histories: dict[str, History] = {}
     for event in (event for event in events if isinstance(event, Saving | ToolResult)):
-        if is_made := isinstance(event, ToolResult):
+        is_made = isinstance(event, ToolResult)
+        if isinstance(event, ToolResult) and not (event.reused or event.edits):  # those may change no file
             refused |= dict.fromkeys(set(event.files) - {change.path for change in event.changes}, NOT_KEPT)
         for change in event.changes:
             history = histories.get(change.path)

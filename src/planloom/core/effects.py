@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,10 +19,18 @@ def short_hash(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
 
 
+def calls_of(step: StepState) -> Iterator[tuple[StepProgress, ToolResult]]:
+    """The step's tool calls that began and have a result."""
+    calls = {entry.call_id: entry for entry in step.journal if isinstance(entry, StepProgress)}
+    results = (entry for entry in step.journal if isinstance(entry, ToolResult))
+    return ((calls[result.call_id], result) for result in results if result.call_id in calls)
+
+
 @dataclass(slots=True)
 class Effect:
     step: StepState
     call: StepProgress
+    follow_ups: int  # how many its step had read
     result: ToolResult | None = None
     settled: bool = False  # the user's decision has ended the doubt
 
@@ -43,19 +51,26 @@ class Effects:
         self.suspended: Counter[tuple[StepState, str | None]] = Counter()
         self.calls: dict[tuple[StepState, str | None], Effect] = {}
         self.made: Counter[tuple[str, str]] = Counter()  # those that succeeded, by step and signature
-        self.written_anew: set[str] = set()  # files, by calls that were not reused
+        self.first: dict[str, Effect] = {}  # the first that succeeded, by signature
+        self.ended: list[Effect] = []
+        self.written_anew: set[str] = set()  # files that the run has changed
         self._decision: InDoubt | None = None  # given in advance, for the calls in `_covered`
         self._covered: Counter[str] = Counter()
         self._unknown: dict[tuple[StepState, str | None], Effect] = {}
 
     def begin(self, step: StepState, call: StepProgress) -> None:
-        self.calls[step, call.call_id] = self._unknown[step, call.call_id] = Effect(step, call)
+        self.calls[step, call.call_id] = self._unknown[step, call.call_id] = Effect(
+            step, call, step.follow_ups
+        )
 
     def end(self, step: StepState, result: ToolResult) -> None:
         if effect := self._unknown.pop((step, result.call_id), None):
             effect.result = result
             self.made[step.stable_id, effect.signature] += result.ok
-            self.written_anew.update(() if result.reused else result.files)
+            self.ended.append(effect)
+            if result.ok:
+                self.first.setdefault(effect.signature, effect)
+            self.written_anew.update(change.path for change in result.changes)
 
     def suspend(self, step: StepState, call_id: str | None) -> None:
         """The tool stopped to ask the user, so it is not in doubt, and begins again with the reply."""

@@ -106,6 +106,8 @@ class StepProgress(StepEvent):
     tool: str | None = None
     arguments: dict[str, Any] | None = None
     side_effect: bool | None = None
+    # Its only side effects are changes to the workspace's files
+    confined: bool = Field(False, exclude_if=lambda confined: not confined)
     reused: bool = False  # the call, or on `completed` the whole step, is an earlier run's
     # completed
     status: StepStatus | None = None
@@ -130,6 +132,13 @@ class FileChange(Frozen):
     masked: dict[str, str] = Field({}, exclude_if=lambda masked: not masked)
 
 
+class Edit(Frozen):
+    """Under reuse, a change as its call saw it. The file on the disk may have needed another, or none."""
+
+    change: FileChange
+    overwrites: bool = False  # the file has lost the changes that came after this one in the earlier run
+
+
 class ToolResult(StepEvent):
     type: Literal["tool_result"] = "tool_result"
     call_id: str
@@ -140,6 +149,7 @@ class ToolResult(StepEvent):
     files: tuple[str, ...] = ()  # written, relative to the workspace
     created: tuple[str, ...] = ()  # those of them that did not exist before
     changes: tuple[FileChange, ...] = ()  # all that a built-in tool did to the workspace
+    edits: tuple[Edit, ...] = Field((), exclude_if=lambda edits: not edits)
     note: str = ""  # the end of `content` that is the tool's remark on its output, and no part of that
     reused: bool = False  # an earlier run made the call
     whole: bool = True  # false if the output is only a part of what there is
@@ -207,7 +217,7 @@ class ModelCall(BaseEvent):
     reply: Reply | None = None
     error: str | None = None
     request: str | None = None  # the hash under which the request is stored
-    fingerprint: str | None = None  # the same for requests that differ only in the clock
+    fingerprint: str | None = None  # a hash of the request, by which a later run finds the reply
     reused: bool = False  # the reply is an earlier run's; its `usage` is what that saved
     step_id: str | None = None
     round: int = 0

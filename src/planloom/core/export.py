@@ -7,7 +7,7 @@ from planloom.core.revision import as_step
 from planloom.core.rounds import Round
 from planloom.core.state import RunState
 from planloom.core.steps import StepState
-from planloom.core.values import fill, filled, inputs, references, split_path
+from planloom.core.values import TODAY, fill, filled, inputs, references, split_path
 from planloom.errors import UsageError
 
 
@@ -27,7 +27,7 @@ def plan_of(state: RunState, *, keep_calls: bool = False) -> Plan:
         name: f"${{{name}}}"  # such as a shell's `${HOME}` in a task
         for step in steps
         for name in references(step.task)
-        if not split_path(name, inputs(step))
+        if not split_path(name, {TODAY, *inputs(step)})
     }
     return Plan(
         steps=steps,

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from planloom.core.messages import Frozen, ImageRef, Message
+from planloom.core.messages import Frozen, ImageRef, Message, ToolCall
 from planloom.core.plan import Plan
 
 Approvals = Literal["ask", "grant", "deny", "unattended"]  # the last grants plans and denies tool calls
@@ -53,6 +53,8 @@ class Reuse(Frozen):
     recording: str  # the hash of what was kept of it
     dry_run: bool = False
     first_asked: float | None = None  # of a turn that is run again, which sees only what came before
+    family: str | None = None  # the first of the runs that reuse each other
+    reads: tuple[ToolCall, ...] = ()  # the calls on which the earlier run's documents were based
 
 
 class Unstored(Frozen):

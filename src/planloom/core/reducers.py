@@ -1,6 +1,7 @@
 """Small reducers, each for one part of a run's state: lifecycle, approvals, answer, usage and outputs."""
 
 from dataclasses import dataclass, field
+from datetime import date
 
 from planloom.core import events as ev
 from planloom.core.events import Approval
@@ -24,6 +25,11 @@ class Lifecycle:
     started: float = 0.0
     updated: float = 0.0
     elapsed: float = 0.0  # seconds at work, without those spent waiting or interrupted
+
+    @property
+    def today(self) -> str:
+        """The date on which the run began. It is fixed, so that a transcript only grows."""
+        return date.fromtimestamp(self.started).isoformat()
 
     @property
     def stopped_as(self) -> ev.RunStatus:

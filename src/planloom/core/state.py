@@ -14,6 +14,7 @@ from planloom.core.options import Budget, Options, Rules
 from planloom.core.reducers import AnswerText, ApprovalState, Lifecycle, Outputs, RunApprovals, RunUsage
 from planloom.core.rounds import PhaseState, Round
 from planloom.core.steps import StepState
+from planloom.core.values import TODAY, fill
 from planloom.core.work import Command, OpenWork, Work
 from planloom.errors import UsageError
 
@@ -156,7 +157,11 @@ class RunState:
     def brief(self, round_: Round | None, step: StepState | None = None) -> str:
         """The request with the user's remarks. A step's stay as they were, so its transcript only grows."""
         shown = self.approvals.remarks_at_start.get(step, 0) if step else None
-        return "\n\n".join([self.request(round_), *self.approvals.remarks[:shown]])
+        return "\n\n".join([self.dated(self.request(round_)), *self.approvals.remarks[:shown]])
+
+    def dated(self, text: str) -> str:
+        """Fills in `${today}` for a prompt. The log keeps the reference, so a plan can run on another day."""
+        return fill(text, {TODAY: self.options.parameters.get(TODAY, self.lifecycle.today)})
 
     def unread(self, step: StepState) -> list[str]:
         """The follow-ups that came after the step's last turn began."""

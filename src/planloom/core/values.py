@@ -10,6 +10,8 @@ from typing import Any
 
 from planloom.core.plan import REFERENCE, Condition, Step
 
+TODAY = "today"  # `${today}` is the date, unless a parameter or a dependency has that name
+
 
 def split_path(reference: str, names: Collection[str]) -> tuple[str, list[str]] | None:
     """The name that a reference such as `sort.kind` begins with, and its fields. Names may hold dots."""

@@ -11,6 +11,7 @@ from planloom.api.reuse import as_before
 from planloom.api.run import Run
 from planloom.core.events import RunStatus
 from planloom.core.export import plan_of
+from planloom.errors import RunConflict
 from planloom.modes import ModeName
 from planloom.server import schemas
 from planloom.server.files import uploaded
@@ -46,6 +47,11 @@ async def start_run(service: CallerService, body: schemas.NewRun) -> schemas.Run
 async def rerun(service: CallerService, run_id: Id, body: schemas.Rerun) -> schemas.RunCreated:
     """Starts a run with the same goal, which reuses this one."""
     state = await service.engine.handle(run_id).state()
+    if state.options.workspace != str(service.engine.workspace):
+        raise RunConflict(
+            f"Run {run_id} began in the workspace {state.options.workspace}, not in this server's. "
+            f"Run it again with `planloom run --reuse {run_id}`."
+        )
     given = {name: value for name, value in body if value is not None and name != "attachments"}
     arguments: dict[str, Any] = {**as_before(state), "conversation_id": state.conversation_id, **given}
     arguments["reuse"] = run_id

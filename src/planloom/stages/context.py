@@ -58,7 +58,7 @@ class StageContext:
 def about(session: Session, round_: Round | None, history: str = "") -> dict[str, Any]:
     """The values that every prompt may use."""
     state = session.state
-    moment = datetime.fromtimestamp(state.lifecycle.updated).astimezone()
+    moment = datetime.fromtimestamp(state.lifecycle.started).astimezone()
     return {
         "goal": state.brief(round_),
         "history": history,
@@ -67,10 +67,9 @@ def about(session: Session, round_: Round | None, history: str = "") -> dict[str
         "domain": state.domain,
         "skills": "read_skill" in session.resources.tools,
         "can_ask": "ask_user" in session.resources.tools and state.approvals.policy == "ask",
-        "now": moment.strftime("%A %Y-%m-%d %H:%M %z"),
-        "today": datetime.fromtimestamp(
-            state.lifecycle.started
-        ).date(),  # fixed, so that a transcript only grows
+        "now": moment.strftime("%A %Y-%m-%d"),
+        "today": state.lifecycle.today,
+        "dated": state.dated,
     }
 
 

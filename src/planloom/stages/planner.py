@@ -132,6 +132,7 @@ async def _attempt(context: StageContext, work: Work, form: PlanFormat, name: st
 def _checked(session: Session, step: Step) -> Step:
     """Without `for_each`, `${item}` would reach an agent or a tool as it stands."""
     tool = session.resources.tools.get(step.tool_hint or "")
+    step = _undated(session, step, is_code=bool(tool and tool.code_parameter))
     arguments = "" if tool and tool.code_parameter else step.tool_arguments or ""  # code has its own `${…}`
     used = {
         name.partition(".")[0] for name in references(" ".join([step.task, arguments, *step.dependencies]))
@@ -142,6 +143,16 @@ def _checked(session: Session, step: Step) -> Step:
             "step that lists the items, or name each item in a step of its own."
         )
     return step
+
+
+def _undated(session: Session, step: Step, *, is_code: bool) -> Step:
+    """Puts `${today}` for the date, unless the user wrote it, so that the plan holds on another day."""
+    state = session.state
+    if (date := state.lifecycle.today) in state.request():
+        return step
+    texts = {"task": step.task, "tool_arguments": None if is_code else step.tool_arguments}
+    dated = {name: text.replace(date, "${today}") for name, text in texts.items() if text and date in text}
+    return step.model_copy(update=dated)
 
 
 def _request(context: StageContext, form: PlanFormat, room: int) -> Request:

@@ -7,6 +7,7 @@ from planloom.agent.session import Session
 from planloom.core.steps import StepState
 from planloom.steps.citations import citation_check
 from planloom.steps.context import Inner, StepContext, StepOutput, Wrapper
+from planloom.steps.date import offer_date
 from planloom.steps.direct_call import direct_call
 from planloom.steps.fan_out import fan_out
 from planloom.steps.messages import task_messages
@@ -27,6 +28,7 @@ async def run_chain(session: Session, step: StepState, own: Wrapper | None) -> S
         direct_call,
         typed_output,
         own,  # the mode's
+        offer_date,
         unread_files,
         citation_check,
     ]

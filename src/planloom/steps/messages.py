@@ -9,8 +9,8 @@ from planloom.agent.images import images_for, with_images
 from planloom.agent.loop import FirstMessages
 from planloom.agent.prompting import prompt
 from planloom.agent.session import Session
-from planloom.agent.transcript import Transcript
 from planloom.agent.truncation import plain_mark, shares, truncate_to_fit
+from planloom.core.effects import calls_of, signature
 from planloom.core.events import Document
 from planloom.core.loops import last_pass
 from planloom.core.messages import Message
@@ -50,15 +50,15 @@ async def task_messages(
         "task": _task(step),
     }
     saved = session.state.options.plan.documents if session.state.options.plan else {}
-    documents = [Document(round=0, name=name, path="", content=text) for name, text in saved.items()]
-    documents += session.state.outputs.documents.values()
+    documents = {name: Document(round=0, name=name, path="", content=text) for name, text in saved.items()}
+    documents |= session.state.outputs.documents
     return await first_messages(
         session,
         step,
         room,
         "steps/prompts/step.md",
         values,
-        documents=documents,
+        documents=list(documents.values()),
         also_shown=[*also_shown, *before],
         explored=_explored(session.state),
     )
@@ -129,9 +129,9 @@ def _explored(state: RunState) -> dict[str, str]:
     """What was read for the run's documents, by call, less the files that have been written since."""
     drafts = (step for step in state.steps if step.spec.kind == "draft") if state.outputs.documents else ()
     return {
-        f"{call.name} {call.arguments}": result.content
+        signature(call.tool, call.arguments): result.content
         for draft in drafts
-        for call, result in Transcript(draft).made()
+        for call, result in calls_of(draft)
         if result.ok and not any(source.location in state.outputs.files for source in result.sources)
     }
 

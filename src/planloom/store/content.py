@@ -132,7 +132,7 @@ class Packer:
 
     def _index(self, text: str) -> str:
         index = self._indexes.pop(text, None)
-        index = index or self.put(" ".join(map(self.put, _chunks(text.encode()))).encode())
+        index = index or self.put(" ".join(map(self.put, split(text.encode()))).encode())
         self._indexes[text] = index
         if len(self._indexes) > REMEMBERED_VALUES:
             del self._indexes[next(iter(self._indexes))]
@@ -162,7 +162,7 @@ class Unpacker:
         return self._load([index])[index].decode().split()
 
 
-def _chunks(data: bytes) -> Iterator[bytes]:
+def split(data: bytes) -> Iterator[bytes]:
     """Content-defined chunking: texts that differ in one place share all their other chunks."""
     # A rolling hash in one multiplication: each byte of the product depends on the 16 or so before it.
     hashes = (int.from_bytes(data, "little") * MULTIPLIER).to_bytes(len(data) + 16, "little")

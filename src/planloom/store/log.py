@@ -154,6 +154,16 @@ class Log:
         await self.commit_pending(run_id)
         return (await self.reading.read(lambda db: load(db, run_id, [sha256]))).get(sha256)
 
+    async def newest_started_with(self, run_id: str, pattern: str) -> str | None:
+        """The last of the owner's runs since this one whose first event matches a LIKE pattern."""
+        await self._commit_new_runs()
+        query = """SELECT later.run_id FROM runs own
+            JOIN runs later ON later.owner = own.owner AND later.created >= own.created
+            JOIN events ON events.run_id = later.run_id AND seq = 1
+            WHERE own.run_id = ? AND body LIKE ? ORDER BY later.created DESC LIMIT 1"""
+        found = await self.reading.read(lambda db: db.execute(query, [key(run_id), pattern]))
+        return found[0][0] if found else None
+
     async def first_event(self, run_id: str) -> Event | None:
         """None if it cannot be read."""
         with suppress(StoreError, IndexError):
@@ -350,6 +360,7 @@ class ScopedLog(Log):
     conversation_from = _if_owned("conversation_from")
     content = _if_owned("content", else_none=True)
     step_result = _if_owned("step_result", else_none=True)
+    newest_started_with = _if_owned("newest_started_with")
     first_event = _if_owned("first_event", else_none=True)
 
     def __init__(self, whole: Log, owner: str | None) -> None:

@@ -11,6 +11,7 @@ from typing import Any, Generic
 
 from typing_extensions import TypeVar
 
+from planloom.core.events import Edit
 from planloom.core.messages import ImageRef, Source
 from planloom.errors import ToolError
 
@@ -124,6 +125,7 @@ class ToolOutput:
     chunk: tuple[int, int] | None = None  # of a file in several chunks: this one's number, and their count
     images: tuple[Image | FittedImage, ...] = ()  # after `call_tool`, each is a `FittedImage`
     changes: tuple[Change, ...] = ()  # to the workspace, for the engine to save
+    edits: tuple[Edit, ...] = ()  # under reuse, those changes as the call saw them
     saved: bool = False  # the changes have been made
     commits: tuple[str, ...] = ()  # describes the git commits among them
 
@@ -152,6 +154,7 @@ class Tool:
     approval: bool | Callable[[dict[str, Any], ToolContext], bool] = False
     pinned: bool = False  # stays on offer when a step's tools are narrowed down
     builtin: bool = False
+    takes_context: bool = True  # it can read the run's `context=`
     code_parameter: str | None = None  # results are never spliced into this argument
     catalog: str = ""  # what the planner should know of what the tool can reach, such as the skills
     # Asked as each run starts: the tool as it is now, or None to stay out of the run.
@@ -163,6 +166,11 @@ class Tool:
     # The changes that a call would propose, where that is cheap to know. Raises `ToolError` if it would fail.
     preview: Callable[[dict[str, Any], ToolContext], Sequence[Change]] | None = None
     function: Callable[..., Any] | None = None
+
+    @property
+    def confined(self) -> bool:
+        """Whether all that it can change is the workspace's files, unlike the shell on the host."""
+        return self.builtin and self.approval is not True
 
     def needs_approval(self, arguments: dict[str, Any], context: ToolContext) -> bool:
         return self.approval(arguments, context) if callable(self.approval) else self.approval

@@ -16,6 +16,7 @@ from planloom.tools.files.writing import writing_tools
 from planloom.tools.function import builtin_tool
 from planloom.tools.knowledge import knowledge_tools
 from planloom.tools.skills import skill_tools
+from planloom.tools.today import today
 from planloom.tools.web import web_tools
 
 
@@ -38,6 +39,7 @@ def builtin_tools(settings: Settings, workspace: Path) -> list[Tool]:
         *knowledge_tools(settings),
         *web_tools(settings),
         *skill_tools(settings, workspace, has_shell=bool(shell)),
+        builtin_tool(today, read_only=True, pinned=True),
         builtin_tool(ask_user, read_only=True, pinned=True),
     ]
 

@@ -128,6 +128,7 @@ def tool(
             read_only=read_only,
             approval=approval,
             pinned=pinned,
+            takes_context=any(context_maker(each.annotation) for each in signature),
             function=function,
             unbound=unbound,
         )
@@ -145,7 +146,7 @@ def builtin_tool(function: Function, **options: Unpack[ToolOptions]) -> Tool:
         name: {key: value for key, value in schema.items() if key in ("type", "items")}
         for name, schema in made.parameters["properties"].items()
     }
-    return replace(made, parameters=made.parameters | {"properties": properties})
+    return replace(made, parameters=made.parameters | {"properties": properties}, takes_context=False)
 
 
 def _docstring(function: Any) -> str:

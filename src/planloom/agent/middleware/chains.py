@@ -16,6 +16,7 @@ from planloom.agent.middleware.owner_limits import within_owner_limits
 from planloom.agent.middleware.repeats import skip_repeats
 from planloom.agent.middleware.request_log import log_attempts
 from planloom.agent.middleware.reuse import reuse_effect, reuse_reply
+from planloom.agent.middleware.reuse_files import reuse_files
 from planloom.agent.middleware.review import review_changes
 from planloom.agent.middleware.side_effects import at_most_once
 from planloom.agent.outcomes import Paused
@@ -65,7 +66,7 @@ async def call_tool(call: ToolCallContext) -> Outcome:
         (wait_for_plan, not call.parallel),
         (review_changes, side_effect),
         (skip_repeats, side_effect),
-        (reuse_effect, side_effect and session.state.options.reuse),
+        (reuse_files if call.tool.confined else reuse_effect, session.state.options.reuse),
         (ask_approval, not call.parallel),
         (at_most_once if side_effect else _log_read, True),
         (hooks.after_tool, session.resources.hooks.has("after_tool")),

@@ -6,7 +6,6 @@ import re
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from datetime import date
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -20,7 +19,6 @@ from planloom.store.content import REQUEST_MARK
 
 SHARED_CHARS = 4096  # a longer part is stored by itself, since other requests may hold it too
 SECTION = re.compile(r"(?<=</step>\n)|(?<=</document>\n)|(?<=</evidence>\n)|(?<=</history>\n)")
-NOW = re.compile(r"\nNow: [^\n]*\Z")
 DETAILS = ("purpose", "schema", "json_mode", "max_tokens", "round", "step_id")
 
 
@@ -72,17 +70,13 @@ class AttemptLog:
 
 
 def _fingerprint(call: ModelCallContext) -> str:
-    """A hash that is the same for two requests only if they differ in nothing but the date and time."""
-    role, request, today = call.role, call.request, date.fromtimestamp(call.session.state.lifecycle.started)
-    messages = list(request.messages)
-    for index, message in enumerate(messages):
-        if message.role in ("system", "user"):
-            before, _, after = NOW.sub("", message.content).rpartition(f"Today: {today}")
-            messages[index] = message.model_copy(update={"content": before + after})
-    options = role.config.options
+    """A hash of the request. For an agent's turn, it is that of the first messages and that of the rest."""
+    role, request, options = call.role, call.request, call.role.config.options
     model = role.model.name, options.temperature, options.reasoning_effort, options.extra_body
-    asked = model, messages, request.tools, request.schema, request.json_mode
-    return hashlib.sha256(to_json(asked, fallback=str)).hexdigest()[:32]
+    first, rest = request.messages[:2], request.messages[2:]
+    parts = first, (model, rest, request.tools, request.schema, request.json_mode)
+    hashes = (hashlib.sha256(to_json(part, fallback=str)).hexdigest()[:24] for part in parts)
+    return (":" if request.purpose == "turn" else "").join(hashes)
 
 
 class RequestWriter:

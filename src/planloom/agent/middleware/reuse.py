@@ -1,8 +1,8 @@
-"""Middleware that serves replies and side effects from an earlier run, by the rules of `Recording`."""
+"""Middleware that serves replies and side effects from earlier runs, by the rules of `Recording`."""
 
-import hashlib
-import stat
-from pathlib import Path
+import asyncio
+import os
+from collections.abc import Awaitable, Callable
 from weakref import WeakKeyDictionary
 
 from planloom.agent.middleware.request_log import AttemptLog
@@ -10,19 +10,19 @@ from planloom.agent.outcomes import RunFailed
 from planloom.agent.saving import save
 from planloom.agent.session import ModelCallContext, NextModel, Session
 from planloom.agent.tool_call import NextTool, Outcome, ToolCallContext
-from planloom.common.concurrency import in_thread
-from planloom.core.events import FileChange, Notice
+from planloom.core.events import StepProgress, ToolResult
 from planloom.core.messages import Reply, Usage
-from planloom.core.recording import Recording
+from planloom.core.recording import RecordedEffect, Recording
 from planloom.core.state import RunState
-from planloom.errors import StoreError, ToolError
-from planloom.tools.base import ToolOutput
-from planloom.tools.files.changes import load_after, propose
+from planloom.core.values import TODAY
+from planloom.tools.files import changes
 from planloom.tools.files.workspace import Workspace
 
 # By state and not by session, since a worker keeps a run's state from one step to the next
 RECORDINGS: WeakKeyDictionary[RunState, Recording] = WeakKeyDictionary()
-NOT_COPIED = {"run_id", "seq", "time", "step_id", "round", "version", "call_id", "tool", "ok"}
+NO_CAUSE = "An earlier run had this step's side effect, and at most the date has changed since"
+UNKNOWN_CONTEXT = "An earlier run made this call, perhaps with another context"
+OVERRIDDEN = "An earlier run made this call, but this step's last call may have undone it"
 
 
 class WouldRun(RunFailed):
@@ -36,19 +36,31 @@ def is_dry_run(session: Session) -> bool:
     return bool(session.state.options.reuse and session.state.options.reuse.dry_run)
 
 
+async def load_recording(sha256: str, get: Callable[[str], Awaitable[bytes | None]]) -> Recording:
+    """The hash is that of a list of its chunks. Format 2 stored it in one piece."""
+    stored = await get(sha256) or b"{}"
+    if not stored.startswith(b"{"):
+        stored = b"".join([await get(chunk) or b"" for chunk in stored.decode().split()])
+    return await asyncio.to_thread(Recording.model_validate_json, stored)
+
+
 async def recording_of(session: Session) -> Recording:
+    """What the earlier runs stored. It is empty for a run that reuses none."""
     state = session.state
-    assert state.options.reuse
+    if not (reuse := state.options.reuse):
+        return Recording()
     if state not in RECORDINGS:
-        stored = await session.journal.content(state.options.reuse.recording)
-        RECORDINGS[state] = Recording.model_validate_json(stored)
+        stored = await session.once(
+            "recording", lambda: load_recording(reuse.recording, session.journal.content)
+        )
+        RECORDINGS[state] = stored
     return RECORDINGS[state]
 
 
 async def reuse_reply(call: ModelCallContext, inner: NextModel) -> Reply:
     session, work, log = call.session, call.work, AttemptLog(call, reused=True)
     step = session.state.current(work.round, work.step_id, work.version) if session.state.rounds else None
-    if reply := (await recording_of(session)).reply(step, log.fingerprint):
+    if reply := (await recording_of(session)).reply(session.state, step, log.fingerprint):
         log.settle(call.request, Usage(), reply, None)
         call.listener.text(reply.text)
         return reply
@@ -58,49 +70,57 @@ async def reuse_reply(call: ModelCallContext, inner: NextModel) -> Reply:
 
 
 async def reuse_effect(call: ToolCallContext, inner: NextTool) -> Outcome:
-    if call.starts:
+    if call.starts or call.tool.read_only:
         return await inner()
-    session, tool = call.session, call.tool
-    state, earlier = session.state, await recording_of(session)
-    # What sandboxed code does depends on the files that it reads, which its arguments do not show.
-    sandboxed = tool.code_parameter and tool.approval is not True
-    reads_inputs = "inputs" in str(call.arguments.get(tool.code_parameter or "")).lower()
-    must_run = sandboxed or (reads_inputs and not earlier.has_same_inputs(state, call.step))
-    result = None if must_run else earlier.effect(state, call.step, call.signature)
-    if not result or not state.effects.written_anew.isdisjoint(result.files):
-        if is_dry_run(session):
-            raise WouldRun
-        return await inner()
-    text = result.content.removesuffix(result.note)
-    if not set(state.options.unstored.hooks) <= set(earlier.hooks):
+    state, earlier = call.session.state, await recording_of(call.session)
+    same, reason = earlier.effect(state, call.step, call.signature), None
+    if same is None:
+        reason = NO_CAUSE if earlier.repeats_without_cause(state, call.step, call.name) else None
+    elif call.tool.takes_context and "" in (same.context, state.options.unstored.context):
+        reason = UNKNOWN_CONTEXT
+    elif not (
+        _reads_a_change(call, earlier, same) or (_follows_a_rival(call) and call.confirmed(OVERRIDDEN))
+    ):
+        return await _earlier_result(call, earlier, same.result)
+    if is_dry_run(call.session):
+        raise WouldRun
+    if reason:
+        call.answer_to("tool", reason=reason)  # `ask_approval` refuses the call after a denial
+    return await inner()
+
+
+def _reads_a_change(call: ToolCallContext, earlier: Recording, same: RecordedEffect) -> bool:
+    """Whether something differs that the call can read, and that its arguments do not show."""
+    state, code = call.session.state, str(call.arguments.get(call.tool.code_parameter or ""))
+    if call.tool.takes_context and same.context != state.options.unstored.context:
+        return True
+    if "INPUTS" in code and not earlier.has_same_inputs(state, call.step):
+        return True
+    if (
+        f"INPUTS/{TODAY}" in code
+        and earlier.steps[earlier.key_of(state, call.step)].date != state.lifecycle.today
+    ):
+        return True
+    return not state.effects.written_anew.isdisjoint(same.result.files)
+
+
+def _follows_a_rival(call: ToolCallContext) -> bool:
+    """Whether the step has just used this tool on what looks like the same thing, as in `set(key, value)`."""
+    subject = list(call.tool.parameters.get("properties", {}))[:-1][:1]  # the first of several parameters
+    made = (
+        e for e in call.step.journal if isinstance(e, StepProgress) and e.tool == call.name and not e.reused
+    )
+    return any(
+        all((e.arguments or {}).get(name) == call.arguments.get(name) for name in subject) for e in made
+    )
+
+
+async def _earlier_result(call: ToolCallContext, earlier: Recording, result: ToolResult) -> Outcome:
+    session, text = call.session, result.content.removesuffix(result.note)
+    if not set(session.state.options.unstored.hooks) <= set(earlier.hooks):
         text = await session.resources.hooks.apply("after_tool", call.name, text, run=session.context())
-    changes = [await _restore(session, change) for change in result.changes if change.after]
-    created = [each.path for each in changes if not each.before]
-    session.record(call.start_event(side_effect=True, reused=True))
-    own = {"content": text + result.note, "changes": changes, "created": created, "reused": True}
-    return Outcome(True, ToolOutput(text), result.model_dump(exclude=NOT_COPIED) | own)
-
-
-async def _restore(session: Session, change: FileChange) -> FileChange:
-    """Rewrites the file if it is missing, or is again as the call found it. Returns the change for `undo`."""
-    untouched = change.model_copy(update={"before": change.after, "before_mode": change.after_mode})
-    try:
-        workspace = Workspace(session.resources.workspace, session.resources.settings)
-        path = workspace.resolve(change.path)
-        if is_dry_run(session) or not stat.S_ISREG(change.after_mode):
-            return untouched
-        if (exists := path.exists()) and not await in_thread(_holds, path, change.before):
-            return untouched
-        after = await load_after(change, session.journal.content, workspace.settings)
-        await save(session, propose(workspace, change.path, after.data if after else b""))
-    except (OSError, StoreError, ToolError) as error:  # a version that holds a key is not stored
-        session.record(Notice(message=f"{change.path} is gone, and could not be put back: {error}"))
-        return untouched
-    return change if exists else change.model_copy(update={"before": None, "before_mode": 0})
-
-
-def _holds(path: Path, sha256: str | None) -> bool:
-    if not sha256 or not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest() == sha256
+    workspace = Workspace(session.resources.workspace, session.resources.settings)
+    for change in () if is_dry_run(session) else result.changes:  # the new files of a command on the host
+        if not os.path.lexists(workspace.root / change.path):
+            await save(session, [await changes.load(change, session.journal.content, workspace.settings)])
+    return call.served_with(result.model_copy(update={"content": text + result.note}))

@@ -92,8 +92,8 @@ async def _save(
                 session.record(Notice(message=session.resources.settings.redact(problem)))
             if not is_code:  # its text says that it has written
                 return Outcome(False, ToolOutput(problem))
-            return Outcome(False, replace(output, note=f"{output.note}\n[{problem}]".strip()))
-        return Outcome(True, changes.with_changes(output, proposed, summarize=is_code))
+            return Outcome(False, replace(output, files=(), note=f"{output.note}\n[{problem}]".strip()))
+        return Outcome(True, changes.with_changes(output, proposed, summarize=is_code and not output.edits))
 
     session.acting.add(call.step.work)
     saving = asyncio.create_task(outcome())
@@ -114,12 +114,14 @@ def _denied(call: ToolCallContext, held: ToolResult, answer: Approval) -> Outcom
     names = changes.listed(sorted({".git" if git.is_in_git(path) else path for path in paths}))
     note = f"[The user denied the changes to {names}. {answer.comment or ''}".strip() + " No file was saved.]"
     output = _output_of(held) if call.tool.code_parameter else ToolOutput("")
-    return Outcome(False, replace(output, note=f"{output.note}\n{note}".strip()))
+    return Outcome(False, replace(output, files=(), note=f"{output.note}\n{note}".strip()))
 
 
 def _output_of(held: ToolResult) -> ToolOutput:
     text = held.content.removesuffix(held.note)
-    return ToolOutput(text, held.sources, note=held.note.strip(), whole=held.whole)
+    return ToolOutput(
+        text, held.sources, note=held.note.strip(), whole=held.whole, files=held.files, edits=held.edits
+    )
 
 
 async def _load(call: ToolCallContext, recorded: Sequence[FileChange]) -> list[Change]:

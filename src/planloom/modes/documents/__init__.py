@@ -7,8 +7,9 @@ from planloom.agent.loop import FirstMessages
 from planloom.agent.session import Session
 from planloom.core import phases
 from planloom.core.events import Approval, Document, Event, Halt, StepPlanned
+from planloom.core.messages import ToolCall
 from planloom.core.reducers import ApprovalState
-from planloom.core.revision import adopt
+from planloom.core.revision import adopt, resolve_round
 from planloom.core.rounds import Round
 from planloom.core.state import Mode, RunState
 from planloom.core.steps import StepState
@@ -81,7 +82,12 @@ class DocumentMode(Mode):
 
     def decide(self, state: RunState) -> list[Event]:
         round_ = state.rounds[-1]
-        return phases.begin_planning(round_) or self._plan(state, round_) or phases.execute(state, round_)
+        plan = self._given_plan if round_.given else self._plan
+        return phases.begin_planning(round_) or plan(state, round_) or phases.execute(state, round_)
+
+    def awaits_approval(self, state: RunState, round_: Round) -> bool:
+        unseen = state.options.approve and not any(approval.granted for approval in round_.reviews)
+        return bool(round_.given) and round_.planned and unseen
 
     def updates(self, state: RunState) -> list[Event]:
         """The checklist anew, if an item has completed since it was last ticked."""
@@ -90,7 +96,10 @@ class DocumentMode(Mode):
         document = state.outputs.documents[self.documents(round_)[-1]]
         completed = {step.id for step in round_.steps if step.status == "completed"}
         numbered = enumerate(checklist.items(document.content), 1)
-        due = [n for n, item in numbered if not item.ticked and _item_id(round_, n) in completed]
+        given = dict(enumerate((step.id for step in round_.given.steps), 1)) if round_.given else {}
+        due = [
+            n for n, item in numbered if not item.ticked and given.get(n, _item_id(round_, n)) in completed
+        ]
         content = checklist.tick(document.content, due) if due else document.content
         return [document.model_copy(update={"content": content})] if content != document.content else []
 
@@ -101,6 +110,8 @@ class DocumentMode(Mode):
         return text
 
     def prose(self, state: RunState) -> dict[str, str]:
+        if len(state.rounds) == 1 and state.rounds[0].given:
+            return super().prose(state)
         texts = {name: document.content for name, document in state.outputs.documents.items()}
         if (name := self.documents(state.rounds[-1])[-1]) in texts:
             steps = {index for item in checklist.items(texts[name]) for index in item.lines}
@@ -109,6 +120,25 @@ class DocumentMode(Mode):
 
     def heading(self, step: StepState) -> str:
         return f"{step.id}: {step.task}".splitlines()[0]  # an item's id is only its position
+
+    def _given_plan(self, state: RunState, round_: Round) -> list[Event]:
+        """For a run that reuses another: its documents stand, and what their authors read is read again."""
+        assert round_.given
+        if round_.planned:
+            return phases.plan(state, round_)
+        reads = state.options.reuse.reads if state.options.reuse else ()
+        drafts = [
+            _read(round_, n, read) for n, read in enumerate(reads, 1) if f"read-{n}" not in round_.graph.steps
+        ]
+        if drafts or any(step.spec.kind == "draft" for step in round_.graph.unfinished):
+            return [*drafts]
+        texts, last = dict(round_.given.documents or self.prose(state)), self.documents(round_)[-1]
+        items = ("- [ ] " + step.task.replace("\n", "\n  ") for step in round_.given.steps)
+        texts[last] = checklist.tidy("\n".join([texts.get(last, ""), "", *items]))
+        documents = [_document(state, round_, name, text) for name, text in texts.items()]
+        steps, warnings = resolve_round(state, round_, round_.given)
+        steps = [step.model_copy(update={"criteria": self.criteria(step.task)}) for step in steps]
+        return [*documents, *adopt(round_, steps, warnings)]
 
     def _plan(self, state: RunState, round_: Round) -> list[Event]:
         if round_.planned:
@@ -139,9 +169,7 @@ class DocumentMode(Mode):
             return [_draft(round_, name, len(drafts) + 1, task)]
         shown = state.outputs.documents.get(name)
         if not shown or (shown.round, shown.content) != (round_.number, text):
-            suffix = f"-{round_.number}" if round_.number > 1 else ""
-            path = f"{state.options.documents_folder}/{state.run_id}/{name}{suffix}.md"
-            return [Document(round=round_.number, name=name, path=path, content=text)]
+            return [_document(state, round_, name, text)]
         if approval and approval.answer and approval.sent_back:
             task = SENT_BACK.format(name=name, comment=approval.answer.comment, text=text)
             return [_draft(round_, name, len(drafts) + 1, task)]
@@ -191,6 +219,19 @@ class DocumentMode(Mode):
 def _review_of(round_: Round, draft: StepState) -> ApprovalState | None:
     return next(
         (approval for approval in reversed(round_.reviews) if approval.request.step_id == draft.id), None
+    )
+
+
+def _document(state: RunState, round_: Round, name: str, text: str) -> Document:
+    suffix = f"-{round_.number}" if round_.number > 1 else ""
+    path = f"{state.options.documents_folder}/{state.run_id}/{name}{suffix}.md"
+    return Document(round=round_.number, name=name, path=path, content=text)
+
+
+def _read(round_: Round, number: int, call: ToolCall) -> StepPlanned:
+    direct = {"tool_hint": call.name, "tool_arguments": call.arguments, "fallback": False}
+    return _draft(round_, "read", number, f"Call {call.name} again.").model_copy(
+        update=direct | {"step_id": f"read-{number}"}
     )
 
 

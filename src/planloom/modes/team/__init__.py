@@ -39,8 +39,10 @@ class Team(Dag, rules.Mailbox):
                 state.work.stop(settled.work._replace(kind="reassign"))
 
     def awaits_approval(self, state: RunState, round_: Round) -> bool:
-        """The first task list always does."""
-        granted = any(approval.granted for each in state.rounds for approval in each.reviews)
+        """The first task list that the lead writes always does."""
+        granted = state.options.plan or any(
+            review.granted for each in state.rounds for review in each.reviews
+        )
         return not granted or super().awaits_approval(state, round_)
 
     def assign(self, state: RunState, step: StepState) -> str:

@@ -20,6 +20,7 @@ from planloom.tools.code.job import Job, Limits, Outcome, Sandbox
 from planloom.tools.code.scratch import CACHES, entries
 from planloom.tools.files import changes
 from planloom.tools.files.git import is_in_git
+from planloom.tools.files.view import VIEW
 from planloom.tools.files.workspace import Workspace
 from planloom.tools.processes import ONE_THREAD, minimal_environment, run_process
 
@@ -76,9 +77,11 @@ class Runner:
     ) -> Finished:
         """ToolError if it fails or passes a limit."""
         started = time.time_ns()
+        command, found = VIEW.get().in_sandbox(self._workspace.root, command)
+        files = {**(files or {}), **found}
         folder = tempfile.TemporaryDirectory(prefix="planloom-", ignore_cleanup_errors=True)
         try:
-            work = await in_thread(self._job, command, Path(folder.name).resolve(), stdin, files or {})
+            work = await in_thread(self._job, command, Path(folder.name).resolve(), stdin, files)
             existed = self._hidden.existed()
             supervisor = [sys.executable, "-P", "-m", f"{__package__}.supervisor"]
             _, reply = await run_process(

@@ -70,7 +70,7 @@ def with_changes(output: ToolOutput, made: Sequence[Change], *, summarize: bool 
         output,
         changes=tuple(made),
         saved=True,
-        files=tuple(change.path for change in written(made)),
+        files=tuple(dict.fromkeys([*output.files, *(change.path for change in written(made))])),
         created=tuple(change.path for change in written(made) if not change.before),
         note=f"{output.note}\n{summary(made) if summarize else ''}".strip(),
     )

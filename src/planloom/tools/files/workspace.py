@@ -9,6 +9,7 @@ from pathlib import Path
 
 from planloom.common.settings import OWNERS_FOLDER, Settings
 from planloom.errors import ToolError
+from planloom.tools.files.view import VIEW
 
 IGNORED_FOLDERS = {"node_modules", "__pycache__"}
 MAX_NAMES_COMPARED = 2_000
@@ -53,8 +54,8 @@ class Workspace:
     def existing(self, path: str) -> Path:
         """Like `resolve`, for a file or folder that must exist. The error suggests near names."""
         real = self.resolve(path)
-        if os.path.exists(real):
-            return real
+        if os.path.exists(shown := VIEW.get().shown(real)):
+            return shown
         names = [self.name(each) for each in islice(self.walk(self.root), MAX_NAMES_COMPARED)]
         wanted = normalize(real.name)
         near = [name for name in names if wanted in (normalize(Path(name).name), normalize(Path(name).stem))]
@@ -64,7 +65,7 @@ class Workspace:
 
     def name(self, real: Path) -> str:
         """The path as models, users and the log know it."""
-        return real.relative_to(self.root).as_posix()
+        return VIEW.get().real(real).relative_to(self.root).as_posix()
 
     def is_private(self, real: Path) -> bool:
         if real in self.settings_files or any(map(is_private_name, real.relative_to(self.root).parts)):
@@ -78,16 +79,16 @@ class Workspace:
 
     def walk(self, folder: Path) -> Iterator[Path]:
         """The files that tools may read, shallowest first, less hidden ones and linked folders."""
-        folders = [folder]
+        folders, view = [folder], VIEW.get()
         for each in folders:
-            for path in _entries(each):
+            for path in sorted({*_entries(each), *(path for path in view.versions if path.parent == each)}):
                 if path.name.startswith(".") or path.name in IGNORED_FOLDERS or is_private_name(path.name):
                     continue
                 real = Path(os.path.realpath(path)) if os.path.islink(path) else path
                 if not real.is_relative_to(self.root) or self.is_private(real):
                     continue
-                if os.path.isfile(path):
-                    yield path
+                if os.path.isfile(shown := view.shown(path)):
+                    yield shown
                 elif real == path and os.path.isdir(real):
                     folders.append(path)
 
@@ -102,6 +103,6 @@ class Workspace:
 
 def _entries(folder: Path) -> list[Path]:
     try:
-        return sorted(folder.iterdir())
+        return list(folder.iterdir())
     except OSError:
         return []

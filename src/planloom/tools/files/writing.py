@@ -12,6 +12,7 @@ from planloom.errors import ToolError
 from planloom.tools.base import Change, Tool, ToolContext, ToolOutput
 from planloom.tools.files import changes
 from planloom.tools.files.documents import CONVERTED, HTML, SAVE_AS, read_text
+from planloom.tools.files.view import VIEW
 from planloom.tools.files.workspace import Workspace
 from planloom.tools.function import builtin_tool
 
@@ -62,7 +63,8 @@ def writing_tools(workspace: Workspace) -> list[Tool]:
         check_is_text(workspace.resolve(path))
         change, *folders = changes.propose(workspace, path, b"")
         data = _encoded_like(change.before.data if change.before else b"", unmask(content))
-        report = f"{'Replaced' if change.before else 'Wrote'} {change.path} ({len(content):,} characters)."
+        is_new = not VIEW.get().shown(workspace.resolve(path)).exists()
+        report = f"{'Wrote' if is_new else 'Replaced'} {change.path} ({len(content):,} characters)."
         return ToolOutput(report, changes=(_with_data(change, data), *folders))
 
     def edit_file(path: str, old_text: str, new_text: str, replace_all: bool = False) -> ToolOutput:
@@ -70,15 +72,16 @@ def writing_tools(workspace: Workspace) -> list[Tool]:
         check_is_text(file := workspace.existing(path))
         change, *_ = changes.propose(workspace, path, b"")
         name, (text, encoding) = change.path, read_text(file)
+        found = VIEW.get().versions.get(workspace.root / name, change.before)
         # Models see every line end as LF, whatever the file has.
         pattern = r"(?:\r\n|\r(?!\n)|(?<!\r)\n)".join(map(re.escape, LINE_END.split(unmask(old_text))))
         places = list(re.finditer(pattern, text)) if old_text else []
-        if not (count := len(places)) or not change.before:
+        if not (count := len(places)) or not found:
             raise ToolError(f"old_text is not in {name}. Read the file, and copy the text exactly.")
         if count > 1 and not replace_all:
             raise ToolError(f"old_text is in {name} {count} times. Give more of it, or set replace_all.")
         try:
-            data = _edited(change.before.data, encoding, text, places, unmask(new_text))
+            data = _edited(found.data, encoding, text, places, unmask(new_text))
         except UnicodeEncodeError as error:
             raise ToolError(
                 f"{name} is saved as {encoding}, which has no {error.object[error.start]!r}. "

@@ -45,6 +45,7 @@ def as_tool(
         parameters=schema,
         validate=schema_validator(name, schema, lenient=True),
         run=call,
+        takes_context=False,
         read_only=trusted and bool(hints.read_only_hint),
         approval=not (trusted or hints.read_only_hint),
     )
