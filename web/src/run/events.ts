@@ -173,6 +173,11 @@ export type Done = {
   sources: Array<Source>;
 };
 
+export type Edit = {
+  change: FileChange;
+  overwrites: boolean;
+};
+
 export type FileChange = {
   path: string;
   before: string | null;
@@ -350,6 +355,8 @@ export type Reuse = {
   recording: string;
   dry_run: boolean;
   first_asked: number | null;
+  family: string | null;
+  reads: Array<ToolCall>;
 };
 
 export type Review = {
@@ -549,6 +556,7 @@ export type StepProgress = {
   tool: string | null;
   arguments: Record<string, unknown> | null;
   side_effect: boolean | null;
+  confined: boolean;
   reused: boolean;
   status: "completed" | "failed" | "skipped" | null;
   result: string | null;
@@ -613,6 +621,7 @@ export type ToolResult = {
   files: Array<string>;
   created: Array<string>;
   changes: Array<FileChange>;
+  edits: Array<Edit>;
   note: string;
   reused: boolean;
   whole: boolean;
