@@ -20,7 +20,10 @@ KEY = "sk-made-up-for-this-test"
 FAULTED = 3  # the exit status of a process whose disk was full
 
 processes = multiprocessing.get_context("forkserver")
-processes.set_forkserver_preload([__name__, "planloom.tools.files.diffs", "planloom.tools.code.shell"])
+# These take most of a second to import.
+processes.set_forkserver_preload(
+    ["planloom.api.engine", "planloom.tools.builtin", "planloom.testing", "pytest"]
+)
 
 
 @dataclass

@@ -13,6 +13,7 @@ import pytest
 
 from planloom.testing import call
 from planloom.tools.files import changes
+from tests.support import slow_except
 from tests.tools import faults
 from tests.tools.faults import KEY, Job
 from tests.tools.support import with_shell, write
@@ -169,7 +170,7 @@ class World:
         self.counts["undos"] += 1
 
 
-@pytest.mark.parametrize("seed", range(SEEDS or 2))
+@pytest.mark.parametrize("seed", range(SEEDS) if SEEDS else slow_except([0, 1, 2], 1))
 async def test_no_content_is_lost_and_no_change_goes_unreported(tmp_path, seed):
     world = World(tmp_path, seed)
     async with world.job.engine() as engine:
@@ -178,7 +179,7 @@ async def test_no_content_is_lost_and_no_change_goes_unreported(tmp_path, seed):
     print("COUNTS", dict(world.counts))
 
 
-@pytest.mark.parametrize("kind", ["kill", "full"])
+@pytest.mark.parametrize("kind", slow_except(["kill", "full"], "kill"))
 async def test_a_fault_at_any_operation_can_be_undone_or_resumed(tmp_path, kind):
     turns = [
         call("write_file", path="a.txt", content="new"),

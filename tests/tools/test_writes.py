@@ -235,20 +235,50 @@ async def test_links_modes_and_groups_are_kept_or_the_write_is_refused(tools, wo
     assert (workspace / "shared").stat().st_gid == groups[-1]
 
 
-async def test_a_doubted_citation_is_corrected_in_the_file_too(workspace):
+@pytest.mark.parametrize("corrects", [True, False])
+async def test_a_doubted_citation_is_corrected_in_the_file_too_or_named(workspace, corrects):
     invented = "See Smith v. Jones, 123 F.3d 456 (9th Cir. 1999)."
     turns = [
         call("write_file", path="memo.md", content=invented),
         invented,
-        call("write_file", path="memo.md", content="No case."),
+        *[call("write_file", path="memo.md", content="No case.")] * corrects,
         "No case.",
     ]
     check = {"sound": False, "corrections": "There is no such case."}
     model = ScriptedModel([step("a")], steps={"a": turns}, replies={"citations": check})
     async with Engine(model=model, workspace=workspace) as engine:
-        await engine.run("Write a memo", mode="dag")
-    assert tree(workspace) == {"memo.md": b"No case."}
+        result = await engine.run("Write a memo", mode="dag")
+    assert (tree(workspace) == {"memo.md": b"No case."}) == ("no such case" not in result.answer) == corrects
     assert any("files that you wrote: memo.md" in text_of(request) for request in model.requests)
+
+
+async def test_credentials_in_the_workspace_reach_no_model(workspace):
+    config = '[remote "origin"]\nurl = https://ada:made-up@example.com/a\n'
+    config += "[http]\nextraheader = AUTHORIZATION: basic bWFkZS11cC1mb3ItdGhpcy10ZXN0\n"
+    write(workspace, {".git/config": config, ".netrc": "hush", ".ssh/id": "hush"})
+    tools = Toolbox(workspace, **with_shell())
+    for text in (
+        await tools.text("shell", command="cat .git/config"),
+        await tools.text("read_file", path=".git/config"),
+    ):
+        assert "example.com" in text and "made-up" not in text and "bWFk" not in text
+    for name in (".netrc", ".ssh/id"):
+        assert "is private" in await tools.error("read_file", path=name)
+
+
+async def test_an_edit_of_a_plan_that_comes_too_late_is_brought_back_by_undo(workspace):
+    def edit(_request):
+        path.write_text("My notes")
+        return "Done."
+
+    model = ScriptedModel(steps={"plan": "- [ ] Count\n- [ ] Report\n", "1": edit})
+    async with Engine(model=model, workspace=workspace) as engine:
+        waiting = await engine.run("Tidy up", mode="plan")
+        path = workspace / waiting.approvals[0].subject
+        await engine.resume(waiting.run_id, approvals="grant")
+        assert path.read_text() == "- [x] Count\n- [x] Report\n"
+        await engine.handle(waiting.run_id).undo()
+    assert path.read_text() == "My notes"
 
 
 async def test_a_cancel_waits_for_files_that_are_being_saved(workspace, monkeypatch):

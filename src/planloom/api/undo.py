@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from planloom.common.concurrency import in_thread
-from planloom.core.events import Event, FileChange, Saving, ToolResult
+from planloom.core.events import Document, Event, FileChange, Saving, ToolResult
 from planloom.errors import ToolError
 from planloom.tools.base import Change, Version
 from planloom.tools.files import changes, git
@@ -69,7 +69,13 @@ def _remove_drafts(events: Iterable[Event], workspace: Workspace) -> None:
 def _histories(events: Iterable[Event], refused: dict[str, str]) -> dict[str, History]:
     """A `saving` event says what may have been changed, and a result what has been."""
     histories: dict[str, History] = {}
-    for event in (event for event in events if isinstance(event, Saving | ToolResult)):
+    for event in events:
+        if isinstance(event, Document) and (edited := histories.get(event.path)):
+            # The user's edit of it was replaced, and comes back whatever was ticked since.
+            sha256 = Version(event.content.encode(errors="replace"), 0).sha256
+            edited.unsure.append(FileChange(path=event.path, after=sha256))
+        if not isinstance(event, Saving | ToolResult):
+            continue
         is_made = isinstance(event, ToolResult)
         if isinstance(event, ToolResult) and not (event.reused or event.edits):  # those may change no file
             refused |= dict.fromkeys(set(event.files) - {change.path for change in event.changes}, NOT_KEPT)

@@ -7,7 +7,7 @@ import copy
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -112,6 +112,11 @@ class Settings:
         for url in (str(value) for name, value in self.values.items() if name.endswith(("_URL", "_PROXY"))):
             secrets.update(URL_LOGIN.findall(url))
         return sorted(secrets, key=len, reverse=True)
+
+    def add_secrets(self, found: Collection[str]) -> None:
+        """Keys from elsewhere than the settings, to be redacted like theirs."""
+        if found:
+            self._secrets = sorted({*self._secrets, *found}, key=len, reverse=True)
 
     def redact(self, text: str) -> str:
         """Removes keys from text that is bound for the log or a model."""

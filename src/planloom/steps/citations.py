@@ -7,6 +7,7 @@ from planloom.agent.session import Session
 from planloom.agent.transcript import Transcript
 from planloom.agent.truncation import truncate_to_fit
 from planloom.core.events import StepNote
+from planloom.core.gaps import EMPTY
 from planloom.core.messages import Frozen
 from planloom.core.steps import StepState
 from planloom.models.protocol import Request, Schema
@@ -15,6 +16,7 @@ from planloom.steps.context import Inner, StepContext, StepOutput
 from planloom.tools.files.changes import listed
 
 LISTED = 100
+PROSE = (".md", ".txt", ".html", ".rst", ".tex")
 UNCHECKED = "its citations could not be checked."
 CORRECT = (
     "A reviewer doubts your citations:\n{corrections}\n\nCheck them with your read-only tools if you can. "
@@ -42,20 +44,33 @@ class CitationCheck:
 
     async def review(self, result: str, turn_left: bool) -> StepNote | None:
         self.doubts = None
+        files = await self._files()
+        result = "\n\n".join([result, *(f"The file {name}:\n{text}" for name, text in files.items())])
         if not (citations := find_citations(result)):
             return None
         transcript = Transcript(self._step)
-        files = listed(list(dict.fromkeys(name for each in self._step.tool_results() for name in each.files)))
         with optional_call():
             if not (corrections := await self._judge(result, citations, len(transcript.turns))):
                 return None
             if turn_left and not transcript.notes("citations"):
-                content = CORRECT.format(corrections=corrections) + CORRECT_FILES.format(files) * bool(files)
+                content = CORRECT.format(corrections=corrections) + CORRECT_FILES.format(
+                    listed([*files])
+                ) * bool(files)
                 return self._step.event(StepNote, kind="citations", content=content)
             self.doubts = f"some citations are doubtful. {corrections}"
             return None
         self.doubts = UNCHECKED
         return None
+
+    async def _files(self) -> dict[str, str]:
+        """The text of the files with citations that the step wrote, as the log has it."""
+        latest = {change.path: change for result in self._step.tool_results() for change in result.changes}
+        texts = {}
+        for name, change in latest.items():
+            if name.lower().endswith(PROSE) and change.after and change.after != EMPTY:
+                data = await self._session.journal.content(change.masked.get(change.after, change.after))
+                texts[name] = data.decode(errors="replace")
+        return {name: text for name, text in texts.items() if find_citations(text)}
 
     async def _judge(self, result: str, citations: list[str], turn: int) -> str:
         step = self._step

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from planloom.tools.files.workspace import Workspace
 
-CREDENTIALS = {".ssh", ".aws", ".azure", ".gnupg", ".kube", ".netrc", ".pypirc", ".git-credentials"}
 NOT_SEARCHED = ("/node_modules", "/site-packages", "/__pycache__", "/.git/objects")
 SETTLED_NS = 2 * 10**9  # a folder may change twice within one tick of the file system's clock
 
@@ -60,6 +59,6 @@ class HiddenFiles:
         return hidden, folders, names
 
     def _hides(self, path: Path) -> bool:
-        is_secret = path.name in CREDENTIALS or self.workspace.is_private(path)
+        is_secret = self.workspace.is_private(path)
         holds_python = any(Path(prefix).is_relative_to(path) for prefix in (sys.prefix, sys.base_prefix))
         return is_secret or (self._dotfiles and path.name.startswith(".") and not holds_python)

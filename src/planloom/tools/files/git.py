@@ -3,8 +3,20 @@
 import re
 import struct
 from contextlib import suppress
+from pathlib import Path
 
 OBJECT = re.compile(r"\.git/objects/([0-9a-f]{2})/([0-9a-f]{38,62})")
+LOGIN = re.compile(r"https?://([^/@\s]+)@|authorization: \w+ ([^\s\"]+)", re.IGNORECASE)
+
+
+def logins(root: Path) -> list[str]:
+    """The passwords and tokens in a repository's settings, which `git remote -v` would print."""
+    try:
+        config = (root / ".git/config").read_text(errors="replace")
+    except OSError:
+        return []
+    found = (in_url or in_header for in_url, in_header in LOGIN.findall(config))
+    return [each for each in found if ":" in each or len(each) >= 20]  # a shorter one is a user's name
 
 
 def is_in_git(name: str) -> bool:

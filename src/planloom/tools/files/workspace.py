@@ -9,9 +9,11 @@ from pathlib import Path
 
 from planloom.common.settings import OWNERS_FOLDER, Settings
 from planloom.errors import ToolError
+from planloom.tools.files import git
 from planloom.tools.files.view import VIEW
 
 IGNORED_FOLDERS = {"node_modules", "__pycache__"}
+CREDENTIALS = {".ssh", ".aws", ".azure", ".gnupg", ".kube", ".netrc", ".pypirc", ".git-credentials"}
 MAX_NAMES_COMPARED = 2_000
 
 
@@ -23,13 +25,17 @@ def normalize(name: str) -> str:
 def is_private_name(name: str) -> bool:
     name = normalize(name).rstrip(". ").partition(":")[0]  # Windows opens `.env.` and `.env::$DATA` as `.env`
     is_template = name.endswith((".example", ".sample", ".template"))
-    return name in (".env", ".envrc", "planloom.toml") or (name.startswith(".env.") and not is_template)
+    is_settings = name in (".env", ".envrc", "planloom.toml") or (
+        name.startswith(".env.") and not is_template
+    )
+    return is_settings or name in CREDENTIALS
 
 
 class Workspace:
     def __init__(self, root: Path, settings: Settings) -> None:
         self.settings = settings
         self.root = Path(os.path.realpath(root))
+        settings.add_secrets(git.logins(self.root))
         self.home = Path(os.path.realpath(settings.home))
         # `.env` may be a link to a file with any name.
         folders = {self.root, Path.cwd()}
