@@ -1,10 +1,10 @@
 import asyncio
-import os
 import shutil
 import subprocess
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
@@ -105,23 +105,16 @@ def children(parent="self"):
     return found
 
 
-def leads_a_session(pid):
-    """A tool's process does, and the `git config` before it does not."""
-    try:
-        return os.getsid(int(pid)) == int(pid)
-    except ProcessLookupError:
-        return False
-
-
 async def assert_cancel_ends_its_process(call):
     if not Path("/proc/self/task").exists():
         call.close()
         pytest.skip("needs Linux's /proc")
     before = children()
     task = asyncio.create_task(call)
-    while not (started := set(filter(leads_a_session, children() - before))):
-        assert not task.done(), task.result()
-        await asyncio.sleep(0.005)
+    with patch("planloom.tools.code.git_settings._read", lambda _: ()):  # its `git config` is a child too
+        while not (started := children() - before):
+            assert not task.done(), task.result()
+            await asyncio.sleep(0.005)
     task.cancel()
     with pytest.raises(asyncio.CancelledError):
         await task

@@ -15,6 +15,9 @@ function Call({ asked: { tool, review, held, arguments: given } }: Pick<GateProp
   if (!review) return <Arguments values={{ ...given, ...output }} />;
   return (
     <>
+      {held && isFileTool(tool) && (
+        <Text size="sm">Nothing was saved, as the file has changed meanwhile. This is the change now.</Text>
+      )}
       <Changes review={review} />
       {!isFileTool(tool) && <Arguments values={{ ...values, ...output }} />}
     </>

@@ -4,6 +4,7 @@ import json
 from typing import assert_never
 
 from planloom.api.report import Report
+from planloom.cli.display.questions import FILE_TOOLS
 from planloom.cli.display.terminal import count, duration, money, one_line, plain
 from planloom.core import events as ev
 from planloom.core.messages import Usage
@@ -27,6 +28,9 @@ def remark(event: ev.Event) -> str | None:
             return one_line(f"Replied: {event.comment}" if event.comment else f"No reply to: {event.subject}")
         case ev.Approval(status="granted" | "denied", kind="in_doubt"):
             return one_line(f"In doubt, {event.in_doubt}: {event.tool}")
+        case ev.Approval(status="granted" | "denied", arguments={"path": path}) if event.tool in FILE_TOOLS:
+            verb, why = "Approved" if event.status == "granted" else "Denied", event.comment
+            return one_line(f"{verb}: {event.tool} {path}" + (f" ({why})" if why else ""))
         case ev.Approval(status="granted"):
             edited = " as edited" if event.plan or event.document else ""
             return one_line(f"Approved{edited}: {event.subject}")

@@ -20,7 +20,9 @@ def question(asked: Approval) -> str:
     match asked.kind:
         case "in_doubt":
             text = f"{asked.tool} (step {asked.step_id}) was cut off. It may or may not have taken effect."
-        case "tool" if asked.held and asked.tool not in FILE_TOOLS:
+        case "tool" if asked.held and asked.tool in FILE_TOOLS:
+            text = f"Nothing was saved, as the file has changed meanwhile. Let {asked.tool} change it now?"
+        case "tool" if asked.held:
             text = f"Step {asked.step_id} ran a command. Keep its changes to your files?"
         case "tool":
             text = f"Let step {asked.step_id} call {asked.tool}?"
