@@ -19,6 +19,7 @@ from planloom.agent.middleware.reuse import reuse_effect, reuse_reply
 from planloom.agent.middleware.reuse_files import reuse_files
 from planloom.agent.middleware.review import review_changes
 from planloom.agent.middleware.side_effects import at_most_once
+from planloom.agent.middleware.url_provenance import check_url
 from planloom.agent.outcomes import Paused
 from planloom.agent.session import ModelCallContext, NextModel
 from planloom.agent.tool_call import NextTool, Outcome, ToolCallContext
@@ -57,6 +58,8 @@ async def check_tool_call(call: ToolCallContext) -> None:
         await hooks.before_tool(call)
     call.validated = call.tool.validate(call.arguments)
     call.needs_approval = bool(call.approval) or call.tool.needs_approval(call.validated, call.tool_context())
+    if call.tool.builtin and call.name == "web_fetch":
+        await check_url(call)
 
 
 async def call_tool(call: ToolCallContext) -> Outcome:

@@ -69,6 +69,7 @@ def _page(download: Download) -> Readable:
     tree = trafilatura.load_html(html if "<html" in html.lower() else f"<html><body>{html}</body></html>")
     if tree is not None:
         title = " ".join((tree.findtext(".//title") or "").split())[:200]
+        tree.make_links_absolute(download.url, handle_failures="discard")
         text = trafilatura.extract(
             tree, download.url, output_format="markdown", include_links=True, favor_recall=True
         )
