@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable
 
+from planloom.core import drafts
 from planloom.core.events import Answer, Event, ModelCall, Phase
 from planloom.core.state import RunState
 from planloom.core.work import Command
@@ -43,7 +44,7 @@ class Journal:
             if self.held is not None and _is_answer_event(event):
                 self.held.append(event)
             else:
-                self.writer.append(event)
+                self.writer.append(event if self.held is None else drafts.marked(event))
             self.apply(event)
 
     def release(self, answer: str) -> None:

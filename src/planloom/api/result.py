@@ -111,16 +111,23 @@ class RecordedRequest(Request):
     reused: bool = False  # the reply is an earlier run's, so the request was not sent this time
 
 
-async def read_requests(log: Log, run_id: str, step_id: str | None = None) -> list[RecordedRequest]:
+async def read_requests(
+    log: Log, run_id: str, step_id: str | None = None, *, hide_drafts: bool = False
+) -> list[RecordedRequest]:
     reader, found = RequestReader(partial(log.content, run_id)), []
     for call in await log.read(run_id):
         if isinstance(call, ModelCall) and step_id in (None, call.step_id):
-            request = await reader.read(call.request) if call.request else None
+            hidden = hide_drafts and call.draft  # a request quotes earlier replies and results
+            request = await reader.read(call.request) if call.request and not hidden else None
             request = request or Request([], call.purpose, round=call.round, step_id=call.step_id)
             sent = {field.name: getattr(request, field.name) for field in fields(Request)}
             found.append(
                 RecordedRequest(
-                    **sent, model=call.model, reply=call.reply, error=call.error, reused=call.reused
+                    **sent,
+                    model=call.model,
+                    reply=None if hidden else call.reply,
+                    error=call.error,
+                    reused=call.reused,
                 )
             )
     return found

@@ -20,6 +20,7 @@ from planloom.api.reuse import check_not_superseded
 from planloom.api.undo import UndoResult, undo
 from planloom.api.unstored import MissingContext, with_output_type
 from planloom.common.concurrency import run_sync
+from planloom.core import drafts
 from planloom.core.budget import renewed
 from planloom.core.decide import overtaken
 from planloom.core.events import (
@@ -62,7 +63,7 @@ class Run:
                 if waiting and self._resources and _is_user_input(event) and await self._is_last(event):
                     # The user answered from a process that could not resume it.
                     await self._wake(self._resources)
-                yield event
+                yield drafts.shown(event)
 
     async def result(self) -> RunResult:
         """Waits until the run is done, waits for the user itself, or has lost its process."""
@@ -203,11 +204,12 @@ class Run:
 
     # The rest is for planloom's own front ends, and may change.
 
-    async def state(self, last_seq: int | None = None) -> RunState:
+    async def state(self, last_seq: int | None = None, *, shown: bool = False) -> RunState:
+        """With `shown`, it is built from the events as front ends get them."""
         state = state_from()
         async for events in self._backend.log.pages(self.id, last_seq):
             for event in events:
-                state.apply(event)
+                state.apply(drafts.shown(event) if shown else event)
         return state
 
     @property

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 
 from planloom.common.settings import Settings
+from planloom.core.drafts import shown
 from planloom.core.events import Event
 from planloom.errors import UnknownRun, UsageError
 from planloom.store import Log, open_log
@@ -34,4 +35,4 @@ async def find_run(log: Log, typed: str) -> str:
 
 async def read_run(typed: str) -> list[Event]:
     async with stored_runs() as log:
-        return await log.read(await find_run(log, typed))
+        return list(map(shown, await log.read(await find_run(log, typed))))

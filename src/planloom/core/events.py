@@ -22,6 +22,7 @@ class BaseEvent(Frozen):
     run_id: str = ""
     seq: int = 0  # given by the store: 1, 2, 3, …
     time: float = 0.0  # Unix seconds
+    draft: bool = Field(False, exclude_if=lambda draft: not draft)  # front ends get it without its text
 
 
 class StepEvent(BaseEvent):

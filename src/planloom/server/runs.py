@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from fastapi import Header, HTTPException, Response
 
 from planloom.api.plan_file import dump_plan
-from planloom.api.result import RecordedRequest, result_of
+from planloom.api.result import RecordedRequest, read_requests, result_of
 from planloom.api.reuse import as_before
 from planloom.api.run import Run
 from planloom.core.events import RunStatus
@@ -80,7 +80,7 @@ async def list_requests(
     service: CallerService, run_id: Id, step_id: str | None = None
 ) -> list[RecordedRequest]:
     """Each request as its model got it, with the reply."""
-    return await service.engine.handle(run_id).requests(step_id)
+    return await read_requests(service.engine.log, run_id, step_id, hide_drafts=True)
 
 
 def _bound_route(mode: ModeName) -> Callable[..., Awaitable[Response]]:
@@ -116,7 +116,8 @@ async def list_runs(
 @router.get("/runs/{run_id}")
 async def get_run(service: CallerService, run_id: Id) -> schemas.RunDetail:
     summary = await service.engine.log.summary(run_id)
-    result = result_of(await service.engine.handle(run_id).state(), None, running=summary.status == "running")
+    state = await service.engine.handle(run_id).state(shown=True)
+    result = result_of(state, None, running=summary.status == "running")
     return schemas.RunDetail(
         **dict(summary),
         steps=result.steps,

@@ -3,6 +3,7 @@
 import asyncio
 
 from planloom.api.report import Report
+from planloom.core.drafts import shown
 from planloom.core.events import Event
 from planloom.core.steps import StepState
 from planloom.modes.spec.criteria import criteria_states
@@ -36,7 +37,7 @@ async def get_drafts(service: CallerService, run_id: Id) -> dict[str, str]:
 
 
 def _report(events: list[Event]) -> schemas.RunReport:
-    report = Report(events)
+    report = Report(list(map(shown, events)))
     state, timeline = report.state, report.timeline
     critical = set(timeline.critical())
     intervals = [

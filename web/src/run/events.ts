@@ -69,6 +69,7 @@ export type Answer = {
   run_id: string;
   seq: number;
   time: number;
+  draft: boolean;
   type: "answer";
   status: "delta" | "reset";
   content: string;
@@ -78,6 +79,7 @@ export type Approval = {
   run_id: string;
   seq: number;
   time: number;
+  draft: boolean;
   type: "approval";
   approval_id: string;
   status: "requested" | "granted" | "denied";
@@ -119,6 +121,7 @@ export type CancelRequested = {
   run_id: string;
   seq: number;
   time: number;
+  draft: boolean;
   type: "cancel_requested";
 };
 
@@ -151,6 +154,7 @@ export type Document = {
   run_id: string;
   seq: number;
   time: number;
+  draft: boolean;
   type: "document";
   round: number;
   name: string;
@@ -162,6 +166,7 @@ export type Done = {
   run_id: string;
   seq: number;
   time: number;
+  draft: boolean;
   type: "done";
   status: "achieved" | "not_achieved" | "failed" | "cancelled";
   answer: string;
@@ -202,6 +207,7 @@ export type FollowUp = {
   run_id: string;
   seq: number;
   time: number;
+  draft: boolean;
   type: "follow_up";
   content: string;
 };
@@ -215,6 +221,7 @@ export type Gaps = {
   run_id: string;
   seq: number;
   time: number;
+  draft: boolean;
   type: "gaps";
   round: number;
   gaps: Array<Gap>;
@@ -224,6 +231,7 @@ export type Halt = {
   run_id: string;
   seq: number;
   time: number;
+  draft: boolean;
   type: "halt";
   cause: "error" | "budget" | "time";
   error: string;
@@ -265,6 +273,7 @@ export type ModelCall = {
   run_id: string;
   seq: number;
   time: number;
+  draft: boolean;
   type: "model_call";
   purpose: string;
   key: string;
@@ -287,6 +296,7 @@ export type Notice = {
   run_id: string;
   seq: number;
   time: number;
+  draft: boolean;
   type: "notice";
   message: string;
 };
@@ -317,6 +327,7 @@ export type Phase = {
   run_id: string;
   seq: number;
   time: number;
+  draft: boolean;
   type: "phase";
   name: "planning" | "executing" | "analyzing" | "replanning" | "answering";
   status: "start" | "done";
@@ -368,6 +379,7 @@ export type Routing = {
   run_id: string;
   seq: number;
   time: number;
+  draft: boolean;
   type: "routing";
   mode: string;
   domain_hint: "legal" | "medical" | "financial" | null;
@@ -394,6 +406,7 @@ export type RunResumed = {
   run_id: string;
   seq: number;
   time: number;
+  draft: boolean;
   type: "run_resumed";
   budget: Budget | null;
   approvals: "ask" | "grant" | "deny" | "unattended" | null;
@@ -405,6 +418,7 @@ export type RunStarted = {
   run_id: string;
   seq: number;
   time: number;
+  draft: boolean;
   type: "run_started";
   goal: string;
   mode: string;
@@ -432,6 +446,7 @@ export type RunWaiting = {
   run_id: string;
   seq: number;
   time: number;
+  draft: boolean;
   type: "run_waiting";
   approval_ids: Array<string>;
 };
@@ -482,6 +497,7 @@ export type StepNote = {
   run_id: string;
   seq: number;
   time: number;
+  draft: boolean;
   step_id: string;
   round: number;
   version: number;
@@ -496,6 +512,7 @@ export type StepPaused = {
   run_id: string;
   seq: number;
   time: number;
+  draft: boolean;
   step_id: string;
   round: number;
   version: number;
@@ -510,6 +527,7 @@ export type StepPlanned = {
   run_id: string;
   seq: number;
   time: number;
+  draft: boolean;
   step_id: string;
   round: number;
   version: number;
@@ -544,6 +562,7 @@ export type StepProgress = {
   run_id: string;
   seq: number;
   time: number;
+  draft: boolean;
   step_id: string;
   round: number;
   version: number;
@@ -570,6 +589,7 @@ export type StepResumed = {
   run_id: string;
   seq: number;
   time: number;
+  draft: boolean;
   step_id: string;
   round: number;
   version: number;
@@ -580,6 +600,7 @@ export type StepsWithdrawn = {
   run_id: string;
   seq: number;
   time: number;
+  draft: boolean;
   type: "steps_withdrawn";
   round: number;
   step_ids: Array<string>;
@@ -590,6 +611,7 @@ export type TeamMessage = {
   run_id: string;
   seq: number;
   time: number;
+  draft: boolean;
   type: "team_message";
   round: number;
   sender: string;
@@ -609,6 +631,7 @@ export type ToolResult = {
   run_id: string;
   seq: number;
   time: number;
+  draft: boolean;
   step_id: string;
   round: number;
   version: number;
@@ -648,6 +671,7 @@ export type Verdict = {
   run_id: string;
   seq: number;
   time: number;
+  draft: boolean;
   type: "verdict";
   round: number;
   complete: boolean;

@@ -21,6 +21,7 @@ from planloom.cli.lookup import find_run, read_run, stored_runs
 from planloom.cli.options import DEFAULTS, NO_BUDGET, BudgetOptions, EngineOptions, InDoubtChoice, RunId, Yes
 from planloom.cli.watch import watching
 from planloom.common.settings import Settings
+from planloom.core.drafts import shown
 from planloom.core.events import Approval, FollowUp
 from planloom.core.state import RunState
 from planloom.errors import RunConflict, UsageError
@@ -66,7 +67,9 @@ async def resume(
                 after = await run.resume(
                     approvals="grant" if yes else None, in_doubt=in_doubt, reply=reply, **limits
                 )
-            past += (event for event in await engine.log.read(run.id, past[-1].seq) if event.seq <= after)
+            past += (
+                shown(event) for event in await engine.log.read(run.id, past[-1].seq) if event.seq <= after
+            )
             return await watcher.watch(run, past)
 
 

@@ -10,6 +10,7 @@ from planloom.api.report import Report
 from planloom.api.result import read_requests
 from planloom.cli.display.terminal import json_line, money, say
 from planloom.cli.lookup import find_run, stored_runs
+from planloom.core.drafts import shown
 from planloom.core.events import RunStatus
 from planloom.errors import UsageError
 from planloom.store import RunSummary
@@ -63,7 +64,7 @@ async def runs(
 
             print_requests(await read_requests(log, run_id), json)
             return
-        summary, events = await log.summary(run_id), await log.read(run_id)
+        summary, events = await log.summary(run_id), list(map(shown, await log.read(run_id)))
     if json:
         sys.stdout.writelines(json_line(event.model_dump_json()) + "\n" for event in events)
     elif export:
