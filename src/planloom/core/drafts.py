@@ -14,6 +14,7 @@ WITHHELD: dict[str, dict[str, Any]] = {
     "step_note": {"content": ""},
     "team_message": {"content": ""},
     "tool_result": {"content": "", "note": ""},
+    "saving": {"result": None},
     "verdict": {"final_answer": None, "reasoning": ""},
     "phase": {"reasoning": None},
 }

@@ -71,6 +71,8 @@ class Provenance:
                 self._add_plan(event.plan, {})
             case "document":
                 self._written.add(event.path)
+            case "saving":
+                self._written.update(change.path for change in event.changes)
             case "model_call":
                 self._model_steps.add((event.round, event.step_id))
             case "step_progress" if event.tool == FETCH:
@@ -123,7 +125,7 @@ class Provenance:
         self._tools_used.add(result.tool)
         # Code that fails names no files, though its error may quote one.
         self._saw_private_data |= result.tool in CODE_TOOLS and (bool(result.sources) or not result.ok)
-        self._written.update(result.files, (change.path for change in result.changes))
+        self._written.update(result.files)
         if any(source.kind == "file" and source.location in self._written for source in result.sources):
             self._model_steps.add((result.round, result.step_id))
         elif result.ok and result.tool not in CODE_TOOLS and not result.files:

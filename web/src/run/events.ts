@@ -455,6 +455,7 @@ export type Saving = {
   run_id: string;
   seq: number;
   time: number;
+  draft: boolean;
   type: "saving";
   changes: Array<FileChange>;
   result: ToolResult | null;
