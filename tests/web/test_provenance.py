@@ -116,3 +116,18 @@ async def test_a_saved_plan_may_build_urls_from_a_file_but_not_from_a_model(site
     async with Engine(model=ScriptedModel(steps={"pick": '["7"]'})) as engine:
         result = await engine.run("Go.", plan=[read, step("pick", "read"), get])
     assert (result.status, asked) == (("waiting", []) if by_model else ("achieved", ["/7"]))
+
+
+async def test_running_a_planners_plan_again_does_not_make_it_the_users(site):
+    url, asked = site
+    plan = [
+        direct("read", "read_file", path="notes.txt"),
+        direct("get", "web_fetch", "read", url=f"{url}/?q=4321"),
+    ]
+    async with Engine(model=ScriptedModel(plan)) as engine:
+        result = await engine.run("Go.", mode="dag", approvals="unattended")
+        for _ in range(2):
+            result = await engine.run("Go.", reuse=result.run_id, approvals="unattended")
+        assert not asked
+        await engine.run("Go.", plan=plan, reuse=result.run_id, approvals="unattended")
+    assert asked == ["/?q=4321"]

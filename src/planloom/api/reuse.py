@@ -4,7 +4,7 @@ import asyncio
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -56,7 +56,7 @@ class EarlierRun:
         earlier = self.state.options.unstored.context
         return earlier != "" and context_digest(given.get("context"), earlier) == earlier
 
-    @property
+    @cached_property
     def plan(self) -> Plan | None:
         state, saved = self.state, self.state.options.plan
         if saved and len(state.rounds) <= 1 and all(round_.given is saved for round_ in state.rounds):
@@ -76,12 +76,15 @@ class EarlierRun:
             for call, result in calls_of(step)
             if result.tool != "ask_user"
         )
+        inherited = bool(state.options.reuse and state.options.reuse.planned_by_model)
+        by_model = inherited or not all(round_.given for round_ in state.rounds)
         reuse = Reuse(
             run_id=state.run_id,
             recording=content_hash(self.content[0]),
             dry_run=is_dry,
             family=None if is_dry else _family(state),
             reads=tuple(dict.fromkeys(reads)),
+            planned_by_model=by_model and given.get("plan") is self.plan,
         )
         context = context_digest(given.get("context"), self.newest.options.unstored.context)
         own = {

@@ -55,6 +55,7 @@ class Reuse(Frozen):
     first_asked: float | None = None  # of a turn that is run again, which sees only what came before
     family: str | None = None  # the first of the runs that reuse each other
     reads: tuple[ToolCall, ...] = ()  # the calls on which the earlier run's documents were based
+    planned_by_model: bool = Field(False, exclude_if=lambda by_model: not by_model)  # the plan is no user's
 
 
 class Unstored(Frozen):

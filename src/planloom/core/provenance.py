@@ -53,6 +53,7 @@ class Provenance:
         self._composed = UrlIndex()  # in the arguments of calls, which a result may only be echoing
         self._position = 0
         self._saw_private_data = False
+        self._planned_by_model = False  # it runs again the plan that an earlier run's planner wrote
         self._written: set[str] = set()
         self._tools: Collection[str] = ()
         self._tools_used: set[str] = set()
@@ -93,7 +94,7 @@ class Provenance:
         """Whether the user's plan built the URL, as in `https://host/${item}`, from values of no model's."""
         task = UrlIndex()
         task.add(step.task)
-        if not (direct or task.first(url) < inf):
+        if self._planned_by_model or not (direct or task.first(url) < inf):
             return False
         seen, left = {step}, [step]
         while left:
@@ -111,7 +112,8 @@ class Provenance:
         self._tools, self._model_steps = set(options.tools), set()
         said = [message.content for message in options.history if message.role != "assistant"]
         self._allowed.add([event.goal, options.instructions, options.parameters, said])
-        self._add_plan(options.plan, options.parameters)
+        self._planned_by_model = bool(options.reuse and options.reuse.planned_by_model)
+        self._add_plan(None if self._planned_by_model else options.plan, options.parameters)
         self._found.add([a.text for a in options.attachments if a.path not in self._written], self._position)
         # The log does not show what the answers in a caller's own history were made from.
         self._saw_private_data |= bool(options.attachments) or len(said) < len(options.history)

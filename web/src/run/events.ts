@@ -368,6 +368,7 @@ export type Reuse = {
   first_asked: number | null;
   family: string | null;
   reads: Array<ToolCall>;
+  planned_by_model: boolean;
 };
 
 export type Review = {
