@@ -44,7 +44,7 @@ def direct(python: str, sizes: list[int]) -> None:
 
 
 def reuse(python: str, sizes: list[int]) -> None:
-    """An agent reads each file. Then 2% of the files change, and it all runs again."""
+    """An agent reads each file. Then 2% of them change and it runs again, for planloom a month later too."""
     for items in sizes:
         for engine, its_python in ("planloom", sys.executable), ("langgraph", python):
             try:
@@ -58,6 +58,11 @@ def reuse(python: str, sizes: list[int]) -> None:
                 f"noticed {found['noticed']} of {items // 50} changes",
                 flush=True,
             )
+            if "later" in found:
+                print(
+                    f"30 days later: {found['later']} calls ({found['later'] / found['first']:.1%}), "
+                    f"noticed {found['noticed_later']} of {items // 50} further changes"
+                )
 
 
 def main() -> None:

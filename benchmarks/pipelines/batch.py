@@ -12,6 +12,6 @@ def write_files(count: int) -> list[str]:
     return names
 
 
-def change_some(names: list[str]) -> None:
+def change_some(names: list[str], word: str = "new") -> None:
     for name in names[::50]:
-        Path(name).write_text(f"new text of {name} " * 50)
+        Path(name).write_text(f"{word} text of {name} " * 50)

@@ -4,6 +4,7 @@ import sys
 import time
 from pathlib import Path
 
+import time_machine
 from batch import CHAINS, change_some, write_files
 
 from planloom import Engine, Plan, Step, tool
@@ -60,8 +61,17 @@ async def reuse(count: int) -> dict:
         began = time.process_time()
         again = await engine.run("Sum up.", reuse=first.run_id)
         cpu = time.process_time() - began
-    calls = {"first": first.usage.calls, "again": again.usage.calls}
-    return calls | {"cpu": cpu, "noticed": sum("new text" in s.result for s in again.steps[2:])}
+        change_some(names[1:], "later")
+        with time_machine.travel(time.time() + 30 * 86_400):
+            later = await engine.run("Sum up.", reuse=again.run_id)
+    return {
+        "first": first.usage.calls,
+        "again": again.usage.calls,
+        "cpu": cpu,
+        "noticed": sum("new text" in step.result for step in again.steps[2:]),
+        "later": later.usage.calls,
+        "noticed_later": sum("later text" in step.result for step in later.steps[2:]),
+    }
 
 
 benchmark = {"direct": direct, "reuse": reuse}[sys.argv[1]]

@@ -48,7 +48,7 @@ def one_step(*turns, **more):
 
 def offered(request):
     """Less the two that every agent has."""
-    return {schema.name for schema in request.tools} - {"read_result", "report_failure"}
+    return {schema.name for schema in request.tools} - {"read_result", "report_failure", "today"}
 
 
 def assert_paired(request):

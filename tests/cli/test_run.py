@@ -97,7 +97,7 @@ def test_model_instructions_and_workspace(planloom, server):
 
 def test_tools_can_be_allowed_and_denied(planloom, server):
     planloom("run", "Goal", "--mode", "react", "--allow-tool", "python,*_file", "--deny-tool", "write_file")
-    assert {tool.name for tool in server.requests[0].tools} - {"read_result", "report_failure"} == {
+    assert {tool.name for tool in server.requests[0].tools} - {"read_result", "report_failure", "today"} == {
         "python",
         "read_file",
         "edit_file",

@@ -86,7 +86,7 @@ async def test_the_planner_is_given_the_time_and_the_tools(engine_with):
     [prompt] = asked(model, "plan")
     assert "look {key: string}: Looks a record up." in prompt
     assert "} (has side effects): Sends" in prompt
-    assert "Now: " in prompt
+    assert "Today: " in prompt
     assert all(wish in prompt for wish in ("writing is slow", "in the goal's language", "trivially related"))
 
 

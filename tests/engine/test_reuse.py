@@ -40,7 +40,7 @@ class Job:
     def _reply(self, request):
         if request.purpose != "turn":
             return ACHIEVED if request.purpose == "verdict" else "${last}"
-        asked = re.sub(r"Today: .*", "", request.messages[1].content)
+        asked = request.messages[1].content
         said = [message.content for message in request.messages if message.role == "tool"]
         if name := re.search(r"Your task: Read (\w+)", asked):
             if name[1] in self.broken:

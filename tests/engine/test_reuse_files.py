@@ -178,6 +178,17 @@ async def test_a_run_that_fails_rolls_nothing_back_and_undo_takes_back_only_its_
     assert Path("memo").read_text() == "B"
 
 
+async def test_a_runs_own_documents_are_no_change_and_a_dry_run_writes_none():
+    model = ScriptedModel(steps={"plan": [call("list_files"), "## Steps\n- [ ] Do it."]})
+    async with Engine(model=model) as engine:
+        first = await engine.run("Go.", mode="plan", approvals="grant")
+        before = stamps()
+        await engine.run("Go.", reuse=first.run_id, dry_run=True)
+        assert stamps() == before
+        again = await engine.run("Go.", reuse=first.run_id)
+    assert (again.status, again.usage.calls) == ("achieved", 0)
+
+
 LINES = st.lists(st.sampled_from([b"a\n", b"b\n", b"c\n"]), max_size=5).map(b"".join)
 
 

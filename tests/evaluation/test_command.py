@@ -134,7 +134,7 @@ def test_the_web_and_the_files_are_offered_only_when_asked_for(server, arguments
     server.model = ScriptedModel()
     finish(start("--mode", "react", "--limit", "1", *arguments))
     [request] = server.requests
-    assert {tool.name for tool in request.tools} - {"read_result", "report_failure"} == offered
+    assert {tool.name for tool in request.tools} - {"read_result", "report_failure", "today"} == offered
 
 
 def test_a_question_without_paragraphs_searches_the_users_knowledge_base(server):

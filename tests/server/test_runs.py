@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from planloom import Engine
 from planloom.models.protocol import ModelError
 from planloom.testing import ScriptedModel, call
 from tests.helpers import asked
@@ -162,6 +163,15 @@ async def test_a_call_in_doubt_waits_for_the_users_word(serve, hold, word, calls
     await api.ok("POST", f"/api/runs/{run_id}/approvals/{doubt['approval_id']}", json={"in_doubt": word})
     await api.done(run_id)
     assert (hold.arrived, (await api.state(run_id))["steps"][0]["status"]) == (calls, step)
+
+
+async def test_a_run_from_another_folder_is_not_run_again_here(serve, tmp_path):
+    (tmp_path / "other").mkdir()
+    async with Engine(model=ScriptedModel(), workspace=tmp_path / "other") as engine:
+        result = await engine.run("Go.")
+    api = await serve(ScriptedModel())
+    refusal = await api.ok("POST", f"/api/runs/{result.run_id}/rerun", 409, json={})
+    assert f"planloom run --reuse {result.run_id}" in refusal["detail"]
 
 
 async def test_a_run_with_no_conversation_can_begin_one(serve):

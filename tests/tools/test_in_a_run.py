@@ -34,6 +34,7 @@ async def test_a_tool_that_is_ruled_out_is_neither_offered_nor_run_even_after_a_
         await engine.resume(waiting.run_id, approvals="grant")
         assert {tool.name for tool in model.requests[1].tools} - {
             "split_task",
+            "today",
             "read_result",
             "report_failure",
         } == offered

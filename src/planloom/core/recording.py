@@ -4,6 +4,7 @@ Tools that only read run again. While they return what they did, an agent's requ
 the replies that they got. A step goes by its key, which is its stable id in the run's exported plan.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
@@ -21,6 +22,8 @@ from planloom.core.steps import StepState
 from planloom.core.values import TODAY, fill, parsed
 
 STAGES = ""  # the key of calls outside steps
+# In a listing, runs' own documents are no change. Each run has a folder for them.
+OWN_DOCUMENTS = re.compile(r"(?m)^plans/[0-9a-f]{12}/.*\n?|^\(no files\)$")
 
 
 class RecordedEffect(Frozen):
@@ -132,6 +135,8 @@ class Recording(Frozen):
         made = sum(isinstance(e, ToolResult) and e.ok and e.tool == tool for e in step.journal)
         if not earlier or (before.date == state.lifecycle.today and earlier.count(tool) <= made):
             return False
+        if key in self.effects and key not in self.steps:  # version 1 does not say what has changed
+            return True
         if before.outdated or before.request != _request(state):
             return False
         return not any(self.has_changed(state, each) for each in _with_ancestors(step))
@@ -332,7 +337,10 @@ def _with_ancestors(step: StepState) -> Iterator[StepState]:
 def _outputs(step: StepState) -> Iterator[tuple[str, str]]:
     """Each call's signature, with the hash of what it returned."""
     for call, result in calls_of(step):
-        yield signature(call.tool, call.arguments), short_hash(result.ok, result.content, result.images)
+        content = (
+            OWN_DOCUMENTS.sub("", result.content).strip() if call.tool == "list_files" else result.content
+        )
+        yield signature(call.tool, call.arguments), short_hash(result.ok, content, result.images)
 
 
 def _definition(step: StepState) -> str:

@@ -47,6 +47,8 @@ class DocumentFiles:
         }
 
     def write_changed(self) -> None:
+        if (reuse := self._session.state.options.reuse) and reuse.dry_run:
+            return
         for document in self._session.state.outputs.documents.values():
             if (last := self._written.get(document.path)) != document.content:
                 self._written[document.path] = document.content
