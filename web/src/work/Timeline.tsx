@@ -26,6 +26,7 @@ const ACTIVITIES: Record<Interval["kind"], string> = {
   plan: "Waiting for the whole plan",
   lead: "With the lead",
   repeat: "Going round again",
+  provider: "Waiting for the provider",
 };
 
 const partsOf = (run: RunView, step: Step): Step[] =>
