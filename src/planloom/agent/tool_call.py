@@ -40,7 +40,13 @@ def inputs_of(session: Session, step: StepState) -> dict[str, str]:
     results = {each.id: each.result or "" for each in before if each.id == step.spec.repeated_by}
     results |= {need.id: "" for need in step.needs if need.not_taken} | step.results_given()
     item = {} if step.spec.item is None else {"item": step.spec.item}
-    return {TODAY: session.state.lifecycle.today} | session.state.options.parameters | results | item
+    # Only if the step names it, since code may read all of its inputs
+    date = (
+        {TODAY: session.state.lifecycle.today}
+        if TODAY in step.task + (step.spec.tool_arguments or "")
+        else {}
+    )
+    return date | session.state.options.parameters | results | item
 
 
 @dataclass(eq=False)
