@@ -52,13 +52,13 @@ def test_cut_texts_fit_and_say_so(pieces, tokens):
 
 async def test_a_step_sees_its_task_the_goal_its_hint_and_its_dependencies_alone():
     plan = [step("a"), step("other"), step("b", "a", tool_hint="look")]
-    played = await play(ScriptedModel(plan), look, history=[("user", "earlier talk")])
+    played = await play(ScriptedModel(plan), look, page, history=[("user", "earlier talk")])
     seen = text_of(played.asked("turn", "b")[0])
     for part in (
         GOAL,
         "Your task: Do b.",
         "tool: look",
-        'id="a" status="completed"',
+        '<step id="a">',
         "Do a.",
         "Result of a.",
     ):

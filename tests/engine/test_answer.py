@@ -132,11 +132,11 @@ async def test_the_analyzer_and_the_answer_are_shown_the_sources_and_asked_to_co
     assert all(wish in answered for wish in wishes)
 
 
-async def test_an_answer_that_is_cut_off_is_withdrawn(engine_with):
+async def test_an_answer_that_is_cut_off_for_good_keeps_its_text(engine_with):
     model = ScriptedModel(verdict={"final_answer": "In short."}, answer=Reply(text="Half", finish="length"))
     events = await events_of(await engine_with(model).start("Go.", mode="dag"))
-    said = [(event.status, event.content) for event in events if event.type == "answer"]
-    assert said == [("delta", "Half"), ("reset", ""), ("delta", "In short.")]
+    assert (shown(events), events[-1].stand_in) == ("Half", True)
+    assert "output limit" in events[-1].error
 
 
 OPTIONAL_NAME = {"type": "object", "properties": {"name": {"type": "string"}}}

@@ -131,10 +131,12 @@ async def test_failed_items_are_named_beside_a_typed_answer():
     assert (result.output, result.error) == (Total(total=1), "Step each: 1 of 2 items failed: y.")
 
 
-@pytest.mark.parametrize("fault", [ModelError("unreachable", "Down."), Reply(text="Half", finish="length")])
+@pytest.mark.parametrize(
+    "fault", [[ModelError("unreachable", "Down.")], [Reply(text="Half", finish="length")] * 2]
+)
 @pytest.mark.parametrize("verdict", [{"final_answer": "In short."}, MISSED])
 async def test_a_stand_in_is_marked_and_resuming_writes_the_answer_alone(engine_with, fault, verdict):
-    model = ScriptedModel(verdict=verdict, answer=in_turn(fault, "In full."))
+    model = ScriptedModel(verdict=verdict, answer=in_turn(*fault, "In full."))
     first = await engine_with(model).run("Go.", mode="dag")
     assert first.stand_in and "stand-in" in first.error
     again = await engine_with(model).resume(first.run_id)

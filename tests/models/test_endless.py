@@ -63,7 +63,8 @@ async def test_a_users_endless_model_is_cut_off(manner):
 
     async with Engine([], model=Endless()) as engine:
         result = await engine.run("Talk.", mode="direct")
-    assert result.usage.calls == 1 and 800 <= len(result.answer) < 1000
+    # It is asked to continue once, and only repeats itself.
+    assert result.usage.calls == 2 and 800 <= len(result.answer) < 1000
 
 
 async def test_a_long_scripted_reply_stays_whole():

@@ -115,4 +115,5 @@ async def test_an_error_in_the_users_function_is_not_retried(mode):
         calls.append(messages)
         raise ValueError("my bug")
 
-    assert "ValueError: my bug" in (await run(mode, model=FunctionModel(broken))).error and len(calls) == 1
+    assert "ValueError: my bug" in (await run(mode, model=FunctionModel(broken))).error
+    assert len(calls) == (2 if mode == "auto" else 1)  # the router, and the turn that is hedged beside it

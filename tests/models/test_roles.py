@@ -212,7 +212,7 @@ from planloom.common.settings import Settings
 roles = Roles(Settings({"LLM_MODEL": "deepseek:deepseek-chat", "LLM_API_KEY": "key"}))
 print("aiohttp" in sys.modules)
 asyncio.run(roles.prepare())
-print(roles["smart"].budget > 0, {"genai_prices", "pydantic_ai", "json_repair"} & set(sys.modules))
+print(roles["smart"].budget > 0, {"pydantic_ai", "json_repair"} & set(sys.modules))
 """
     printed = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True

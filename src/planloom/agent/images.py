@@ -35,8 +35,9 @@ def with_images(
     token_budget: int,
     images: Iterable[ImageRef],
     attachments: Attachments = (),
+    notify: Callable[[str], None] = lambda message: None,
 ) -> Request:
-    """Builds a request, and appends the images and the attachments to its last message."""
+    """Builds a request, whose last message begins with the images and attachments, for caches."""
     wanted = list(dict.fromkeys([*images, *(image for each in attachments for image in each.images)]))
     read = [each for each in attachments if each.text is not None]
     if not wanted and not read:
@@ -44,6 +45,9 @@ def with_images(
     share = int(token_budget * SHARE)
     count = count_fitting(wanted, share // 2 if read else share)
     texts = cut([each.text or "" for each in read], tokens=share - sum(map(image_tokens, wanted[:count])))
+    for each, text in zip(read, texts, strict=True):
+        if text != each.text:
+            notify(f"{each.path} is too long for the model's window, so its middle was left out.")
     lines = [
         f'<document name="{each.path}">\n{text.replace("</document>", "</ document>")}\n</document>'
         for each, text in zip(read, texts, strict=True)
@@ -53,7 +57,10 @@ def with_images(
     extra = Message(role="user", content=content, images=tuple(wanted[:count]))
     request = build(token_budget - request_tokens(Request([extra])))
     *earlier, last = request.messages
-    last = Message(role="user", content=f"{last.content}\n\n{content}", images=last.images + extra.images)
+    shared = len(content) + 2 + last.shared
+    last = Message(
+        role="user", content=f"{content}\n\n{last.content}", images=last.images + extra.images, shared=shared
+    )
     return replace(request, messages=[*earlier, last])
 
 

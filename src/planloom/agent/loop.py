@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from planloom.agent import compaction, giving_up
 from planloom.agent.calls import Action, Calls
 from planloom.agent.images import MAX_IMAGES_A_REQUEST
+from planloom.agent.middleware.continuation import MAX_PIECES
 from planloom.agent.outcomes import StepFailed, optional_call
 from planloom.agent.paging import READ_RESULT, paging_action
 from planloom.agent.prose_calls import KEEP_REPLY, PROSE, unmade_calls
@@ -60,6 +61,7 @@ class Agent:
         self._calls = Calls(session, step, config.tools)
         self._builder = RequestBuilder(session, self._role, config, step)
         self._transcript = self._builder.transcript
+        self._took_turn = False
 
     async def run(self) -> str:
         """The step's result. Raises `StepFailed` or `Paused`."""
@@ -92,6 +94,9 @@ class Agent:
 
     async def _conclude(self, transcript: Transcript, reply: Reply, turn_left: bool) -> str | None:
         """The result if this reply ends the step; otherwise the model is told why it does not."""
+        if reply.is_cut_text and not self._took_turn and transcript.turns[-1].pieces < MAX_PIECES:
+            await self._take_turn(begun=reply)  # the run was interrupted before it was continued
+            return None
         if reply.finish == "length":
             if not reply.tool_calls or not turn_left or transcript.notes("retry") >= RETRIES_WHEN_CUT:
                 raise StepFailed("Its reply was cut off at the model's output limit.")
@@ -114,13 +119,11 @@ class Agent:
                 return None
         return result
 
-    async def _take_turn(self) -> None:
-        if news := self._config.news():
-            self._session.record(news)
-        if unread := self._session.state.unread(self._step):
-            content, read = with_follow_ups(FOLLOW_UP, unread), len(self._session.state.follow_ups)
-            self._session.record(self._step.event(StepNote, kind="follow_up", content=content, count=read))
-        ask = self._session.asker(self._role, self._step.work, "turn")
+    async def _take_turn(self, begun: Reply | None = None) -> None:
+        self._took_turn = True
+        if not begun:
+            self._add_news()
+        ask = self._session.asker(self._role, self._step.work, "turn", begun)
         listener = self._config.listener
         request = await self._request()
         try:
@@ -132,6 +135,13 @@ class Agent:
             reply = await ask(await self._request(), listener)
         if reply.tool_calls:
             listener.restart()
+
+    def _add_news(self) -> None:
+        if news := self._config.news():
+            self._session.record(news)
+        if unread := self._session.state.unread(self._step):
+            content, read = with_follow_ups(FOLLOW_UP, unread), len(self._session.state.follow_ups)
+            self._session.record(self._step.event(StepNote, kind="follow_up", content=content, count=read))
 
     async def _request(self) -> Request:
         """Compacts the transcript until the request fits."""
@@ -172,7 +182,8 @@ class RequestBuilder:
     async def build(self) -> Request:
         first, was_cut = await self.first_messages()
         messages = self.transcript.update().messages(first, int(self.space * compaction.TURN))
-        return Request(messages, tools=self._schemas(was_cut or self.transcript.was_cut))
+        tools = self._schemas(was_cut or self.transcript.was_cut)
+        return Request(messages, tools=tools, grows=bool(self.offered()))
 
     async def first_messages(self) -> FirstMessages:
         if (space := self.space) not in self._first_messages:
@@ -199,7 +210,10 @@ class RequestBuilder:
         return [name for name in names or () if name in self._config.tools]
 
     def _schemas(self, paging: bool) -> list[Schema]:
-        """`read_result` comes only with something to read, since every turn pays for every tool."""
+        """`read_result` comes only with something to read, since every turn pays for every tool.
+
+        A conversation has it from the start, or its second turn would miss the cache.
+        """
         tools, offered = self._config.tools, self.offered()
         # A small model fills every parameter that it sees, so it gets the optional ones once it needs them.
         brief = self._role.small and all(r.whole for r in (self._step.tool_results() if self._step else ()))
@@ -207,5 +221,5 @@ class RequestBuilder:
         schemas += [KEEP_REPLY] if self.transcript.notes("prose") else []
         actions = [action.schema for action in self._config.actions]
         actions += [more_tools_schema(tools, offered)] if len(offered) < len(tools) else []
-        actions += [READ_RESULT] if paging or self._session.memory.turns else []
+        actions += [READ_RESULT] if paging or self._session.state.conversation_id else []
         return [*schemas, *(each for each in actions if each.name not in tools), giving_up.SCHEMA]

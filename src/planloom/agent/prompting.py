@@ -1,6 +1,7 @@
 """Prompts are template files beside the code. The part that is the same in every run comes first."""
 
 import re
+import secrets
 import sys
 from contextlib import suppress
 from functools import cache
@@ -15,13 +16,16 @@ if TYPE_CHECKING:
 
 PACKAGE = Path(__file__).parent.parent
 USER_PART = "\n=== user ===\n"
+CACHE_POINT = secrets.token_hex(16)  # a template writes `{{ cache_point }}` after what other requests share
 CLOSING_TAG = re.compile(r"</(?=(?:result|step|history|evidence|document|transcript|message)>)")
 
 
 def prompt(name: str, /, **values: object) -> list[Message]:
     """The system and user messages of a file such as `stages/prompts/plan.md`."""
     system, user = (_environment().get_template(f"{name}#{part}").render(values).strip() for part in (0, 1))
-    return [Message(role="system", content=system), Message(role="user", content=user)]
+    before, found, after = user.partition(CACHE_POINT)
+    asked = Message(role="user", content=before + after, shared=len(before) if found else 0)
+    return [Message(role="system", content=system), asked]
 
 
 def as_data(text: object) -> str:
@@ -55,5 +59,6 @@ def _environment() -> "Environment":
         trim_blocks=True,
         auto_reload=False,
     )
+    environment.globals.update(cache_point=CACHE_POINT)
     environment.filters.update(data=as_data, clip=clip)
     return environment

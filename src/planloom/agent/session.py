@@ -139,10 +139,10 @@ class Session:
         """The tokens that a prompt may have, less a margin for the error of our estimates."""
         return min(role.budget * 9 // 10, self._token_budgets.get(role.name, role.budget))
 
-    def asker(self, role: Role, work: Work, name: str) -> Ask:
+    def asker(self, role: Role, work: Work, name: str, begun: Reply | None = None) -> Ask:
         """Returns a function that calls the model through the middleware. `name` is unique within `work`."""
         key = f"{work.key}#{name}"
-        logged = list(self.state.replies.get(key, ()))
+        logged = [begun] if begun else list(self.state.replies.get(key, ()))
 
         async def ask(request: Request, listener: Listener) -> Reply:
             self.checkpoint()

@@ -25,6 +25,7 @@ CONFIRMATION_CHARS = 400
 class Turn:
     reply: Reply
     results: dict[str, ToolResult] = field(default_factory=dict)
+    pieces: int = 1  # more, if its text was cut off and continued
     reminds: bool = False  # its last result carries the completion check
 
     @property
@@ -53,7 +54,16 @@ class Transcript:
         """Takes in what is new in the journal, so that a turn does not cost more for every turn before it."""
         new, self._read = self._journal[self._read :], len(self._journal)
         for entry in new:
-            if isinstance(entry, ModelCall) and entry.reply:
+            last = self.blocks[-1] if self.blocks else None
+            if (
+                isinstance(entry, ModelCall)
+                and entry.reply
+                and isinstance(last, Turn)
+                and last.reply.is_cut_text
+            ):
+                last.reply, last.pieces = last.reply.continued_by(entry.reply), last.pieces + 1
+                self._basis = None
+            elif isinstance(entry, ModelCall) and entry.reply:
                 self._tool_turns += bool(entry.reply.tool_calls)
                 reminds = self._checks and self._tool_turns == TOOL_TURNS_BEFORE_CHECK
                 self.turns.append(Turn(entry.reply, reminds=reminds))

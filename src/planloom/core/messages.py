@@ -50,6 +50,8 @@ class Message(Frozen):
     tool_call_id: str | None = None
     state: dict[str, Any] | None = None  # the reply's `state`, on an assistant message
     images: tuple[ImageRef, ...] = Field((), exclude_if=lambda images: not images)  # a user's or a tool's
+    # Other requests begin with the same up to this many characters of it, so a provider should cache that.
+    shared: int = Field(0, exclude_if=lambda shared: not shared)
 
 
 class Reply(Frozen):
@@ -58,6 +60,15 @@ class Reply(Frozen):
     finish: Literal["stop", "length", "refusal"] = "stop"
     usage: Usage = Usage()
     state: dict[str, Any] | None = None  # reasoning that the provider needs back on the next turn
+
+    @property
+    def is_cut_text(self) -> bool:
+        return self.finish == "length" and bool(self.text) and not self.tool_calls
+
+    def continued_by(self, rest: "Reply") -> "Reply":
+        """A model that starts again in place of continuing has added nothing."""
+        text = rest.text if rest.text.startswith(self.text) else self.text + rest.text
+        return rest.model_copy(update={"text": text, "usage": self.usage + rest.usage, "state": None})
 
     def as_message(self) -> Message:
         return Message(role="assistant", content=self.text, tool_calls=self.tool_calls, state=self.state)

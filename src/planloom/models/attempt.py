@@ -6,10 +6,11 @@ import time
 
 from planloom.core.messages import Reply, Usage
 from planloom.errors import PlanloomError
+from planloom.models.caching import caches_whole
 from planloom.models.failures import EmptyReply, ModelBug
 from planloom.models.json_actions import as_text, read_actions, read_leaked_calls, read_turn
 from planloom.models.json_text import string_so_far
-from planloom.models.protocol import MAX_CHARS_PER_TOKEN, Failure, Listener, ModelError, Request
+from planloom.models.protocol import MAX_CHARS_PER_TOKEN, Failure, Listener, ModelError, Request, report_spent
 from planloom.models.roles import Role
 from planloom.models.tokens import estimate_tokens, request_tokens
 from planloom.models.tool_calls import wire_names, with_names, with_our_calls
@@ -47,10 +48,10 @@ class Attempt:
         self._last_activity = time.monotonic()
         self._listener_error: Exception | None = None
         self._reply: Reply | None = None
+        self._spent = Usage(), 0  # see `report_spent`
 
     async def run(self) -> Reply:
         request, names, sent = self._request, self._names, self.sent
-        self._role.price.load_soon()
         reply = self._reply = await self._watched(sent)
         await self._role.price.load()
         if request.tools and reply.finish != "refusal":
@@ -71,16 +72,24 @@ class Attempt:
 
     def usage(self, *, interrupted: bool) -> Usage:
         """As reported, or else estimated. A request that was turned away counts as a call and no more."""
-        reply, usage = self._reply, Usage()
+        reply, (stated, chars), price = self._reply, self._spent, self._role.price
         if reply and reply.usage.input_tokens:
-            usage = reply.usage
-        elif reply or self._pieces or interrupted:
-            texts = [reply.text, *(call.arguments for call in reply.tool_calls)] if reply else self._pieces
-            written = estimate_tokens("".join(texts))
-            usage = Usage(input_tokens=request_tokens(self._request), output_tokens=written)
-        # A model may know its own cost better, as with the price of writing to a cache.
-        cost = (reply and reply.usage.cost) or self._role.price.cost(usage)
-        return usage.model_copy(update={"calls": 1, "cost": cost})
+            # A model may know its own cost better, as with the price of writing to a cache.
+            return reply.usage.model_copy(
+                update={"calls": 1, "cost": reply.usage.cost or price.cost(reply.usage)}
+            )
+        if not (reply or self._pieces or interrupted or chars or stated.input_tokens):
+            return Usage(calls=1, cost=price.cost(Usage()))
+        texts = [reply.text, *(call.arguments for call in reply.tool_calls)] if reply else self._pieces
+        written = max(estimate_tokens("".join(texts)), chars // 4, stated.output_tokens)
+        read = stated.input_tokens or request_tokens(self._request)
+        usage = Usage(calls=1, input_tokens=read, output_tokens=written, cached_tokens=stated.cached_tokens)
+        writes = self._role.config.needs_cache_points and caches_whole(self._request)
+        cost = (reply and reply.usage.cost) or stated.cost or price.cost(usage, read if writes else 0)
+        return usage.model_copy(update={"cost": cost})
+
+    def _on_spent(self, stated: Usage, chars: int) -> None:
+        self._spent = stated, chars
 
     def _on_text(self, piece: str) -> None:
         self._last_activity = time.monotonic()
@@ -105,6 +114,7 @@ class Attempt:
 
     async def _watched(self, request: Request) -> Reply:
         self._timer = asyncio.get_running_loop().call_later(self._stall_timeout, self._watch)
+        token = report_spent.set(self._on_spent)
         try:
             async with self._deadline:
                 reply = await self._role.model.complete(request, self._on_text)
@@ -116,6 +126,7 @@ class Attempt:
                 raise failure from (error.__cause__ if failure is error else error)
         finally:
             self._timer.cancel()
+            report_spent.reset(token)
         return Reply(text="".join(self._pieces), finish="length") if self._overran else reply
 
     def _failure(self, error: Exception) -> Exception:

@@ -1,11 +1,13 @@
 """OpenAI's chat-completions format without a transport: the request's body, and the reply from its chunks."""
 
+import secrets
 from base64 import b64encode
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from planloom.core.messages import ImageRef, Message, Reply, ToolCall, Usage
+from planloom.models.caching import breakpoints, caches_whole
 from planloom.models.failures import failure, finish_of
 from planloom.models.features import takes_schema
 from planloom.models.json_text import compact, is_json
@@ -18,9 +20,11 @@ REASONING_FIELDS = ("reasoning_content", "reasoning")
 FOREIGN_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
-def chat_body(request: Request, model: str, unsupported: Collection[str] = ()) -> dict[str, Any]:
+def chat_body(
+    request: Request, model: str, unsupported: Collection[str] = (), *, cache: bool = False
+) -> dict[str, Any]:
     """A streaming request that does without what is `unsupported` (see `features.py`)."""
-    body: dict[str, Any] = {"model": model, "messages": _messages(request, model, unsupported)}
+    body: dict[str, Any] = {"model": model, "messages": _messages(request, model, unsupported, cache)}
     body["stream"] = True
     if "stream_options" not in unsupported:
         body["stream_options"] = {"include_usage": True}
@@ -61,6 +65,11 @@ def _function(tool: Schema) -> dict[str, Any]:
     return {"type": "function", "function": function}
 
 
+def reasoning_key() -> str:
+    """A name for one reply's reasoning, under which a provider's refusal of it is remembered."""
+    return f"reasoning:{secrets.token_hex(6)}"
+
+
 def wire_ids(messages: Sequence[Message]) -> dict[str, str]:
     """The provider's own id for each of our call ids, wherever it gave one and did not repeat it."""
     ours_by_theirs: dict[str, str] = {}
@@ -75,12 +84,15 @@ def replayed_arguments(call: ToolCall) -> str:
     return call.arguments if call.arguments.lstrip().startswith("{") and is_json(call.arguments) else "{}"
 
 
-def _messages(request: Request, model: str, unsupported: Collection[str]) -> list[dict[str, Any]]:
+def _messages(
+    request: Request, model: str, unsupported: Collection[str], cache: bool
+) -> list[dict[str, Any]]:
     ids = wire_ids(request.messages)
     written: list[dict[str, Any]] = []
     # A tool's message holds only text, and nothing may come between the results of one turn.
     from_tools: list[dict[str, Any]] = []
-    for message in request.messages:
+    points = breakpoints(request) if cache else {}
+    for index, message in enumerate(request.messages):
         if from_tools and message.role != "tool":
             written.append({"role": "user", "content": from_tools})
             from_tools = []
@@ -96,11 +108,20 @@ def _messages(request: Request, model: str, unsupported: Collection[str]) -> lis
             entry["tool_calls"] = [_call(call, ids, model) for call in message.tool_calls]
             if "missing_reasoning" in unsupported:
                 entry["reasoning_content"] = ""
-        if message.state and message.state.get("model") == model:
+        if index in points or (cache and index == 0 and message.role == "system"):
+            entry["content"] = _marked(entry["content"], points.get(index))
+        if (
+            message.state
+            and message.state.get("model") == model
+            and message.state.get("key") not in unsupported
+        ):
             echo = message.state.get("echo", {})
             entry |= {name: value for name, value in echo.items() if name not in unsupported}
         written.append(entry)
-    return [*written, {"role": "user", "content": from_tools}] if from_tools else written
+    written += [{"role": "user", "content": from_tools}] if from_tools else []
+    if cache and caches_whole(request):
+        written[-1]["content"] = _marked(written[-1]["content"])
+    return written
 
 
 def _parts(text: str, images: Sequence[ImageRef], request: Request) -> list[dict[str, Any]]:
@@ -111,14 +132,17 @@ def _parts(text: str, images: Sequence[ImageRef], request: Request) -> list[dict
     return parts
 
 
-def add_cache_points(body: dict[str, Any]) -> None:
-    """Writing to the cache costs extra, so only a transcript that will grow is cached whole."""
-    messages = body["messages"]
-    marked = [message for message in messages if message["role"] == "system"][-1:]
-    for message in marked + (messages[-1:] if "tools" in body and "tool_choice" not in body else []):
-        if content := message["content"]:
-            parts = [{"type": "text", "text": content}] if isinstance(content, str) else content
-            message["content"] = [*parts[:-1], parts[-1] | {"cache_control": {"type": "ephemeral"}}]
+def _marked(content: str | list[dict[str, Any]], chars: int | None = None) -> str | list[dict[str, Any]]:
+    """The content with a cache breakpoint at its end, or after its images and so many characters."""
+    parts = [{"type": "text", "text": content}] if isinstance(content, str) else content
+    if not content:
+        return content
+    rest = []
+    if chars and parts[0]["type"] == "text":
+        text = parts[0]["text"]
+        rest = [{"type": "text", "text": text[chars:]}] if text[chars:].strip() else []
+        parts = [*parts[1:], {"type": "text", "text": text[:chars]}]
+    return [*parts[:-1], parts[-1] | {"cache_control": {"type": "ephemeral"}}, *rest]
 
 
 def _call(call: ToolCall, ids: dict[str, str], model: str) -> dict[str, Any]:
@@ -153,7 +177,7 @@ class ChatStream:
     def __init__(self, request: Request, model: str, on_text: Callable[[str], None]) -> None:
         self._model, self._on_text = model, on_text
         self._structured = request.schema is not None
-        self._chars_left = (request.max_tokens or 2**32) * MAX_CHARS_PER_TOKEN
+        self._most_chars = self._chars_left = (request.max_tokens or 2**32) * MAX_CHARS_PER_TOKEN
         self._filter = ThinkingFilter()
         self._text: list[str] = []
         self._reasoning: dict[str, list[Any]] = {}
@@ -167,6 +191,23 @@ class ChatStream:
     def overran(self) -> bool:
         """Whether the server has ignored the output limit, so that the caller should hang up."""
         return self._chars_left < 0
+
+    @property
+    def chars(self) -> int:
+        """Of the text, reasoning and calls so far."""
+        return self._most_chars - self._chars_left
+
+    @property
+    def usage(self) -> Usage:
+        said = self._usage
+        cached = (said.get("prompt_tokens_details") or {}).get("cached_tokens")
+        cost = said.get("cost")  # OpenRouter's
+        return Usage(
+            input_tokens=said.get("prompt_tokens") or 0,
+            output_tokens=said.get("completion_tokens") or 0,
+            cached_tokens=cached or said.get("prompt_cache_hit_tokens") or 0,
+            cost=cost if isinstance(cost, int | float) and cost > 0 else 0.0,
+        )
 
     @property
     def cache_writes(self) -> int:
@@ -237,8 +278,6 @@ class ChatStream:
         if self._structured and calls:
             text, calls = calls[0].arguments, ()
         reason = "length" if self.overran else "refusal" if self._refused else self.finish_reason
-        usage = self._usage
-        cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
         echo = {
             name: _joined_details(parts) if name == "reasoning_details" else "".join(parts)
             for name, parts in self._reasoning.items()
@@ -249,12 +288,8 @@ class ChatStream:
             text=text,
             tool_calls=calls,
             finish=finish_of(reason or "stop"),
-            usage=Usage(
-                input_tokens=usage.get("prompt_tokens") or 0,
-                output_tokens=usage.get("completion_tokens") or 0,
-                cached_tokens=cached or usage.get("prompt_cache_hit_tokens") or 0,
-            ),
-            state={"model": self._model, "echo": echo} if echo else None,
+            usage=self.usage,
+            state={"model": self._model, "key": reasoning_key(), "echo": echo} if echo else None,
         )
 
     def _finished(self, call: _Call) -> ToolCall:

@@ -9,6 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from planloom.common.concurrency import PerLoop
+from planloom.models.caching import WarmUps
 from planloom.models.limiter import Limiter, Slots
 from planloom.models.rate_limits import RateLimit
 
@@ -69,10 +70,11 @@ def _new_session(keep_alive: bool) -> "aiohttp.ClientSession":
 
 @dataclass
 class Limits:
-    """What a server has said of one model, in tokens."""
+    """What a server has said of one model."""
 
     window: int | None = None
     output: int | None = None
+    images: int | None = None  # in one request
 
 
 class Endpoint:
@@ -82,6 +84,7 @@ class Endpoint:
             for keep in (True, False)
         }
         self.pacer = Pacer()
+        self.warm_ups = PerLoop(WarmUps, lambda _: asyncio.sleep(0))
         self.accepted = 0  # requests; after the first, a server that fails is taken to have an outage
         self.rate_limits: defaultdict[str, RateLimit] = defaultdict(RateLimit)  # by model
         self.limiter = PerLoop(lambda: Limiter(self.rate_limits, local), lambda _: asyncio.sleep(0))

@@ -29,7 +29,7 @@ NUMBER = r"(\d{1,3}(?:,\d{3})+|\d{3,})"
 WINDOW = re.compile(
     r"(?:maximum (?:context|prompt) length(?: is| of|:)|available context size \(|tokens >|tokens allowed \(?"
     r"|n_ctx\W+|context (?:window|limit|size)(?: of| is| \()|context length (?:is|of) only|model token limit:"
-    rf"|too large for model with|range of input length should be \[1,) ?{NUMBER}"
+    rf"|too large for model with|\(tpm\): limit|range of input length should be \[1,) ?{NUMBER}"
 )
 EXCESS = re.compile(r"context length by (\d+) tokens")
 MAX_TOKENS = r"max_?(?:completion_|output_?|new_)?tokens"
@@ -41,6 +41,9 @@ OUTPUT_LIMIT = re.compile(
     rf"|{MAX_TOKENS}\W.{{0,60}}?(?:at most|less than or equal to|<=|not exceed)"  # OpenAI, Groq and others
     rf")\W{{0,3}}{NUMBER}( \(exclusive)?"
 )
+IMAGE_LIMIT = re.compile(
+    r"(?:supports up to|at most|you set image=) ?([1-9]\d*)(?: image| \(or defaulted)"
+)  # Groq, vLLM
 GARBLED = ("tool_use_failed", "output_parse_failed")  # Groq's codes, with a 400, for what a model wrote badly
 # Every other reason, such as DeepSeek's `insufficient_system_resource` or vLLM's `abort`, is a failure.
 FINISHES: dict[str, Literal["stop", "length", "refusal"]] = {
@@ -64,6 +67,12 @@ class Overflow(ModelError):
 class OutputLimit(ModelError):
     """The request allows a longer reply than the model can write."""
 
+    def __init__(self, message: str, limit: int) -> None:
+        super().__init__("invalid", message)
+        self.limit = limit
+
+
+class ImageLimit(ModelError):
     def __init__(self, message: str, limit: int) -> None:
         super().__init__("invalid", message)
         self.limit = limit
@@ -108,7 +117,10 @@ def failure(
     elif status is None and fields.get("type") == "invalid_request_error":
         status = 400
     text = str(body).lower()
-    words = " ".join(str(fields.get("message") or fields.get("Message") or error or "no details").split())
+    said = fields.get("message") or fields.get("Message") or error or "no details"
+    if isinstance(metadata := fields.get("metadata"), dict) and metadata.get("raw"):  # OpenRouter's
+        said = f"{said}: {metadata['raw']}"
+    words = " ".join(str(said).split())
     if len(words) > MAX_QUOTE:  # cut between words, since half a key would escape redaction
         words = words[:MAX_QUOTE].rpartition(" ")[0] + " …"
     quote = f"{status}: {words}" if status else words
@@ -121,6 +133,8 @@ def failure(
         return ModelError("refusal", f"The provider declined the request ({quote}).")
     if status in (401, 403) or AUTH.search(text):
         return ModelError("auth", f"The API key was refused ({quote}).")
+    if found := IMAGE_LIMIT.search(text):
+        return ImageLimit(f"The request has too many images ({quote}).", int(found[1]))
     too_long = status == 413 or (status != 429 and OVERFLOW.search(text)) or "request too large" in text
     if known == "overflow" or too_long:
         window, excess = (_number(pattern.search(text)) for pattern in (WINDOW, EXCESS))

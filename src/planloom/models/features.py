@@ -17,6 +17,7 @@ PATTERNS = {
     "missing_reasoning": r"reasoning_content\W.{0,60}(passed back|missing)|missing\W+reasoning_content",
     "reasoning_content": r"reasoning_content\W.{0,40}(unsupported|not (permitted|allowed|supported))"
     r"|(unknown|unrecognized|extra|unsupported).{0,80}reasoning_content",
+    "effort_none": r"reasoning.{0,40}(mandatory|cannot be disabled)|effort.{0,80}none|none.{0,80}effort",
     "cache": r"cache_control|cachepoint|prompt caching",
     "tool_choice_named": TOOL_CHOICE,
     "tool_choice_required": TOOL_CHOICE,
@@ -35,6 +36,7 @@ NO_VISION = re.compile(
     r"|unknown (variant|type)\W+(image_url|input_image)|not a (multi-?modal|vision)|at most 0 image"
     r"|text-only|content\W* must be a string|data required for image input"
 )
+STALE_REASONING = re.compile(r"signature|thinking.{0,20}block|encrypted.content")
 ABOUT_ONE_SCHEMA = re.compile(r"invalid schema|too (large|complex|many)|recursi|circular")
 
 
@@ -48,6 +50,10 @@ def adjusted(error: ModelError, request: Request, used: Iterable[str], unsupport
         return ModelError("vision", f"The model takes no pictures. {error}")
     if not isinstance(error, Rejected):
         return error
+    reasoning = {each.state["key"] for each in request.messages if each.state and "key" in each.state}
+    if reasoning - unsupported and STALE_REASONING.search(error.body):
+        unsupported.update(reasoning)  # its prefix changed, as by compaction; later reasoning is still sent
+        return Adjusted(str(error))
     used = set(used)
     feature = next(
         (name for name in PATTERNS if name in used and re.search(PATTERNS[name], error.body)), None

@@ -13,7 +13,7 @@ import jiter
 from planloom.common.network import proxy_for, tls_for
 from planloom.core.messages import Reply
 from planloom.models.body_guard import MAX_ERROR_BYTES, BodyGuard
-from planloom.models.chat_format import ChatStream, add_cache_points, chat_body
+from planloom.models.chat_format import ChatStream, chat_body
 from planloom.models.config import ModelConfig
 from planloom.models.endpoint import Endpoint, Pacer
 from planloom.models.failures import Overflow, failure
@@ -21,7 +21,7 @@ from planloom.models.features import adjusted
 from planloom.models.json_text import compact, is_json
 from planloom.models.limiter import on_response
 from planloom.models.prices import Price
-from planloom.models.protocol import Adjusted, ModelError, Request, Unavailable
+from planloom.models.protocol import Adjusted, ModelError, Request, Unavailable, report_spent
 from planloom.models.providers import OLLAMA_ADVICE
 from planloom.models.tokens import request_tokens
 
@@ -84,13 +84,11 @@ class OpenAICompatible:
             await self._ask_window()
             if (window := self._limits.window) and (size := request_tokens(request)) > window:
                 raise Overflow(f"A prompt of about {size:,} tokens passes the window of {window:,}.", window)
-        body = chat_body(request, self.name, self._unsupported)
         caches = self._config.needs_cache_points and "cache" not in self._unsupported
-        if caches:
-            add_cache_points(body)
+        body = chat_body(request, self.name, self._unsupported, cache=caches)
         if options.temperature is not None and "temperature" not in self._unsupported:
             body["temperature"] = options.temperature
-        if options.reasoning_effort:
+        if options.reasoning_effort and f"effort_{options.reasoning_effort}" not in self._unsupported:
             body["reasoning_effort"] = options.reasoning_effort
         text = TextBuffer(on_text, self._pacer)
         stream, guard = ChatStream(request, self.name, text.add), BodyGuard(request.max_tokens, on_text)
@@ -98,11 +96,14 @@ class OpenAICompatible:
             async with await self._post(body | options.extra_body) as response:
                 reply = await _read(response, stream, self._pacer, guard, text)
         except ModelError as error:
-            used = [*_features(body), "cache" if caches else ""]
+            used = [*_features(body), "cache" if caches else "", f"effort_{body.get('reasoning_effort')}"]
             raise adjusted(error, request, used, self._unsupported) from None
         except (aiohttp.ClientError, OSError) as error:
             raise Unavailable(f"The connection was lost ({type(error).__name__}).") from None
-        return await self._price.with_cost(reply, stream.cache_writes) if stream.cache_writes else reply
+        finally:
+            report_spent.get()(stream.usage, stream.chars)
+        needs_price = stream.cache_writes and not reply.usage.cost
+        return await self._price.with_cost(reply, stream.cache_writes) if needs_price else reply
 
     async def _ask_window(self) -> None:
         """Until the server has answered. If it cannot be reached, the request that follows says so."""

@@ -1,6 +1,7 @@
 """A model's price and context window, from the settings or the list that ships with genai-prices."""
 
 import asyncio
+import re
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,16 @@ from planloom.models.config import ModelConfig
 if TYPE_CHECKING:
     from genai_prices.types import PriceCalculation
 
-HEAD_START = 0.2  # seconds for the first request to get on its way
+# What the price list lacks, by how a model's name begins: the window and the longest reply, in tokens.
+# OpenAI and Bedrock count a request's allowance against the rate limit, so theirs keep the usual one.
+FAMILIES: dict[re.Pattern[str], tuple[int | None, int | None]] = {
+    re.compile(r"(google/|models/)?gemini-(2\.5|[3-9]).*(pro|flash)(?!.*(image|tts|live))"): (
+        1_048_576,
+        65_536,
+    ),
+    re.compile(r"~?anthropic/claude-(sonnet|haiku|opus)-(4\.[5-9]|[5-9])"): (200_000, 64_000),
+    re.compile(r"gpt-[5-9](?!.*(chat|image))"): (272_000, None),
+}
 
 
 @cache
@@ -24,23 +34,20 @@ def _look_up(price_list: str, model: str) -> "PriceCalculation | None":
 
 
 class Price:
-    """The list is slow to import, so it is read during the first request, if it applies at all."""
+    """The list is slow to import, so it is read off the loop, if it applies at all."""
 
     def __init__(self, config: ModelConfig) -> None:
         options = config.options
         self._list, self._model = config.price_list, config.model
         self._loaded = self._list is None
+        known = (limits for name, limits in FAMILIES.items() if self._list and name.match(config.model))
+        self._window, self.output_limit = next(known, (None, None))
         self._rates: tuple[float, float, float] | None = None
         if options.input_price is not None and options.output_price is not None:
             cached_price = options.input_price if options.cached_price is None else options.cached_price
             self._rates = options.input_price, options.output_price, cached_price
         elif config.provider.adapter == "embedded":
             self._rates = 0, 0, 0
-
-    def load_soon(self) -> None:
-        if not self._loaded:
-            loop = asyncio.get_running_loop()
-            loop.call_later(HEAD_START, lambda: self._loaded or loop.run_in_executor(None, self._listing))
 
     async def load(self) -> None:
         if not self._loaded:
@@ -55,7 +62,7 @@ class Price:
     def window(self) -> int | None:
         """None until the list has been read, and for a model that it lacks."""
         listing = self._listing() if self._loaded else None
-        return listing.model.context_window if listing else None
+        return (listing and listing.model.context_window) or self._window
 
     @property
     def known(self) -> bool:

@@ -1,6 +1,7 @@
 """What a model is, to the rest of planloom."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Literal, Protocol, runtime_checkable
@@ -8,7 +9,7 @@ from typing import Any, Literal, Protocol, runtime_checkable
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 
-from planloom.core.messages import ImageRef, Message, Reply
+from planloom.core.messages import ImageRef, Message, Reply, Usage
 from planloom.errors import PlanloomError
 from planloom.models.schemas import inlined
 
@@ -53,6 +54,7 @@ class Request:
     max_tokens: int | None = None
     round: int = 0  # where in its run the request is made
     step_id: str | None = None
+    grows: bool = True  # if it has tools, a later request will begin with all of this one
     bulk: bool = False  # one of very many that no step limit bounds, so only the limiter does
     shares_prefix: bool = False  # a request with no schema will begin with the same messages
     image_data: Mapping[str, bytes] = field(default_factory=dict, repr=False)  # of `images`, by hash
@@ -60,6 +62,11 @@ class Request:
     @property
     def images(self) -> list[ImageRef]:
         return [image for message in self.messages for image in message.images]
+
+
+# An adapter calls this as a request ends, even in failure: with the usage that the server has stated so far,
+# and the characters that it has sent, reasoning included.
+report_spent: ContextVar[Callable[[Usage, int], None]] = ContextVar("report_spent", default=lambda *_: None)
 
 
 class Model(Protocol):

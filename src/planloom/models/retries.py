@@ -4,7 +4,7 @@ import asyncio
 import random
 import re
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import replace
 from typing import Protocol
 from urllib.parse import parse_qsl, urlsplit
@@ -25,7 +25,7 @@ PAUSED = "{model} is not taking requests. The run waits for it, for up to {secon
 ANYONE = Caller()
 MAX_WAIT = 120.0  # a server that has taken no request yet and asks for more gets no retry
 MAX_ADJUSTMENTS = 8
-ABOUT_OUTPUT = re.compile(r"completion|max_tokens|output")
+ABOUT_OUTPUT = re.compile(r"completion|max_tokens|output|tokens per min")
 RETRIES_AFTER_STALL = 2  # each waits twice as long as the last
 MIN_WINDOW = 2000  # a smaller one is not worked out from a server's error, which is then surely wrong
 CONTINUE = Message(
@@ -152,7 +152,8 @@ def _learn_limits(role: Role, request: Request, error: ModelError, output: int) 
     if error.excess and (window := request_tokens(request) - error.excess) >= MIN_WINDOW:
         error.window = error.window or window
     role.limits.window = error.window or role.limits.window
-    # vLLM counts the output allowance against the window, so the prompt itself may well fit.
+    # vLLM counts the output allowance against the window, and Groq against the minute's tokens,
+    # so the prompt itself may well fit.
     lowered = role.max_output_tokens < output and ABOUT_OUTPUT.search(str(error))
     return bool(lowered) and request_tokens(request) <= role.budget
 
@@ -184,11 +185,14 @@ async def _paced(role: Role, request: Request, caller: Caller, again: bool) -> A
         limit.read_headers(sent, headers, now())
         if accepted := status == 200:
             endpoint.accepted += 1
+            reply_begun()
             if limit.has_headers:
                 limiter.widen()
         limiter.dispatch()
 
-    async with endpoint.slot(most, caller.owner):
+    caches = role.config.needs_cache_points
+    warm_up = endpoint.warm_ups.get().turn(queue.model, request) if caches else nullcontext(lambda: None)
+    async with warm_up as reply_begun, endpoint.slot(most, caller.owner):
         sent = await limiter.acquire(queue, request_tokens(request), again=again)
         token, in_flight = on_response.set(hear), limiter.in_flight
         try:
@@ -253,6 +257,8 @@ def _explained(role: Role, error: ModelError, tries: int) -> str:
         "unreachable": f"Check that the server is running, and that {url} is right.",
         "overflow": OLLAMA_ADVICE
         if config.provider.truncates
+        else "It is more than your plan allows in a minute. Send less, or raise that limit."
+        if "tokens per min" in str(error)
         else f"Set {config.setting('context_size')} to the model's real window.",
         "vision": f"Choose one that does with {model}.",
         "transient": f"Gave up after {tries} tries." if tries > 1 else "",

@@ -19,7 +19,7 @@ from planloom.models.providers import ANY_SERVER
 PARENTS = {"general": None, "smart": "general", "fast": "general", "reasoning": "smart"}
 ROLE_SETTING = re.compile(r"([A-Z][A-Z0-9_]*)_LLM_MODEL")
 OUTPUT_TOKENS, THINKING_OUTPUT_TOKENS = 16_384, 32_000
-STALL_SECONDS, LONG_STALL_SECONDS = 90.0, 300.0
+STALL_SECONDS, LONG_STALL_SECONDS, LOCAL_STALL_SECONDS = 90.0, 300.0, 900.0
 
 
 class Role:
@@ -70,7 +70,10 @@ class Role:
     def max_output_tokens(self) -> int:
         options, window = self.config.options, self.context_size
         stated = options.max_output_tokens or self._declared("max_output_tokens")
-        usual = min(THINKING_OUTPUT_TOKENS if options.reasoning_effort else OUTPUT_TOKENS, window // 4)
+        own = self.price.output_limit or (
+            THINKING_OUTPUT_TOKENS if options.reasoning_effort else OUTPUT_TOKENS
+        )
+        usual = min(own, window // 4)
         wanted = stated if stated and stated < window else usual
         return min(wanted, self.limits.output or wanted)
 
@@ -120,6 +123,10 @@ class Role:
         if self.config.provider.adapter == "embedded":
             return math.inf
         thinks = self.config.options.reasoning_effort or self.config.provider.adapter == "sdk"
+        if (
+            self.config.provider.local
+        ):  # it may be silent while it loads, queues, reads, or writes a whole call
+            return self.config.options.stall_timeout or LOCAL_STALL_SECONDS
         slow = thinks or self._in_process
         return self.config.options.stall_timeout or (LONG_STALL_SECONDS if slow else STALL_SECONDS)
 
@@ -191,6 +198,8 @@ class Roles:
             for model in await asyncio.to_thread(self._models):
                 if prepare := getattr(model, "prepare", None):
                     notices += await prepare() or []
+            for role in self._roles.values():
+                await role.price.load()  # it has the window, which the first prompt is cut to
             self._prepared = True
         return list(dict.fromkeys(notices))
 

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import warnings
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import replace
@@ -13,11 +14,20 @@ from planloom.common.settings import Settings
 from planloom.core.messages import Reply
 from planloom.errors import MissingExtra
 from planloom.models.body_guard import BodyGuard
+from planloom.models.caching import caches_whole
 from planloom.models.config import ModelConfig
 from planloom.models.failures import Rejected, failure
 from planloom.models.features import adjusted
 from planloom.models.prices import Price
-from planloom.models.protocol import MAX_CHARS_PER_TOKEN, Adjusted, Failure, ModelError, Request, Unavailable
+from planloom.models.protocol import (
+    MAX_CHARS_PER_TOKEN,
+    BadReply,
+    Failure,
+    ModelError,
+    Request,
+    Unavailable,
+    report_spent,
+)
 
 os.environ.setdefault("PYDANTIC_AI_NO_VERSION_CHECK", "1")
 
@@ -34,7 +44,8 @@ try:
 except ImportError as missing:
     raise MissingExtra("A model of OpenAI, Anthropic, Google or Bedrock", "providers") from missing
 
-STALE_REASONING = re.compile(r"signature|thinking.{0,20}block|encrypted.content")
+# pydantic-ai recovers from this by itself, so there is nothing for a user to do.
+warnings.filterwarnings("ignore", r".*rejected a replayed thinking block")
 CANNOT_STREAM = re.compile(r"[Ss]treamed requests")
 CATEGORIES: dict[type[Exception], Failure] = {
     errors.ModelQuotaExceededError: "billing",
@@ -70,7 +81,6 @@ class SdkModel:
         if not self._own:
             self._unused = [await asyncio.to_thread(self._connect)]
         self._read_profile(self._own or self._unused[0][0])
-        await self._price.load()  # pydantic-ai reads the same list, so this costs nothing more
         return []
 
     async def aclose(self) -> None:
@@ -82,6 +92,7 @@ class SdkModel:
             profile = dict(model.profile)
         if not profile.get("supports_json_schema_output"):
             self._unsupported.add("json_schema")
+        self._price.output_limit = profile.get("anthropic_max_output_tokens") or self._price.output_limit
         if profile.get("supports_image_input") is False:
             self._unsupported.add("vision")
 
@@ -108,6 +119,8 @@ class SdkModel:
             response = await self._response(model, request, on_text)
         details = response.provider_details or {}
         if response.finish_reason == "error":
+            if "MALFORMED" in str(details):
+                raise BadReply(f"The model's reply was malformed ({details}).")
             raise ModelError("transient", f"The provider failed in mid-reply ({details}).")
         if response.finish_reason is None and (reason := details.get("finish_reason")):
             raise ModelError("transient", f"The reply ended early, with the finish reason '{reason}'.")
@@ -119,7 +132,9 @@ class SdkModel:
     async def _response(
         self, model: WireModel, request: Request, on_text: Callable[[str], None]
     ) -> ModelResponse:
-        messages = sdk_format.transcript(request, self._id, self._unsupported)
+        messages = sdk_format.transcript(
+            request, self._id, self._unsupported, cache="cache" in self._options(request)
+        )
         parameters = sdk_format.parameters(request, self._unsupported)
         options = self._options(request)
         arguments: dict[str, Any] = {
@@ -127,7 +142,6 @@ class SdkModel:
             "model_request_parameters": parameters,
             "instrument": False,
         }
-        reasoning = sdk_format.state_keys(request.messages) - self._unsupported
         try:
             if "streaming" not in self._unsupported:
                 try:
@@ -143,9 +157,6 @@ class SdkModel:
             if not (model.base_url or isinstance(raised, errors.AgentRunError | ExceptionGroup)):
                 raise  # from the user's own code
             failed = _translated(raised)
-            if reasoning and isinstance(failed, Rejected) and STALE_REASONING.search(failed.body):
-                self._unsupported.update(reasoning)  # as after compaction; later reasoning is still sent
-                raise Adjusted(str(failed)) from None
             raise adjusted(failed, request, _features(options, parameters), self._unsupported) from None
 
     def _options(self, request: Request) -> dict[str, Any]:
@@ -155,8 +166,7 @@ class SdkModel:
             "thinking": False if chosen.reasoning_effort == "none" else chosen.reasoning_effort,
         }
         if self._config.needs_cache_points and not any("cache" in name for name in self._own_settings):
-            # Writing to the cache costs extra, so only a transcript that will grow is cached whole.
-            options["cache"] = {"messages": bool(request.tools)}
+            options["cache"] = {"messages": caches_whole(request)}
         options = {name: value for name, value in options.items() if name not in self._own_settings}
         options |= {"max_tokens": request.max_tokens} | ({} if self._own else self._client_options())
         return {
@@ -185,14 +195,19 @@ class SdkModel:
 async def _streamed(
     opening: AbstractAsyncContextManager[StreamedResponse], request: Request, on_text: Callable[[str], None]
 ) -> ModelResponse:
-    chars_left = (request.max_tokens or 2**32) * MAX_CHARS_PER_TOKEN
+    chars, most = 0, (request.max_tokens or 2**32) * MAX_CHARS_PER_TOKEN
     async with opening as stream:
-        async for event in stream:
-            on_text(sdk_format.piece_of(event, structured=request.schema is not None))
-            if chars_left < 0:  # the server has ignored the limit, perhaps in reasoning or a call's arguments
-                return replace(stream.get(), finish_reason="length")
-            chars_left -= sdk_format.size_of(event)
-        return stream.get()
+        try:
+            async for event in stream:
+                on_text(sdk_format.piece_of(event, structured=request.schema is not None))
+                if (
+                    chars > most
+                ):  # the server has ignored the limit, perhaps in reasoning or a call's arguments
+                    return replace(stream.get(), finish_reason="length")
+                chars += sdk_format.size_of(event)
+            return stream.get()
+        finally:
+            report_spent.get()(sdk_format.usage_of(stream.get()), chars)
 
 
 def _features(options: dict[str, Any], parameters: ModelRequestParameters) -> Iterator[str]:

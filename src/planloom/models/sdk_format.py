@@ -1,7 +1,6 @@
 """Converts requests and replies to and from pydantic-ai's types."""
 
-import secrets
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +10,8 @@ from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.tools import ToolDefinition
 
 from planloom.core.messages import Message, Reply, ToolCall, Usage
-from planloom.models.chat_format import as_function, replayed_arguments, wire_ids
+from planloom.models.caching import breakpoints
+from planloom.models.chat_format import as_function, reasoning_key, replayed_arguments, wire_ids
 from planloom.models.failures import finish_of
 from planloom.models.features import takes_schema
 from planloom.models.json_text import compact
@@ -47,12 +47,15 @@ def _tool(tool: Schema) -> ToolDefinition:
     )
 
 
-def transcript(request: Request, model: str, unsupported: Collection[str]) -> list[wire.ModelMessage]:
+def transcript(
+    request: Request, model: str, unsupported: Collection[str], *, cache: bool = False
+) -> list[wire.ModelMessage]:
     messages = request.messages
     ids = wire_ids(messages)
     names = {call.id: call.name for message in messages for call in message.tool_calls}
     written: list[wire.ModelMessage] = []
-    for message in messages:
+    points = breakpoints(request) if cache else {}
+    for index, message in enumerate(messages):
         part: wire.ModelRequestPart
         if message.role == "assistant":
             written.append(_response(message, ids, model, unsupported))
@@ -64,7 +67,13 @@ def transcript(request: Request, model: str, unsupported: Collection[str]) -> li
         elif message.role == "system":
             part = wire.SystemPromptPart(message.content)
         else:
-            part = wire.UserPromptPart(content)
+            parts: list[Any] = [content] if isinstance(content, str) else list(content)
+            if chars := points.get(index):
+                shared, rest = message.content[:chars], message.content[chars:]
+                parts = [*parts[1:], shared, wire.CachePoint(), *([rest] if rest.strip() else [])]
+            if index - 1 in points and messages[index - 1].role == "assistant":
+                parts.insert(0, wire.CachePoint())  # pydantic-ai moves it to the end of that message
+            part = wire.UserPromptPart(content if parts == [content] else parts)
         if written and isinstance(last := written[-1], wire.ModelRequest):
             last.parts = [*last.parts, part]
         else:
@@ -81,11 +90,6 @@ def _content(message: Message, request: Request) -> str | list[str | wire.Binary
         for image in message.images
     ]
     return [message.content, *images] if message.content else [*images]
-
-
-def state_keys(messages: Sequence[Message]) -> set[str]:
-    """Names for the reasoning in a transcript, under which a provider's refusal of it is remembered."""
-    return {message.state["key"] for message in messages if message.state and "key" in message.state}
 
 
 def _response(
@@ -151,16 +155,18 @@ def reply_of(response: wire.ModelResponse, model: str, structured: bool) -> Repl
     state = None
     if any(isinstance(part, wire.ThinkingPart) or part.provider_details for part in response.parts):
         [kept] = wire.ModelMessagesTypeAdapter.dump_python([response], mode="json", exclude_none=True)
-        state = {"model": model, "key": f"reasoning:{secrets.token_hex(6)}", "response": kept}
-    usage = response.usage
+        state = {"model": model, "key": reasoning_key(), "response": kept}
     return Reply(
         text=text or (response.provider_details or {}).get("refusal", ""),
         tool_calls=calls,
         finish=finish_of(response.finish_reason or "stop"),
-        usage=Usage(
-            input_tokens=usage.input_tokens,
-            output_tokens=usage.output_tokens,
-            cached_tokens=usage.cache_read_tokens,
-        ),
+        usage=usage_of(response),
         state=state,
+    )
+
+
+def usage_of(response: wire.ModelResponse) -> Usage:
+    said = response.usage
+    return Usage(
+        input_tokens=said.input_tokens, output_tokens=said.output_tokens, cached_tokens=said.cache_read_tokens
     )

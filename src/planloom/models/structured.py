@@ -25,6 +25,7 @@ SHAPE = "Reply with one JSON object and nothing else. It must fit this JSON Sche
 REFORMAT = "That reply cannot be used: {problem}. Write it again, as JSON alone that fits the schema."
 CUT_OFF = "it was cut off at the output limit, so it must be shorter"
 MAX_QUOTED_REPLY = 4000
+MAX_CUT_REPLIES = 2
 LEAST_CACHED = 1500  # tokens; providers cache from 1,024, and the end of the prompt is not shared
 
 
@@ -82,6 +83,9 @@ async def structured(
                 problem = problem_of(error)
             if level == "text" and fallback and (found := _search(reply, fallback)) is not None:
                 return Structured(found, level, usage)
+            if sum(each.finish == "length" for each in replies) >= MAX_CUT_REPLIES:  # as it would be again
+                advice = f"Raise {role.config.setting('max_output_tokens')}"
+                raise Unreadable(f"{role.model.name}'s {request.purpose} passed the output limit. {advice}.")
             listener.restart()
             asked = _reformat(asked, reply, problem)
     for reply in reversed(replies):

@@ -28,10 +28,6 @@ CUT_OFF = "The answer was cut off at the model's output limit. Raise LLM_MAX_OUT
 STAND_IN = "This is only a stand-in for the answer, which resuming the run writes. {cause}"
 
 
-class CutOff(Exception):
-    pass
-
-
 class AnswerStream(Listener):
     """Shows text as the answer, once `may_show` agrees with what has been written so far."""
 
@@ -60,8 +56,8 @@ async def answer(session: Session, work: Work) -> None:
         text = await typed_answer(session, work, partial(_request, context))
         return await deliver(session, round_, text)
     try:
-        text, problem = await _from_results(context, work), None
-    except (ModelError, CutOff) as error:
+        text, problem = await _from_results(context, work)
+    except ModelError as error:
         await session.journal.until(lambda: not round_.verdict or round_.verdict.complete)
         text = (round_.verdict and round_.verdict.final_answer) or endings.findings(state)
         problem = STAND_IN.format(cause=error)
@@ -79,7 +75,8 @@ async def deliver(
     session.record(*notices, *endings.show(session.state, text), ending)
 
 
-async def _from_results(context: StageContext, work: Work) -> str:
+async def _from_results(context: StageContext, work: Work) -> tuple[str, str | None]:
+    """The answer, and what is wrong with it if it is not whole."""
     session, round_, results = context.session, context.round, context.results()
     role = session.resources.roles["smart"]
     build = cache(partial(_request, context))
@@ -92,12 +89,12 @@ async def _from_results(context: StageContext, work: Work) -> str:
     finally:
         release.cancel()
         await asyncio.wait([release])
-    if reply.finish == "length":
-        raise CutOff(CUT_OFF)
+    if not reply.text.strip():
+        raise ModelError("invalid", CUT_OFF)
     placer = ResultInserter(results)
     text = placer.feed(reply.text) + placer.finish()
     session.record(*cut_notices(results, build(session.token_budget(role)), placer.placed))
-    return text
+    return text, STAND_IN.format(cause=CUT_OFF) if reply.finish == "length" else None
 
 
 def _request(context: StageContext, room: int) -> Request:

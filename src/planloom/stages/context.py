@@ -52,7 +52,7 @@ class StageContext:
     def with_pictures(self, build: Callable[[int], Request], room: int) -> Request:
         """Adds what is attached to the goal, and the results that are images."""
         unseen, attachments = unseen_images(self.results().values()), self.session.state.options.attachments
-        return with_images(build, room, unseen, attachments)
+        return with_images(build, room, unseen, attachments, self.session.notify_once)
 
 
 def about(session: Session, round_: Round | None, history: str = "") -> dict[str, Any]:
@@ -62,6 +62,7 @@ def about(session: Session, round_: Round | None, history: str = "") -> dict[str
     return {
         "goal": state.brief(round_),
         "history": history,
+        "in_conversation": bool(state.conversation_id),
         "instructions": state.options.instructions,
         "language": state.rules.planloom_language or "the user's language",
         "domain": state.domain,

@@ -43,6 +43,8 @@ async def _history(session: Session) -> list[Message]:
         messages = await _shortened(session, [*given, *as_messages(memory.turns)], limit)
     else:
         messages = await _conversation(session, memory.turns, limit)
+    if messages:  # the next turn begins with the same
+        messages[-1] = messages[-1].model_copy(update={"shared": len(messages[-1].content)})
     return messages + _told(earlier_work(session, roles["smart"]))
 
 

@@ -63,15 +63,17 @@ class PlanFormat:
 STEP = record(**PLANNED_FIELDS, tools=TEXTS | {"type": ["array", "null"]})
 GRAPH = PlanFormat("stages/prompts/plan.md", schema_of("plan", steps={"type": "array", "items": STEP}))
 # A local server lets a model leave fields out, and write arguments with no escaping. That halves its writing.
+# It also enforces bounds, without which a small model can go on adding steps until its output limit.
 SHORT_FIELDS: dict[str, Any] = {
     name: STEP["properties"][name] for name in ("id", "task", "dependencies", "tool_hint")
 } | {
     "tool_arguments": {"type": "object"},
     "for_each": TEXT,
-    "tools": TEXTS,
+    "tools": TEXTS | {"maxItems": 6},
+    "dependencies": TEXTS | {"maxItems": 10},
 }
 SHORT_STEP = record(**SHORT_FIELDS) | {"required": ["id", "task"], "additionalProperties": False}
-SHORT_PLAN = record(steps={"type": "array", "items": SHORT_STEP, "minItems": 1})
+SHORT_PLAN = record(steps={"type": "array", "items": SHORT_STEP, "minItems": 1, "maxItems": 10})
 SHORT_GRAPH = Schema("plan", "", SHORT_PLAN | {"additionalProperties": False}, exact=True)
 
 

@@ -10,16 +10,17 @@ from planloom.agent.outcomes import optional_call
 from planloom.agent.prompting import prompt
 from planloom.agent.schemas import Text
 from planloom.agent.session import Session
-from planloom.agent.truncation import tail
+from planloom.agent.truncation import clip
 from planloom.core.events import Domain, Routing
 from planloom.core.messages import Frozen
 from planloom.core.work import Work
 from planloom.errors import PlanloomError
 from planloom.models.json_text import partial_json
 from planloom.models.protocol import Listener, Request, Schema
-from planloom.models.tokens import estimate_tokens
 from planloom.stages.context import about
-from planloom.stages.history import history_text
+from planloom.stages.history import as_text, history
+
+RECENT_MESSAGES, RECENT_CHARS = 6, 400
 
 
 def _lowered(said: object) -> str:
@@ -38,14 +39,17 @@ class Route(Frozen):
 
 async def route(session: Session, work: Work, on_route: Callable[[], None] = lambda: None) -> None:
     """`on_route` is called once the route is recorded, which may be before the model has finished."""
-    history = await history_text(session)
+    # The route depends on the gist of the last turns, and reading them all would double a chat's cost.
+    turns = (await history(session))[-RECENT_MESSAGES:]
+    recent = as_text(
+        [each.model_copy(update={"content": clip(each.content, RECENT_CHARS)}) for each in turns]
+    )
 
     role, stream = session.resources.roles["fast"], RouteStream(session, work, on_route)
     # A local model would write its explanation while the work waits for the only slot.
     schema = Schema.of(Route, without="explanation" if role.small else "")
 
     def build(token_budget: int) -> Request:
-        recent = tail(history, token_budget - estimate_tokens(session.state.request()) - 400)
         messages = prompt("stages/prompts/route.md", **about(session, None, recent), small=role.small)
         return Request(messages, "route", schema=schema)
 

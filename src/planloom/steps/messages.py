@@ -114,7 +114,7 @@ async def first_messages(
 
     attachments = session.state.options.attachments
     images, attachments = images_for(step, attachments) if step else ([], attachments)
-    request = with_images(build, room, images, attachments)
+    request = with_images(build, room, images, attachments, session.notify_once)
     return list(request.messages), was_cut
 
 

@@ -43,6 +43,7 @@ export type RecordedRequest = {
   max_tokens: number | null;
   round: number;
   step_id: string | null;
+  grows: boolean;
   bulk: boolean;
   shares_prefix: boolean;
   image_data: Record<string, string>;
@@ -267,6 +268,7 @@ export type Message = {
   tool_call_id: string | null;
   state: Record<string, unknown> | null;
   images: Array<ImageRef>;
+  shared: number;
 };
 
 export type ModelCall = {

@@ -11,6 +11,7 @@ from typing import TypeVar
 from planloom.agent.middleware import hooks
 from planloom.agent.middleware.approval import ask_approval, wait_for_plan
 from planloom.agent.middleware.budget import within_budget
+from planloom.agent.middleware.continuation import continue_cut_text
 from planloom.agent.middleware.images import load_images
 from planloom.agent.middleware.owner_limits import within_owner_limits
 from planloom.agent.middleware.repeats import skip_repeats
@@ -40,6 +41,8 @@ Middleware = Callable[[C, Callable[[], Awaitable[R]]], Awaitable[R]]
 async def call_model(call: ModelCallContext) -> Reply:
     session, options = call.session, call.session.state.options
     outermost_first: list[tuple[Middleware[ModelCallContext, Reply], object]] = [
+        # The embedded model is slow, and passes its limit only when it rambles.
+        (continue_cut_text, not call.request.max_tokens and call.role.config.provider.adapter != "embedded"),
         (_replay, call.logged),
         *((each, True) for each in session.mode_middleware),  # such as a hedge
         (hooks.before_model, session.resources.hooks.has("before_model")),
@@ -89,7 +92,7 @@ def _chain(
 
 async def _replay(call: ModelCallContext, inner: NextModel) -> Reply:
     """A resumed run gets the replies that are in its log already."""
-    return call.logged.pop(0)
+    return call.logged.pop(0) if call.logged else await inner()
 
 
 async def _send(call: ModelCallContext) -> Reply:

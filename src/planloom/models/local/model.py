@@ -28,6 +28,7 @@ OUTPUT_TOKENS = 2048
 JSON_STYLE = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": ", "lenient": True}
 # Against the loops that small models fall into in free text. Copied numbers and names are too short for it.
 NO_LOOPS = {"dry_multiplier": 0.8, "dry_allowed_length": 12}
+LOOP_CHARS = 200
 CONTROL_TOKEN = re.compile(r"<\|(?=\w+\|>)")
 STRONGER = "For a stronger model, set --model or LLM_MODEL, such as ollama:qwen3:8b"
 
@@ -114,7 +115,13 @@ class EmbeddedModel:
         body |= {"temperature": 0, "chat_template_kwargs": {"enable_thinking": False}}
         for message in body["messages"]:  # llama.cpp would read `<|im_end|>` in a file as the end of a turn
             message["content"] = CONTROL_TOKEN.sub("< |", message["content"])
-        stream = ChatStream(request, self.name, on_text)
+        written: list[str] = []
+
+        def hear_text(piece: str) -> None:
+            written.append(piece)
+            on_text(piece)
+
+        stream = ChatStream(request, self.name, hear_text)
         chunks: asyncio.Queue[Chunk | None] = asyncio.Queue()
 
         def hear(chunk: "Chunk") -> None:
@@ -128,11 +135,18 @@ class EmbeddedModel:
         try:
             while (chunk := await chunks.get()) is not None:
                 stream.feed(chunk)
+                if _loops(text := "".join(written)):
+                    return Reply(text=text, finish="length")
             await work
         finally:
             stop.set()
             work.cancel()
         return stream.reply()
+
+
+def _loops(text: str) -> bool:
+    """A schema forbids the sampler's way out of a loop, and the output limit is minutes away."""
+    return len(text) > LOOP_CHARS and text.count(text[-LOOP_CHARS:]) >= 3
 
 
 def _grammar(schema: Schema | None) -> str:

@@ -19,7 +19,7 @@ async def answer(session: Session, work: Work) -> None:
     plain = fixed_request(Request([system, *await history(session), user], "answer"))
 
     def build(room: int) -> Request:
-        return with_images(plain, room, (), session.state.options.attachments)
+        return with_images(plain, room, (), session.state.options.attachments, session.notify_once)
 
     if session.state.options.output_schema:
         return await deliver(session, round_, await typed_answer(session, work, build))

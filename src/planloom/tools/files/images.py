@@ -3,6 +3,8 @@
 import asyncio
 import base64
 import hashlib
+import io
+import math
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
@@ -51,6 +53,29 @@ async def fit(image: Image | FittedImage) -> FittedImage:
     if len(data) > MAX_BYTES:
         raise ToolError(f"{name} is oversized: the limit is {MAX_BYTES / 1e6:.0f} MB. Scale it down.")
     return (await _fit_all([name], data))[0]
+
+
+async def joined(images: Sequence[FittedImage]) -> FittedImage:
+    """One sheet with the images in a grid. They are our own encodings, so they are safe to open here."""
+
+    def draw() -> bytes:
+        from PIL import Image as Pillow
+
+        columns = math.ceil(math.sqrt(len(images)))
+        width, height = (
+            max(each.ref.width for each in images) + 8,
+            max(each.ref.height for each in images) + 8,
+        )
+        sheet = Pillow.new("RGB", (width * columns, height * math.ceil(len(images) / columns)), "gray")
+        for index, each in enumerate(images):
+            sheet.paste(
+                Pillow.open(io.BytesIO(each.data)), (index % columns * width, index // columns * height)
+            )
+        sheet.save(written := io.BytesIO(), "PNG")
+        return written.getvalue()
+
+    name = ", ".join(each.ref.name for each in images)
+    return await fit(Image(await asyncio.to_thread(draw), name=name)) if images[1:] else images[0]
 
 
 async def pages_of(file: Path, name: str, pages: Sequence[int]) -> list[FittedImage]:
