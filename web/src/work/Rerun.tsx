@@ -110,7 +110,7 @@ function Editor({ step, onClose }: { step: Step; onClose: () => void }) {
         <Button
           size="xs"
           loading={rerun.isPending}
-          onClick={() => rerun.mutate({ plan: { ...plan, steps }, redo: [step.id] })}
+          onClick={() => rerun.mutate({ plan: { ...plan, steps }, redo: [own.id] })}
         >
           Run from here
         </Button>
