@@ -134,7 +134,7 @@ def test_a_bare_value_is_what_was_typed(value):
         ("steps:\n- id: a", "Step 'a' has no valid `task`"),
         ("steps:\n- just words", "Step 1 is not an object"),
         ("steps:\n- {id: a, task: b, blocks: c}", "Step 'a' blocks 'c'"),
-        ("version: 3\nsteps: []", "format version 3"),
+        ("version: 4\nsteps: []", "format version 4"),
         ("steps: !!python/name:os.getcwd", "Line 1 "),
         ("", "no list of steps"),
         ("[" * 100_000, "nested too deeply"),

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from planloom.core.loops import waiting_for_loops
-from planloom.core.plan import Condition, Plan, Step, allowed_tools
+from planloom.core.plan import Condition, Plan, Step, allowed_tools, check_table
 from planloom.core.values import same, split_path
 from planloom.errors import InvalidPlan
 
@@ -23,6 +23,7 @@ def check_fields(plan: Plan) -> None:
         if not step.fallback and step.tool_arguments is None:
             raise InvalidPlan(f"Step '{step.id}' has `fallback: false`, which needs `tool_arguments`.")
         _check_schema(step)
+        check_table(step)
     for step in plan.steps:
         _check_condition(step, "when", step.when, step.dependencies, steps)
         _check_condition(step, "until", step.until, (step.id, *step.dependencies), steps)

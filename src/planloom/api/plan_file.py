@@ -26,7 +26,7 @@ from planloom.errors import InvalidPlan, ToolError
 from planloom.tools.base import Tool
 from planloom.tools.files.documents import read_text
 
-VERSION = 2  # version 1 lacks `output`, `documents` and the fields from `partial` on, and reads the same
+VERSION = 3  # earlier versions only lack fields, such as `columns`, and read the same
 MAX_BYTES = 20_000_000
 MAX_PASTED_CHARS = 200_000_000  # of parameters, into the goal and all tasks
 PLAN_FIELDS = (

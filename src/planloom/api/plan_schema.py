@@ -4,16 +4,33 @@ import json
 from typing import Any
 
 from planloom.api.plan_file import VERSION
+from planloom.core.columns import TYPES, ItemSource
 from planloom.core.plan import MAX_STEPS, WRITTEN, Step
 
 NAME = {"type": ["string", "number"]}
 NAMES = {"anyOf": [NAME, {"type": "array", "items": NAME}]}
+SOURCE = {
+    "type": "object",
+    "properties": dict.fromkeys(ItemSource.model_fields, NAME),
+    "additionalProperties": False,
+}
+DESCRIPTION = {"type": ["string", "array", "null"]}  # or the choices
+COLUMN = {
+    "type": "object",
+    "properties": {
+        "type": {"anyOf": [{"enum": TYPES}, {"type": "array"}]},
+        "description": {"type": "string"},
+        "evidence": {"type": "boolean"},
+    },
+    "additionalProperties": False,
+}
 # What a file may hold beyond the fields' own types
 LENIENT: dict[str, dict[str, Any]] = {
     "id": NAME,
     "dependencies": NAMES,
     "tools": NAMES,
-    "for_each": NAME,
+    "for_each": {"anyOf": [NAME, SOURCE]},
+    "columns": {"type": ["object", "array"], "additionalProperties": {"anyOf": [DESCRIPTION, COLUMN]}},
     "repeat": NAME,
     "tool_arguments": {"type": ["object", "string"]},
 }

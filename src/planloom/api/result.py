@@ -13,6 +13,7 @@ from planloom.core.events import Approval, Gap, ModelCall, RunStatus
 from planloom.core.messages import Reply, Source, Usage
 from planloom.core.state import RunState
 from planloom.core.steps import StepState
+from planloom.core.table import Coverage
 from planloom.models.protocol import Request
 from planloom.runtime.output import output_of, value_of
 from planloom.store import Log
@@ -31,6 +32,8 @@ class StepResult:
     error: str | None
     output: Any = None  # the value of a step with an output type; for a fan-out, its completed items' values
     reused: bool = False  # it was kept from the run that this one reuses
+    table: list[dict[str, Any]] | None = field(default=None, repr=False)  # a table step's rows, in item order
+    coverage: Coverage | None = None  # and its counts
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,8 @@ def result_of(
                 s.error,
                 value_of(s, step_types),
                 s.reused,
+                list(s.table.records()) if s.table else None,
+                s.table.coverage() if s.table else None,
             )
             for s in state.steps
         ),

@@ -9,6 +9,7 @@ from planloom.core.messages import Frozen, ImageRef, Reply, Source, Usage
 from planloom.core.options import Approvals, Budget, Options
 from planloom.core.plan import Plan, StepFields
 from planloom.core.review import Review
+from planloom.core.table import Coverage, Estimate, ItemResult
 
 Domain = Literal["legal", "medical", "financial"]
 PhaseName = Literal["planning", "executing", "analyzing", "replanning", "answering"]
@@ -204,6 +205,24 @@ class StepResumed(StepEvent):
     type: Literal["step_resumed"] = "step_resumed"
 
 
+class TableStarted(StepEvent):
+    """A table step has listed its items. It comes again on a resume, and drops results from `total` on."""
+
+    type: Literal["table_started"] = "table_started"
+    total: int
+    headers: tuple[str, ...] = ()  # a spreadsheet's own columns
+    model: str = ""
+
+
+class TableRows(StepEvent):
+    """Finished items, in any order. Each replaces an earlier result with its `index`."""
+
+    type: Literal["table_rows"] = "table_rows"
+    items: tuple[ItemResult, ...]
+    coverage: Coverage  # of the whole table so far, with these items
+    usage: Usage  # likewise
+
+
 class ModelCall(BaseEvent):
     """One request to a model, whether or not it gave a reply."""
 
@@ -289,7 +308,7 @@ class Approval(BaseEvent):
     approval_id: str
     status: Literal["requested", "granted", "denied"]
     subject: str
-    kind: Literal["plan", "document", "tool", "in_doubt", "question"]
+    kind: Literal["plan", "document", "tool", "in_doubt", "question", "estimate"]
     round: int = 0
     step_id: str | None = None
     tool: str | None = None
@@ -304,6 +323,7 @@ class Approval(BaseEvent):
     targets: dict[str, str | None] = Field({}, exclude_if=lambda targets: not targets)
     choices: tuple[str, ...] = ()  # a question's suggested replies
     call_id: str | None = None  # the call that asks the question
+    estimate: Estimate | None = Field(None, exclude_if=lambda estimate: not estimate)
     withdrawn: bool = False  # denied by the engine, because it no longer applies
 
 
@@ -357,6 +377,8 @@ Event = Annotated[
     | StepNote
     | StepPaused
     | StepResumed
+    | TableStarted
+    | TableRows
     | ModelCall
     | Gaps
     | Verdict

@@ -76,7 +76,7 @@ def _exported(
             "id": ids[step],
             "task": fill(task or first_attempt.task, renamed),
             "dependencies": tuple(needs.values()),
-            "for_each": needs.get(step.spec.for_each or ""),
+            "for_each": step.spec.source or needs.get(step.spec.lister or ""),
             "tool_arguments": arguments and fill(arguments, renamed),
         }
     )

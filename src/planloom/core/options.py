@@ -71,6 +71,8 @@ class Options(Frozen):
     history: tuple[Message, ...] = ()
     approve: bool = False  # show each plan to the user before it runs
     approvals: Approvals = "ask"  # how approvals are answered; "grant" never covers a call in doubt
+    # A table or a fan-out that is projected above this asks first, after a few items
+    confirm_tokens: int | None = Field(None, ge=0, exclude_if=lambda tokens: tokens is None)
     budget: Budget = Budget()
     rules: Rules = Rules()
     plan: Plan | None = None  # runs in place of the planner's

@@ -20,6 +20,7 @@ from pydantic import (
 from pydantic.json_schema import SkipJsonSchema
 from pydantic_core import to_jsonable_python
 
+from planloom.core.columns import FORMATS, Column, ItemSource, read_columns
 from planloom.core.messages import Frozen
 from planloom.errors import InvalidPlan
 
@@ -73,7 +74,10 @@ class StepFields(Frozen):
     tool_arguments: Annotated[  # a JSON object in a string; a dict is accepted too
         str | None, Written("Calls the tool with no model", "tool_args", "arguments", "args", by_planner=True)
     ] = None
-    for_each: Annotated[str | None, Written("Runs once for each item of this step", by_planner=True)] = None
+    for_each: Annotated[
+        str | ItemSource | None,
+        Written("Runs once for each item of this step, or each file, row or page", by_planner=True),
+    ] = None
     partial: Annotated[bool, Written("Runs even if some dependencies failed", by_planner=True)] = False
     offered_tools: Annotated[  # the planner calls it `tools`
         tuple[str, ...] | None, Written("The tools that its agent starts with; it can ask for the others")
@@ -86,6 +90,28 @@ class StepFields(Frozen):
     until: Annotated[Condition | None, Written("The results that end the loop")] = None
     max_repeats: Annotated[int, Field(ge=0, le=MAX_REPEATS), Written("Past this, the step fails")] = 3
     fallback: Annotated[bool, Written("Whether an agent takes over if the direct call fails")] = True
+    columns: Annotated[
+        dict[str, Column] | None,
+        Field(exclude_if=lambda columns: columns is None),
+        Written("Makes it a table: the values to give for each item"),
+    ] = None
+    many: Annotated[
+        bool, Field(exclude_if=lambda many: not many), Written("An item may give any number of rows")
+    ] = False
+    save: Annotated[
+        str | None,
+        Field(exclude_if=lambda path: path is None),
+        Written("The .xlsx, .csv or .jsonl file that the table is written to"),
+    ] = None
+
+    @property
+    def source(self) -> ItemSource | None:
+        return self.for_each if isinstance(self.for_each, ItemSource) else None
+
+    @property
+    def lister(self) -> str | None:
+        """The id of the step that lists its items."""
+        return self.for_each if isinstance(self.for_each, str) else None
 
 
 class _Identified(Frozen):
@@ -143,7 +169,8 @@ class Step(StepFields, _Identified):
         if isinstance(needs, list | tuple):
             if len(needs) > MAX_STEPS:
                 raise InvalidPlan(f"A step may have at most {MAX_STEPS:,} dependencies.")
-            names = (_name(need) for need in (*needs, fields.get("for_each")))
+            lister = None if isinstance(each := fields.get("for_each"), Mapping | ItemSource) else each
+            names = (_name(need) for need in (*needs, lister))
             fields["dependencies"] = tuple(dict.fromkeys(name for name in names if name))
         return fields
 
@@ -154,10 +181,21 @@ class Step(StepFields, _Identified):
             raise ValueError("it is empty")
         return value
 
-    @field_validator("tool_hint", "model_hint", "for_each", "repeat", mode="before")
+    @field_validator("tool_hint", "model_hint", "repeat", "save", mode="before")
     @classmethod
     def _optional_name(cls, value: Any) -> Any:
         return _name(value[0] if isinstance(value, list) and value else value or None)
+
+    @field_validator("for_each", mode="before")
+    @classmethod
+    def _items(cls, value: Any) -> Any:
+        is_source = isinstance(value, Mapping | ItemSource)
+        return ItemSource.model_validate(value) if is_source else cls._optional_name(value)
+
+    @field_validator("columns", mode="before")
+    @classmethod
+    def _columns(cls, value: Any) -> Any:
+        return read_columns(value)
 
     @field_validator("when", "until", mode="before")
     @classmethod
@@ -239,6 +277,22 @@ def _check_plan_fields(fields: Mapping[str, Any]) -> None:
         _check_step_fields(step if isinstance(step, Mapping) else ())
 
 
+def check_table(step: Step) -> None:
+    if not step.columns:
+        if step.many or step.save:
+            raise InvalidPlan(f"Step '{step.id}' has `{'many' if step.many else 'save'}`, but no `columns`.")
+        return
+    if not step.source:
+        raise InvalidPlan(
+            f"Step '{step.id}' has `columns`, so its `for_each` must name files, rows or pages, "
+            'as in {"files": "in/*.pdf"}.'
+        )
+    if step.tool_arguments is not None or step.output_schema is not None:
+        raise InvalidPlan(f"Step '{step.id}' has `columns`. Remove its `tool_arguments` or its output type.")
+    if step.save and not step.save.lower().endswith(FORMATS) and not step.save.endswith("}"):
+        raise InvalidPlan(f"Step '{step.id}' saves to {step.save}. End the name in {', '.join(FORMATS)}.")
+
+
 def json_schema_of(kind: Any) -> dict[str, Any]:
     if isinstance(kind, Mapping):
         return dict(kind)
@@ -283,7 +337,8 @@ def read_step(written: object, position: int) -> Step:
         problem = error.errors()[0]
         name = written.get("id", position)
         field = problem["loc"][0] if problem["loc"] else "output_type"  # which is read before the fields
-        raise InvalidPlan(f"Step '{name}' has no valid `{field}`: {problem['msg']}.") from None
+        reason = problem["msg"].removeprefix("Value error, ")
+        raise InvalidPlan(f"Step '{name}' has no valid `{field}`: {reason}.") from None
 
 
 def as_offered(written: object) -> object:

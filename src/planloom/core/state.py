@@ -14,6 +14,7 @@ from planloom.core.options import Budget, Options, Rules
 from planloom.core.reducers import AnswerText, ApprovalState, Lifecycle, Outputs, RunApprovals, RunUsage
 from planloom.core.rounds import PhaseState, Round
 from planloom.core.steps import StepState
+from planloom.core.table import Table
 from planloom.core.values import TODAY, fill
 from planloom.core.work import Command, OpenWork, Work
 from planloom.errors import UsageError
@@ -184,6 +185,9 @@ def _reduce(state: RunState, event: ev.Event) -> None:
         case "step_progress" | "tool_result" | "step_note" | "step_paused" | "step_resumed":
             if (step := state.current(event.round, event.step_id, event.version)) and not step.finished:
                 _update_step(state, step, event)
+        case "table_started" | "table_rows":
+            if (step := state.current(event.round, event.step_id, event.version)) and not step.finished:
+                _update_table(step, event)
         case "model_call":
             _add_model_call(state, event)
         case "step_planned":
@@ -339,8 +343,7 @@ def _update_step(state: RunState, step: StepState, event: StepUpdate) -> None:
         _pause_step(state, step, event)
     elif event.type == "step_resumed" or (event.type == "step_progress" and event.event == "started"):
         if event.type == "step_progress":
-            step.role, step.model, step.agent = event.role, event.model, event.agent
-            step.timer.started = event.time
+            step.start, step.agent, step.timer.started = event, event.agent, event.time
             state.approvals.remarks_at_start[step] = len(state.approvals.remarks)
         step.timer.running_since = event.time
         graph.start(step)
@@ -362,6 +365,16 @@ def _update_step(state: RunState, step: StepState, event: StepUpdate) -> None:
             state.outputs.add_result(step, event)
         elif event.kind == "follow_up":
             step.follow_ups = event.count
+
+
+def _update_table(step: StepState, event: ev.TableStarted | ev.TableRows) -> None:
+    assert step.spec.source and step.spec.columns
+    step.table = step.table or Table(step.spec.source.unit, step.spec.columns)
+    if event.type == "table_started":
+        step.table.start(event.total, event.headers, event.model)
+    else:
+        step.table.add(event.items)
+        step.table.usage = event.usage
 
 
 def _pause_step(state: RunState, step: StepState, event: ev.StepPaused) -> None:

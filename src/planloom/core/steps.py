@@ -15,6 +15,7 @@ from planloom.core.events import (
     ToolResult,
 )
 from planloom.core.messages import ImageRef, Source
+from planloom.core.table import Table
 from planloom.core.work import Work
 
 Entry = ModelCall | StepProgress | ToolResult | StepNote
@@ -54,13 +55,13 @@ class StepState:
     reason: str | None = None  # why its branch was not taken
     data: str | None = None  # a typed result's JSON
     reused: bool = False
-    role: str | None = None
-    model: str | None = None
+    start: StepProgress | None = None  # the event that started it
     agent: str | None = None
     timer: Timer = field(default_factory=Timer)
     node: Node = field(default_factory=Node)
     journal: list[Entry] = field(default_factory=list)  # its turns, tool calls, their results, and notes
     follow_ups: int = 0  # how many of the user's its agent has read
+    table: Table | None = None  # once a table step has listed its items
 
     @property
     def id(self) -> str:
@@ -81,6 +82,14 @@ class StepState:
     @property
     def not_taken(self) -> bool:
         return self.status == "skipped" and self.reason is not None
+
+    @property
+    def role(self) -> str | None:
+        return self.start.role if self.start else None
+
+    @property
+    def model(self) -> str | None:
+        return self.start.model if self.start else None
 
     @property
     def work(self) -> Work:

@@ -47,7 +47,7 @@ FIELD_SCHEMAS: dict[object, dict[str, Any]] = {
     bool: YES_OR_NO,
 }
 PLANNED_FIELDS = {
-    name: FIELD_SCHEMAS[field.annotation]
+    name: FIELD_SCHEMAS[str | None if name == "for_each" else field.annotation]
     for name, field in Step.model_fields.items()
     if WRITTEN[name].by_planner
 }

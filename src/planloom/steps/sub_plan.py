@@ -64,6 +64,6 @@ def _as_part(step: StepState, planned: StepPlanned) -> StepPlanned:
             "partial": planned.partial or step.spec.partial,
             "dependencies": tuple(needs),
             "dependency_rounds": tuple(needs.values()),
-            "for_each": own.get(planned.for_each or "", planned.for_each),
+            "for_each": own.get(planned.lister or "", planned.for_each),
         }
     )

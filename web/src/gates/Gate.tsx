@@ -24,6 +24,7 @@ const KINDS: Record<Approval["kind"], { title: (asked: Approval) => string; Body
   },
   in_doubt: { title: ({ tool }) => `Did ${tool} take effect?`, Body: DoubtGate },
   question: { title: () => "A question for you", Body: QuestionGate },
+  estimate: { title: ({ subject }) => subject, Body: ToolGate },
 };
 
 type AnsweredGate = { asked: Approval; answer: Approval; overtaken?: boolean };

@@ -71,6 +71,8 @@ function apply(run: RunView, event: RunEvent) {
       break;
     case "step_progress":
     case "tool_result":
+    case "table_started":
+    case "table_rows":
     case "step_note":
     case "step_paused":
     case "step_resumed": {
@@ -232,6 +234,9 @@ function applyToStep(step: Step, event: StepEvent, clock: number) {
       break;
     case "step_resumed":
       start(step, clock);
+      break;
+    case "table_started":
+    case "table_rows":
       break;
     default:
       event satisfies never;

@@ -30,6 +30,8 @@ def question(asked: Approval) -> str:
             text = f"Approve {asked.subject}?"
         case "question":
             text = f"Step {asked.step_id} has a question."
+        case "estimate":
+            text = f"{asked.subject} Go on?"
         case _:
             assert_never(asked.kind)
     return one_line(text + (f" ({changes.totals(asked.review)})" if asked.review else ""))
