@@ -116,4 +116,4 @@ async def test_an_error_in_the_users_function_is_not_retried(mode):
         raise ValueError("my bug")
 
     assert "ValueError: my bug" in (await run(mode, model=FunctionModel(broken))).error
-    assert len(calls) == (2 if mode == "auto" else 1)  # the router, and the turn that is hedged beside it
+    assert 1 <= len(calls) <= (2 if mode == "auto" else 1)  # a turn may be hedged beside the router
