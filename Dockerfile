@@ -9,7 +9,9 @@ COPY . .
 RUN uv sync --frozen --no-default-groups --extra all --no-editable
 
 FROM python:3.12-slim
-RUN apt-get update && apt-get install -y --no-install-recommends bubblewrap git && rm -r /var/lib/apt/lists
+# The embedded model needs libgomp1.
+RUN apt-get update && apt-get install -y --no-install-recommends bubblewrap git libgomp1 \
+    && rm -r /var/lib/apt/lists
 RUN useradd --create-home --uid 1000 planloom \
     && install -d -o planloom -g planloom /data /workspace /home/planloom/.cache
 COPY --from=build /opt/planloom /opt/planloom

@@ -6,6 +6,9 @@ x-planloom: &planloom
   init: true
   restart: unless-stopped
   stop_grace_period: 40s
+  # Docker's default profiles deny the namespaces and mounts of the shell's sandbox.
+  security_opt: ["seccomp=unconfined", "apparmor=unconfined", "no-new-privileges=true"]
+  cap_drop: [ALL]
   env_file: .env
   environment:
     PLANLOOM_HOME: /data

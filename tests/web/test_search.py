@@ -49,7 +49,7 @@ async def test_tavily(site, call, monkeypatch, tmp_path):
 
 async def test_the_default_needs_no_key(call, monkeypatch):
     class StandIn:
-        def text(self, query, max_results):
+        def text(self, query, region, max_results):
             if query == "nothing":
                 raise DDGSException("No results found.")
             return [{"title": "Kobe", "href": URL, "body": "A port & city"}]
@@ -78,3 +78,22 @@ async def test_refusals_name_the_fix(site, call, page, message):
 async def test_a_chosen_service_needs_its_key(call):
     with pytest.raises(UsageError, match="BRAVE_API_KEY"):
         await call("web_search", {"PLANLOOM_WEB_SEARCH": "brave"}, query="kobe")
+
+
+@pytest.mark.parametrize(
+    ("locale", "settings", "expected"),
+    [
+        ("de_AT.UTF-8", {}, "at-de"),
+        ("en_GB", {}, "uk-en"),
+        ("C.UTF-8", {}, "us-en"),
+        ("en_US.UTF-8", {"PLANLOOM_WEB_REGION": "fr-fr"}, "fr-fr"),
+    ],
+)
+async def test_ddgs_searches_the_users_region(call, monkeypatch, locale, settings, expected):
+    class StandIn:
+        def text(self, query, region, max_results):
+            return [{"title": region, "href": URL}]
+
+    monkeypatch.setattr("ddgs.DDGS", StandIn)
+    monkeypatch.setenv("LC_ALL", locale)
+    assert (await call("web_search", settings, query="kobe")).text.startswith(f"[1] {expected}\n")

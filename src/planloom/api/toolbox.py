@@ -43,7 +43,12 @@ class Toolbox:
 
     @property
     def notices(self) -> list[str]:
-        return list(self._servers.notices) if self._servers else []
+        notices = list(self._servers.notices) if self._servers else []
+        if self._with_builtins and "shell" not in self._builtin | self._own:
+            from planloom.tools.code.shell import shell_notices
+
+            notices += shell_notices(self._settings)
+        return notices
 
     def of(self, owner: str | None, workspace: Path) -> "Toolbox":
         """The same tools, with the built-in ones on this owner's files and knowledge."""

@@ -75,6 +75,7 @@ class ModelConfig:
     base_url: str | None = field(default=None, repr=False)
     api_key: str | None = field(default=None, repr=False)
     instance: Model | PydanticAIModel | None = None  # the user's own
+    located_by: str | None = None  # the setting that chose the address: a base URL, or a model's provider
 
     @property
     def origin(self) -> str:
@@ -129,6 +130,7 @@ def configure(
 
     inherit(*(ModelOptions.model_fields.keys() - {"base_url", "extra_body", *SECRETS, *PRICES}))
     provider, model = _split(values.get("model"))
+    located_by = parent.located_by if parent and not (provider and chooses) else names.get("model")
     if given is not None and provider and _leaves(provider, settings, prefix):
         for option in ("base_url", "extra_body", *SECRETS):  # these were set for the model that it replaces
             values.pop(option, None)
@@ -153,7 +155,9 @@ def configure(
         own_key = getattr(getattr(instance, "client", None), "api_key", None)
         key = own_key if isinstance(own_key, str) else None
     config = replace(config, options=ModelOptions.model_construct(**values), api_key=key, instance=instance)
+    config = replace(config, located_by=names.get("base_url", located_by))
     _check_trust(config, settings)
+    _check_recipient(config, settings, prefix)
     _check(config)
     return config
 
@@ -253,6 +257,18 @@ def _check_trust(config: ModelConfig, settings: Settings) -> None:
         raise address.refusal("would get your AWS credentials")
     if not own & {"api_key", "model"}:
         raise address.refusal("would redirect a model that was chosen outside that file")
+
+
+def _check_recipient(config: ModelConfig, settings: Settings, prefix: str) -> None:
+    """`LLM_API_KEY` names no provider, unlike `GROQ_API_KEY`, so an untrusted file may not pick one."""
+    chooser = settings.untrusted.get(config.located_by or "")
+    if not chooser or config.instance is not None or config.provider.adapter == "embedded":
+        return
+    for option in SECRETS:
+        name = prefix + option.upper()  # an inherited one stays at its parent's address, which was checked
+        given = settings.untrusted.get(name)
+        if config.names.get(option) == name and not (given and given.file == chooser.file):
+            raise chooser.refusal(f"would choose the provider that gets {name} from outside that file")
 
 
 def _check(config: ModelConfig) -> None:

@@ -13,6 +13,7 @@ from planloom.store.database import Database, Row, T
 from planloom.store.migrations import is_current, migrate
 
 PATIENCE_SECONDS = 60  # how long a server that has answered before may stay away
+POOLER_PROBES = 5
 MIGRATION_LOCK = int.from_bytes(b"planloom")
 CONNECTION_DEFAULTS: dict[str, str | int | None] = {
     "application_name": "planloom",
@@ -151,6 +152,12 @@ class Postgres(Database):
         try:
             if self._connection.info.parameter_status("server_encoding") not in ("UTF8", "SQL_ASCII"):
                 raise StoreError(f"The Postgres {self._server.name} must be created with ENCODING 'UTF8'.")
+            if not self._server.has_answered and self._shares_sessions(self._connection):
+                raise StoreError(
+                    f"The Postgres {self._server.name} is behind a pooler in transaction mode, which loses "
+                    "the locks that keep a run from being driven twice. Point PLANLOOM_DATABASE_URL at the "
+                    "server itself, or at a pool with pool_mode=session."
+                )
             self.execute(SESSION)
             if not is_current(self._version(), f"The Postgres {self._server.name}"):
                 self._migrate()
@@ -158,6 +165,17 @@ class Postgres(Database):
             self._disconnect()
             raise
         self._server.has_answered = True
+
+    def _shares_sessions(self, own: psycopg.Connection[Row]) -> bool:
+        """Whether a pooler moves this connection between server processes, or lends its process out."""
+
+        def process(connection: psycopg.Connection[Row]) -> object:
+            return connection.execute("SELECT pg_backend_pid()").fetchall()[0][0]
+
+        if (first := process(own)) == own.info.backend_pid:  # a pooler announces a made-up process id
+            return False
+        with psycopg.connect(self._server.conninfo, autocommit=True, prepare_threshold=None) as other:
+            return any(process(own) != first or process(other) == first for _ in range(POOLER_PROBES))
 
     def _version(self) -> int:
         if not self.execute("SELECT 1 FROM pg_tables WHERE schemaname = 'planloom' AND tablename = 'format'"):

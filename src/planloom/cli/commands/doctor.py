@@ -22,12 +22,15 @@ from planloom.models.roles import Role
 from planloom.tools.code.hiding import HiddenFiles
 from planloom.tools.code.inspection import LIBRARIES
 from planloom.tools.code.sandbox import NoSandbox, Runner, find_sandbox
-from planloom.tools.code.shell import ShellSettings
+from planloom.tools.code.shell import ON_HOST, ShellSettings
 from planloom.tools.files.workspace import Workspace
 
 LONGEST_LINE = 2000
 Row = tuple[str, str, str]  # label, value and colour
-ON_HOST = "PLANLOOM_SHELL=host gives a shell with no sandbox, which asks before every command."
+TRIALS = {
+    "python": "python -c 'import json, tempfile; tempfile.TemporaryFile()'",
+    "git": "git init -q . && git commit -q --no-verify --allow-empty -m trial",
+}
 COPIED = "; there is no overlay, so each command copies the workspace"
 
 
@@ -167,8 +170,12 @@ async def _try_sandbox(settings: Settings, chosen: ShellSettings) -> Row:
             finished = await runner.run(["/bin/sh", "-c", "echo ok > trial.txt"])
             if not finished.changes or any(Path(folder).iterdir()):
                 raise ToolError("A trial command's file was not held back. Set PLANLOOM_SHELL=off.")
+            programs = [name for name in TRIALS if name == "python" or shutil.which(name)]
+            for name in programs:
+                trial = Runner(sandbox, hidden, chosen.limits, f"A trial of {name}")
+                await trial.run(["/bin/sh", "-c", TRIALS[name]])
     except NoSandbox as error:
         return "sandbox", f"none, so no shell is offered. {error} {ON_HOST}", "yellow"
     except ToolError as error:
         return "sandbox", f"failed {error}", "red"
-    return "sandbox", f"ok {sandbox.kind}{COPIED * finished.copied}", "green"
+    return "sandbox", f"ok {sandbox.kind}, with {' and '.join(programs)}{COPIED * finished.copied}", "green"

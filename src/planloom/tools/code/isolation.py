@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import subprocess
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -59,6 +60,9 @@ def bubblewrap_command(
         arguments += ["--bind", str(temporary), target]
     for path in LINUX_PATHS:
         arguments += ["--ro-bind-try", path, path]
+    for name, text in _name_service().items():
+        (temporary.parent / name).write_text(text)
+        arguments += ["--ro-bind", str(temporary.parent / name), f"/etc/{name}"]
     # What holds the workspace comes before it, and what lies in it after.
     links = {path for path in readable if Path(path).is_relative_to(root) and Path(path).is_symlink()}
     mounts = [("--ro-bind-try", path, path) for path in readable if path not in links]
@@ -66,6 +70,14 @@ def bubblewrap_command(
     for mount in sorted(mounts, key=lambda mount: len(mount[2])):
         arguments += mount
     return [*arguments, "--chdir", str(root), "--remount-ro", "/dev", "--remount-ro", "/"]
+
+
+def _name_service() -> dict[str, str]:
+    """Resolves the sandbox's own loopback. The machine's hosts file would name the user's other machines."""
+    return {
+        "hosts": f"127.0.0.1 localhost {platform.node()}\n::1 localhost\n",
+        "nsswitch.conf": "hosts: files\n",
+    }
 
 
 def seatbelt_command(program: str, view: Path, temporary: Path, readable: Sequence[str]) -> list[str]:

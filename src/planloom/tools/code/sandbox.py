@@ -33,6 +33,13 @@ ENVIRONMENT = ONE_THREAD | {
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_EDITOR": "true",
 }
+# The system's settings are copied in, and git stops at a file that Seatbelt denies, such as Homebrew's.
+SANDBOX_ENVIRONMENT = {"LANG": "C.UTF-8", "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
+GIT_OUTSIDE = (
+    "[Git cannot be used in the sandbox here: the repository's data lies outside the workspace, as in a "
+    "linked worktree, a submodule or a subfolder. The user can work in the main checkout's root, or set "
+    "PLANLOOM_SHELL=host.]"
+)
 
 
 class NoSandbox(Exception):
@@ -117,7 +124,7 @@ class Runner:
             path += [os.path.dirname(git or "/usr/bin/"), "/usr/local/bin", "/usr/bin", "/bin"]
             for_git = git_settings.for_sandbox(self._workspace)
             path += map(os.path.dirname, for_git.readable)
-            environment, hidden = {"LANG": "C.UTF-8"}, self._hidden.find()
+            environment, hidden = SANDBOX_ENVIRONMENT, self._hidden.find()
         readable = list(dict.fromkeys(_installation(programs)))
         for each in for_git.readable:
             if not any(map(Path(each).is_relative_to, (*isolation.LINUX_PATHS, *readable))):
@@ -153,6 +160,8 @@ class Runner:
             )
             message = f"{self._subject} was stopped at the {limit}.{self._unsaved}"
             raise ToolError(f"{message} {shown}" if printed else message)
+        if "not a git repository" in printed and not self._is_host and _has_git_outside(self._workspace.root):
+            printed += f"\n{GIT_OUTSIDE}"
         if outcome.status and printed.startswith(("bwrap:", "sandbox-exec:")):
             raise ToolError(f"The sandbox did not start. {printed}")
         if outcome.status:
@@ -215,6 +224,10 @@ def _change(
     return Change(name, before, after)
 
 
+def _has_git_outside(root: Path) -> bool:
+    return not (root / ".git").is_dir() and any((each / ".git").exists() for each in (root, *root.parents))
+
+
 def _installation(programs: list[str]) -> Iterator[str]:
     """The folders that these programs need, and not all that lies beside them."""
     prefixes = [Path(sys.prefix), Path(sys.base_prefix)]
@@ -222,6 +235,8 @@ def _installation(programs: list[str]) -> Iterator[str]:
         linked = program.parent / program.readlink() if program.is_symlink() else program
         prefixes += [program.parent.parent, linked.parent.parent, program.resolve().parent.parent]
     for prefix in prefixes:
+        if prefix.parent.parent.suffix == ".framework":  # on macOS, `python` starts Resources/Python.app
+            yield str(prefix)
         for part in ("bin", "lib", "lib64", "libexec", "share/git-core", "pyvenv.cfg"):
             if (path := os.path.normpath(prefix / part)) not in isolation.LINUX_PATHS and os.path.exists(
                 path

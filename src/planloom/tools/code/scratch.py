@@ -53,11 +53,8 @@ class Overlay:
         if sys.platform != "linux" or (owner.st_uid, owner.st_gid) != (user, group):
             raise OSError("An overlay cannot change the files of another user or group.")
         self._libc = ctypes.CDLL(None, use_errno=True)
-        self._check(self._libc.unshare(CLONE_NEWUSER | CLONE_NEWNS))
-        maps = {"setgroups": "deny", "uid_map": f"{user} {user} 1", "gid_map": f"{group} {group} 1"}
-        for name, text in maps.items():
-            Path("/proc/self", name).write_text(text)
-        self._mount("tmpfs", f"size={limit},nr_inodes={MAX_INODES},mode=700", folder)
+        self._probe(user, group)
+        self._enter_namespace(user, group)
         self._in_memory = True
         try:
             os.setxattr(folder, "user.probe", b"")
@@ -68,6 +65,24 @@ class Overlay:
         except OSError:
             self._unmount()
             raise
+
+    def _probe(self, user: int, group: int) -> None:
+        """AppArmor may let a process into a namespace and then deny it everything. There is no way back."""
+        if not (child := os.fork()):
+            try:
+                self._enter_namespace(user, group)
+                os._exit(0)
+            finally:
+                os._exit(1)
+        if os.waitpid(child, 0)[1]:
+            raise OSError("This process may not mount in a user namespace.")
+
+    def _enter_namespace(self, user: int, group: int) -> None:
+        self._check(self._libc.unshare(CLONE_NEWUSER | CLONE_NEWNS))
+        maps = {"setgroups": "deny", "uid_map": f"{user} {user} 1", "gid_map": f"{group} {group} 1"}
+        for name, text in maps.items():
+            Path("/proc/self", name).write_text(text)
+        self._mount("tmpfs", f"size={self._limit},nr_inodes={MAX_INODES},mode=700", self._folder)
 
     def _lay_over(self) -> None:
         for name in ("upper", "work", "view"):

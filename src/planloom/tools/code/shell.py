@@ -23,6 +23,7 @@ from planloom.tools.function import builtin_tool
 
 SUPERSEDES = ("read_file", "write_file", "python")
 SANDBOXED = "No network. The user reviews edits, so edit, test and commit in one command."
+ON_HOST = "PLANLOOM_SHELL=host gives a shell with no sandbox, which asks before every command."
 
 
 class ShellSettings(Section):
@@ -35,6 +36,16 @@ class ShellSettings(Section):
     @property
     def limits(self) -> Limits:
         return Limits(self.shell_seconds, self.shell_memory_mb, self.shell_processes, self.shell_scratch_mb)
+
+
+def shell_notices(settings: Settings) -> list[str]:
+    """Why there is no shell, unless the user has switched it off."""
+    try:
+        if settings.read(ShellSettings, "PLANLOOM_").shell == "sandbox":
+            find_sandbox()
+    except NoSandbox as error:
+        return [f"No shell is offered. {error} {ON_HOST} PLANLOOM_SHELL=off hides this notice."]
+    return []
 
 
 def shell_tools(workspace: Workspace, settings: Settings) -> list[Tool]:

@@ -2,8 +2,11 @@
 
 import html
 import json
+import os
 import re
 from typing import Any, Literal, NamedTuple
+
+from pydantic import Field
 
 from planloom.common.concurrency import in_thread
 from planloom.common.network import tls_for
@@ -19,6 +22,7 @@ MAX_REPLY_BYTES = 10_000_000
 
 class SearchSettings(Section):
     planloom_web_search: Literal["ddgs", "searxng", "brave", "tavily"] | None = None
+    planloom_web_region: str | None = Field(None, pattern=r"^[a-z]{2}-[a-z]{2,3}$")
     searxng_url: str | None = None
     brave_api_key: str | None = None
     tavily_api_key: str | None = None
@@ -58,16 +62,24 @@ async def search(query: str, limit: int, settings: SearchSettings) -> list[Resul
             reply = await _ask("tavily", "POST", TAVILY_URL, json=body, headers=headers)
             results = _results(reply.get("results"), "url", "content")
         case _:
-            results = _results(await in_thread(_ddgs, query, limit), "href", "body")
+            region = settings.planloom_web_region or _locale_region()
+            results = _results(await in_thread(_ddgs, query, limit, region), "href", "body")
     return results[:limit]
 
 
-def _ddgs(query: str, limit: int) -> list[dict[str, Any]]:
+def _locale_region() -> str:
+    """ddgs puts the country first, and calls Britain `uk`: de_AT is `at-de`."""
+    locale = os.environ.get("LC_ALL") or os.environ.get("LC_MESSAGES") or os.environ.get("LANG", "")
+    found = re.match(r"([a-z]{2,3})_([A-Z]{2})\b", locale)
+    return f"{found[2].lower().replace('gb', 'uk')}-{found[1]}" if found else "us-en"
+
+
+def _ddgs(query: str, limit: int, region: str) -> list[dict[str, Any]]:
     from ddgs import DDGS
     from ddgs.exceptions import DDGSException
 
     try:
-        return DDGS().text(query, max_results=limit)
+        return DDGS().text(query, region=region, max_results=limit)
     except DDGSException as error:
         # It says "No results found" as well when every engine turned it away.
         raise ToolError(
