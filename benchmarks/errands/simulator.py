@@ -52,7 +52,7 @@ def reply_to(body: dict[str, Any], errands: dict[str, Errand], delegates: bool) 
             known = {"mode": "dag" if errand.wide else "react", "reasoning": prose("", 15)}
         elif "steps" in fields:
             tasks = [prose(f"[task:{errand.name}/{part}]", 22) for part in parts]
-            rest = {"dependencies": [], "tool_hint": "lookup"}
+            rest = {"dependencies": [], "tool_hint": "lookup", "tools": ["lookup", *["save"] * errand.saved]}
             blank = filler(fields["steps"], schema.get("$defs", {}))[0]
             known = {"steps": [blank | rest | {"id": f"p{n}", "task": task} for n, task in enumerate(tasks)]}
         elif "achieved" in fields:

@@ -34,6 +34,7 @@ class Action:
 
     schema: Schema
     run: Callable[[dict[str, Any], str], Awaitable[str]]  # the arguments and the call's id
+    optional: bool = False  # it is not offered to a step whose planner listed the tools that it needs
 
 
 class Calls:

@@ -219,7 +219,8 @@ class RequestBuilder:
         brief = self._role.small and all(r.whole for r in (self._step.tool_results() if self._step else ()))
         schemas = [definition(tools[name], brief) for name in offered]
         schemas += [KEEP_REPLY] if self.transcript.notes("prose") else []
-        actions = [action.schema for action in self._config.actions]
+        narrowed = self._step is not None and self._step.spec.offered_tools is not None
+        actions = [each.schema for each in self._config.actions if not (narrowed and each.optional)]
         actions += [more_tools_schema(tools, offered)] if len(offered) < len(tools) else []
         actions += [READ_RESULT] if paging or self._session.state.conversation_id else []
         return [*schemas, *(each for each in actions if each.name not in tools), giving_up.SCHEMA]

@@ -28,19 +28,21 @@ or your final answer, {{"answer": …}}. A list of calls runs them together."""
 # A small model follows an example better than a rule. It is shown only with the tools that it uses.
 EXAMPLE_TOOLS = {"read_file", "python"}
 EXAMPLE = """
-Never calculate in your head: give python the numbers.
+Never calculate in your head: give python the numbers, with names. Answer as soon as you have the value.
 
-Example:
-User: What do 3 lamps and 3 stools cost, with the delivery? See shop/prices.csv and fees.txt.
+Examples:
+User: What do 3 lamps and 2 stools cost, with the delivery? See shop/prices.csv and fees.txt.
 You: {"name": "read_file", "arguments": {"path": "shop/prices.csv"}}
-Result: item,price
-lamp,47
-stool,28
+Result: item,price,stock
+lamp,47,6
+stool,28,15
 You: {"name": "read_file", "arguments": {"path": "fees.txt"}}
-Result: Delivery: 9 euros
-You: {"name": "python", "arguments": {"code": "3 * sum([47, 28]) + 9"}}
-Result: 234
-You: {"answer": "They cost 234 euros."}"""
+Result: Gift wrap: 4 euros. Delivery: 9 euros.
+You: {"name": "python", "arguments": {"code": "lamp = 47; stool = 28; fee = 9; 3 * lamp + 2 * stool + fee"}}
+Result: 206
+You: {"answer": "They cost 206 euros."}
+User: How many stools are in stock?
+You: {"answer": "There are 15 stools in stock."}"""
 BLOCK = re.compile(r"<tool_call>((?:(?!<tool_call>).)*?)</tool_call>", re.DOTALL)
 ACTION = re.compile(r"""\{\s*["']tool_calls["']""")
 

@@ -14,6 +14,6 @@ SCHEMA = Schema(TODAY, today.__doc__ or "", {"type": "object", "properties": {}}
 async def offer_date(context: StepContext, inner: Inner) -> StepOutput:
     session, step, agent = context.session, context.step, context.agent
     if step.spec.kind != "react" and TODAY not in agent.tools:  # the prompt of `react` mode has the date
-        action = Action(SCHEMA, lambda *_: today(ToolContext(inputs=inputs_of(session, step))))
+        action = Action(SCHEMA, lambda *_: today(ToolContext(inputs=inputs_of(session, step))), optional=True)
         agent.actions = [*agent.actions, action]
     return await inner()

@@ -47,7 +47,7 @@ def _split_action(session: Session, step: StepState) -> Action:
             f"## {part.task} ({part.status})\n{part.error or part.result}" for part in step.children
         )
 
-    return Action(SPLIT, split)
+    return Action(SPLIT, split, optional=True)
 
 
 def _as_part(step: StepState, planned: StepPlanned) -> StepPlanned:
