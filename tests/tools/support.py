@@ -13,7 +13,7 @@ from planloom.errors import ToolError
 from planloom.tools.base import ToolContext, ToolOutput
 from planloom.tools.builtin import builtin_tools
 from planloom.tools.call import call_tool
-from planloom.tools.files import changes, diffs
+from planloom.tools.files import changes, diffs, reader_pool
 from planloom.tools.files.workspace import Workspace
 from tests.support import missing
 
@@ -109,6 +109,7 @@ async def assert_cancel_ends_its_process(call):
     if not Path("/proc/self/task").exists():
         call.close()
         pytest.skip("needs Linux's /proc")
+    reader_pool.stop_idle()
     before = children()
     task = asyncio.create_task(call)
     with patch("planloom.tools.code.git_settings._read", lambda _: ()):  # its `git config` is a child too

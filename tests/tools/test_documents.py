@@ -225,7 +225,7 @@ def test_an_unreadable_file_is_named_as_such(tmp_path, name, make, problem):
 
 async def test_a_document_that_takes_too_long_is_given_up(tools, workspace, monkeypatch):
     write(workspace, {"a.pdf": pdf("x")})
-    monkeypatch.setattr(documents, "MAX_SECONDS", 0.001)
+    monkeypatch.setattr(documents, "MAX_SECONDS", 0)
     assert "oversized" in await tools.error("read_file", path="a.pdf")
     with pytest.raises(ToolError, match="oversized"):
         await asyncio.to_thread(read_document, workspace / "a.pdf")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from planloom.tools.files import reader_pool
 from tests.support import ROOT
 from tests.tools.support import Toolbox, children, sandbox
 
@@ -36,6 +37,7 @@ def about(pid, what):
 async def test_no_setting_or_key_is_in_their_environment(kind, workspace, monkeypatch):
     for name in SECRETS:
         monkeypatch.setenv(name, "made-up-secret")
+    reader_pool.stop_idle()
     before, own_command = descendants(), about("self", "cmdline")
     if kind == "converter":
         shutil.copy(ROOT / "examples/suppliers/offers/lefevre.docx", workspace)

@@ -53,11 +53,11 @@ async def run_process(
             return await in_thread(exchange)
     finally:
         if process.returncode is None:
-            _kill(process)
+            kill(process)
             await in_thread(process.wait)
 
 
-def _kill(process: subprocess.Popen[bytes]) -> None:
+def kill(process: subprocess.Popen[bytes]) -> None:
     with suppress(OSError):
         if sys.platform == "win32":
             process.kill()

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import stat
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,14 +10,14 @@ from typing import Any
 
 from planloom.common.concurrency import in_thread
 from planloom.errors import MissingExtra, ToolError
-from planloom.tools.files import readers
+from planloom.tools.files import reader_pool
 from planloom.tools.files.readers.base import DRAWN, OVERSIZED, SCANNED, decode
-from planloom.tools.processes import run_process
+from planloom.tools.files.text_cache import TextCache
 
 MAX_BYTES = 200_000_000
 MAX_TEXT_BYTES = 50_000_000
 MAX_SECONDS = 120
-OCR_PAGES = 8  # in one process; each page has the whole time limit
+OCR_PAGES = 8  # in one request; each page has the whole time limit
 HTML = {".html", ".htm"}
 CONVERTED = {".pdf", ".docx", ".docm", ".xlsx", ".xlsm", ".xls", ".pptx", ".pptm", ".eml", *HTML}
 SAVE_AS = {
@@ -52,15 +51,20 @@ def read_document(path: Path, *, ocr: bool = False) -> list[Part]:
         return _plain_parts(path)
     data = file_bytes(path)
     parts = _parts(asyncio.run(ask_reader(path.name, data, path.suffix)))
-    scans = [part.page for part in parts if part.scanned and ocr]
+    return with_text(path, asyncio.run(with_ocr(path.name, data, parts)) if ocr else parts)
+
+
+async def with_ocr(name: str, data: bytes, parts: list[Part], cache: TextCache | None = None) -> list[Part]:
+    """The parts of a PDF, with the text of its scanned pages. One on which OCR finds none stays `scanned`."""
+    scans, read = {part.page: part for part in parts if part.scanned}, {}
     for start in range(0, len(scans), OCR_PAGES):
-        pages = scans[start : start + OCR_PAGES]
-        texts = asyncio.run(ask_reader(path.name, data, "", "ocr", pages))["ocr"]
+        pages = list(scans)[start : start + OCR_PAGES]
+        texts = (await ask_reader(name, data, "", "ocr", pages, cache))["ocr"]
         for page, text in zip(pages, texts, strict=True):
             if text:  # the page may have a stamp or comments too
-                rest = parts[page - 1].text.replace(SCANNED, "").replace(DRAWN, "")
-                parts[page - 1] = Part(f"page {page}", f"{text}\n{rest}".strip())
-    return with_text(path, parts)
+                rest = scans[page].text.replace(SCANNED, "").replace(DRAWN, "")
+                read[scans[page].label] = Part(scans[page].label, f"{text}\n{rest}".strip())
+    return [read.get(part.label, part) for part in parts]
 
 
 def read_picture(path: Path) -> list[Part]:
@@ -68,14 +72,16 @@ def read_picture(path: Path) -> list[Part]:
     return [Part(None, asyncio.run(ask_reader(path.name, file_bytes(path), "", "ocr"))["ocr"][0])]
 
 
-async def load_document(path: Path, *, raw_html: bool = False, scans: bool = False) -> list[Part]:
+async def load_document(
+    path: Path, *, raw_html: bool = False, scans: bool = False, cache: TextCache | None = None
+) -> list[Part]:
     """`read_document` for an event loop: it holds up nothing, and cancelling it stops the work.
 
     With `scans`, a PDF that has nothing but scanned pages is no error.
     """
     if not _needs_converting(path) or (raw_html and path.suffix.lower() in HTML):
         return await in_thread(_plain_parts, path)
-    parts = _parts(await ask_reader(path.name, await in_thread(file_bytes, path), path.suffix))
+    parts = _parts(await ask_reader(path.name, await in_thread(file_bytes, path), path.suffix, cache=cache))
     return parts if scans else with_text(path, parts)
 
 
@@ -97,15 +103,26 @@ def with_text(path: Path, parts: list[Part]) -> list[Part]:
 
 
 async def ask_reader(
-    name: str, data: bytes, suffix: str, task: str = "text", pages: Sequence[int] = ()
+    name: str,
+    data: bytes,
+    suffix: str,
+    task: str = "text",
+    pages: Sequence[int] = (),
+    cache: TextCache | None = None,
 ) -> dict[str, Any]:
-    """What `readers.convert` gives, from a process of its own."""
-    command = [sys.executable, "-P", "-m", readers.__name__, suffix.lower(), task, *map(str, pages)]
+    """What `readers.convert` gives, from the cache or from a reader process."""
+    suffix = suffix.lower()
+    key = await in_thread(cache.key, data, suffix, task, pages) if cache else ""
+    if cache and (known := await in_thread(cache.get, key)):
+        return await in_thread(_reply, name, task, known)
     try:
-        _, output = await run_process(command, data, seconds=MAX_SECONDS * max(len(pages), 1))
+        output = await reader_pool.ask(data, suffix, task, pages, MAX_SECONDS * max(len(pages), 1))
     except TimeoutError:
         raise ToolError(f"{name} {OVERSIZED.format(f'it was not read in {MAX_SECONDS} s')}") from None
-    return await in_thread(_reply, name, task, output)
+    reply = await in_thread(_reply, name, task, output)
+    if cache:
+        await in_thread(cache.put, key, output)
+    return reply
 
 
 def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> tuple[str, str]:

@@ -1,8 +1,6 @@
 """Tools that find things in the workspace: `list_files` and `search_files`."""
 
 import asyncio
-import fnmatch
-import os
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -12,8 +10,9 @@ from planloom.core.messages import Source
 from planloom.errors import PlanloomError, ToolError
 from planloom.tools.base import Tool, ToolOutput
 from planloom.tools.files.documents import Part, split_into_chunks
+from planloom.tools.files.patterns import matching_files
 from planloom.tools.files.reading import Reader
-from planloom.tools.files.workspace import Workspace, normalize
+from planloom.tools.files.workspace import normalize
 from planloom.tools.function import builtin_tool
 
 MAX_LISTED = 1_000
@@ -29,18 +28,24 @@ class Finder:
 
     def list_files(self, path: str = ".") -> ToolOutput:
         """List files under a folder, or by a pattern like *.pdf."""
-        files = list(islice(matching_files(self.workspace, path), MAX_LISTED + 1))
+        ignored: list[str] = []
+        files = list(islice(matching_files(self.workspace, path, ignored), MAX_LISTED + 1))
         lines = [self.workspace.name(file) for file in files[:MAX_LISTED]]
         if len(files) > MAX_LISTED:
             note = f"[Only the first {MAX_LISTED} files are shown. Give a subfolder or a pattern.]"
             return ToolOutput("\n".join(lines), note=note, whole=False)
-        return ToolOutput("\n".join(lines), note="" if lines else "(no files)")
+        return ToolOutput(
+            "\n".join(lines), note="\n".join(["(no files)"] * (not lines) + _about_ignored(ignored))
+        )
 
     async def search_files(self, text: str, path: str = ".") -> ToolOutput:
         """Find exact text in files and documents."""
         if not text.strip():
             raise ToolError("Give the text to search for.")
-        files = await in_thread(lambda: list(islice(matching_files(self.workspace, path), MAX_SEARCHED + 1)))
+        ignored: list[str] = []
+        files = await in_thread(
+            lambda: list(islice(matching_files(self.workspace, path, ignored), MAX_SEARCHED + 1))
+        )
         notes = [f"[Only the first {MAX_SEARCHED:,} files were searched.]"] if files[MAX_SEARCHED:] else []
         hits: list[tuple[Source, str]] = []
         unread: list[str] = []
@@ -65,26 +70,16 @@ class Finder:
             notes.append(f"[{len(unread)} could not be read, such as: {', '.join(sorted(unread)[:5])}]")
         lines = [line for _, line in hits[:MAX_HITS]]
         sources = tuple(dict.fromkeys(each for each, _ in hits[:MAX_HITS]))
-        note = "\n".join(notes if lines else ["No matches.", *notes])
+        note = "\n".join(notes if lines else ["No matches.", *notes, *_about_ignored(ignored)])
         return ToolOutput("\n".join(lines), sources, note=note, whole=whole)
 
     def tools(self) -> list[Tool]:
         return [builtin_tool(each, read_only=True) for each in (self.list_files, self.search_files)]
 
 
-def matching_files(workspace: Workspace, path: str) -> Iterator[Path]:
-    """The file, the folder's files, or those that match a pattern."""
-    if not any(sign in path for sign in "*?[") or os.path.exists(workspace.resolve(path)):
-        found = workspace.existing(path)
-        return workspace.walk(found) if found.is_dir() else iter([found])
-    pattern = normalize(path).removeprefix("./").replace("**/", "*")
-    files = workspace.walk(workspace.root)
-    return (
-        file
-        for file in files
-        if fnmatch.fnmatchcase(normalize(workspace.name(file)), pattern)
-        or fnmatch.fnmatchcase(normalize(file.name), pattern)
-    )
+def _about_ignored(names: list[str]) -> list[str]:
+    listed = ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if names[5:] else "")
+    return [f"[Ignored by git, and left out unless named: {listed}]"] if names else []
 
 
 def _hits(name: str, parts: list[Part], wanted: str) -> Iterator[tuple[Source, str]]:

@@ -89,7 +89,7 @@ async def text_of(fitted: FittedImage) -> str:
     if not has_ocr():
         raise needs_ocr(ref.name)
     if (text := _known(ref)) is None:
-        async with _slot("ocr"):
+        async with slot("ocr"):
             if (text := _known(ref)) is None:
                 (text,) = (await ask_reader(ref.name, fitted.data, "", "ocr"))["ocr"]
                 with _texts_lock:
@@ -120,7 +120,7 @@ async def prepared(output: ToolOutput, *, vision: bool) -> ToolOutput:
 
 
 async def _fit_all(names: list[str], data: bytes, pages: Sequence[int] = ()) -> list[FittedImage]:
-    async with _slot("picture"):
+    async with slot("picture"):
         reply = await ask_reader(names[0], data, "", "picture", pages)
     results = []
     for name, each in zip(names, reply["picture"], strict=True):
@@ -135,5 +135,5 @@ def _known(ref: ImageRef) -> str | None:
         return _texts.get(ref.sha256)
 
 
-def _slot(task: str) -> asyncio.Semaphore:
+def slot(task: str) -> asyncio.Semaphore:
     return _slots.setdefault((id(asyncio.get_running_loop()), task), asyncio.Semaphore(AT_ONCE[task]))

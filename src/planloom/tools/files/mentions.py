@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import islice
 
 from planloom.errors import ToolError
-from planloom.tools.files.finding import matching_files
+from planloom.tools.files.patterns import matching_files
 from planloom.tools.files.workspace import Workspace
 
 # A path ends with an extension, or with a slash and maybe a name. It may hold spaces anywhere.
@@ -29,7 +29,7 @@ def named_files(texts: Iterable[str], workspace: Workspace) -> dict[str, list[st
         path = next((each for each in spellings if os.path.exists(workspace.root / each)), None)
         if path := (spellings[-1] if is_pattern else path):
             with suppress(ToolError):  # private, or outside the workspace
-                files = islice(matching_files(workspace, path), MAX_FILES)
+                files = islice(matching_files(workspace, path, ignore_files=False), MAX_FILES)
                 named[path.removeprefix("./").rstrip("/")] = [workspace.name(file) for file in files]
     return {path: files for path, files in named.items() if files and path not in ("", ".")}
 

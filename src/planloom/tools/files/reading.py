@@ -24,6 +24,7 @@ from planloom.tools.files.documents import (
     with_text,
 )
 from planloom.tools.files.readers.base import DRAWN, SCANNED
+from planloom.tools.files.text_cache import TextCache
 from planloom.tools.files.workspace import Workspace
 
 CACHED_CHARS = 60_000_000
@@ -54,7 +55,9 @@ class Reader:
         with self._lock:
             if key in self._cache:
                 return self._cache[key]
-        parts = await load_document(file, raw_html=raw_html, scans=True)
+        parts = await load_document(
+            file, raw_html=raw_html, scans=True, cache=TextCache(self.workspace.settings)
+        )
         # Short text is cheap to read again, and can change within one tick of the file's clock.
         if file.suffix.lower() in CONVERTED - HTML or status.st_size > CHUNK_CHARS:
             with self._lock, suppress(ValueError):  # larger than the whole cache

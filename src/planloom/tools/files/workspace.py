@@ -2,8 +2,9 @@
 
 import difflib
 import os
+import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -20,6 +21,15 @@ MAX_NAMES_COMPARED = 2_000
 def normalize(name: str) -> str:
     """For comparing names regardless of case, character width or Unicode composition."""
     return unicodedata.normalize("NFKC", name).casefold()
+
+
+def natural_key(name: str) -> tuple[str, str]:
+    """Sorts `2.pdf` before `10.pdf`, whatever their case."""
+    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), normalize(name)).replace("/", "\0"), name
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith(".") or name in IGNORED_FOLDERS
 
 
 def is_private_name(name: str) -> bool:
@@ -83,20 +93,30 @@ class Workspace:
             normalize(str(self.home))
         )
 
-    def walk(self, folder: Path) -> Iterator[Path]:
-        """The files that tools may read, shallowest first, less hidden ones and linked folders."""
+    def walk(self, folder: Path, wanted: Callable[[Path, bool], bool] | None = None) -> Iterator[Path]:
+        """The files that tools may read, shallowest first, less those in linked folders.
+
+        `wanted(path, is_folder)` chooses files and folders. By default it takes all but the hidden ones.
+        """
         folders, view = [folder], VIEW.get()
         for each in folders:
-            for path in sorted({*_entries(each), *(path for path in view.versions if path.parent == each)}):
-                if path.name.startswith(".") or path.name in IGNORED_FOLDERS or is_private_name(path.name):
+            entries = _entries(each)
+            names = {*entries, *(path.name for path in view.versions if path.parent == each)}
+            for name in sorted(names, key=natural_key):
+                path, kind = each / name, entries.get(name)
+                if is_private_name(name) or not (
+                    wanted(path, kind == "folder") if wanted else not is_hidden(name)
+                ):
                     continue
-                real = Path(os.path.realpath(path)) if os.path.islink(path) else path
-                if not real.is_relative_to(self.root) or self.is_private(real):
-                    continue
-                if os.path.isfile(shown := view.shown(path)):
-                    yield shown
-                elif real == path and os.path.isdir(real):
+                # Most entries are plain files, whose name and folder have been checked by now.
+                if kind != "file" or each == self.home or path in self.settings_files:
+                    real = Path(os.path.realpath(path))
+                    if not real.is_relative_to(self.root) or self.is_private(real):
+                        continue
+                if kind == "folder":
                     folders.append(path)
+                elif os.path.isfile(shown := view.shown(path)):
+                    yield shown
 
     def _as_on_disk(self, path: Path) -> Path:
         """Files from a Mac have decomposed accents and kana in their names, which nobody types."""
@@ -107,8 +127,12 @@ class Workspace:
         return found
 
 
-def _entries(folder: Path) -> list[Path]:
+def _entries(folder: Path) -> dict[str, str]:
     try:
-        return list(folder.iterdir())
+        with os.scandir(folder) as entries:
+            return {
+                each.name: "link" if each.is_symlink() else "folder" if each.is_dir() else "file"
+                for each in entries
+            }
     except OSError:
-        return []
+        return {}

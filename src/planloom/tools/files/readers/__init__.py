@@ -12,7 +12,7 @@ from typing import Any
 
 from planloom.tools.files.readers.base import ENCRYPTED, OVERSIZED, DocumentError, Scan, check_length
 
-# Raise this whenever a file would be read differently. The knowledge base then reads its files again.
+# Raise this whenever a file would be read differently. Cached text and the knowledge base are then renewed.
 VERSION = 2
 MAX_UNPACKED_BYTES = 1_000_000_000
 MAX_MEMORY = 2 * 1024**3
@@ -43,8 +43,13 @@ def choose_reader(data: bytes, suffix: str) -> str:
 
 
 def convert(data: bytes, suffix: str, task: str = "text", pages: Sequence[int] = ()) -> dict[str, Any]:
-    """The tasks `picture` and `ocr` take a picture, or with `pages` a PDF."""
+    """The tasks `picture` and `ocr` take a picture, or with `pages` a PDF. `cells` takes a workbook."""
     try:
+        if task == "cells":
+            if (reader := choose_reader(data, suffix)) not in ("xls", "xlsx"):
+                raise DocumentError("is not really a workbook. Open it, and save it as .xlsx or .csv.")
+            sheets = import_module(f"{__name__}.{reader}").sheets(data)
+            return {task: [(sheet.name, sheet.hidden, list(sheet.cells())) for sheet in sheets]}
         if task != "text":
             module = import_module(f"{__name__}.{task}")
             return {task: list((module.texts if task == "ocr" else module.fitted)(data, pages))}

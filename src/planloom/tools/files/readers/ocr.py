@@ -3,6 +3,7 @@
 import cmath
 import os
 from collections.abc import Iterator, Sequence
+from functools import cache
 from statistics import fmean, median
 from typing import Any
 
@@ -18,18 +19,22 @@ Found = tuple[list[complex], str, float]  # corners, clockwise from the top left
 
 
 def texts(data: bytes, pages: Sequence[int]) -> Iterator[str]:
+    for image in opened(data, pages):
+        yield _laid_out([found for found in _right_way_up(_engine(), image) if found[2] >= 0.5])
+
+
+@cache
+def _engine() -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     from rapidocr import RapidOCR
 
-    engine = RapidOCR(
+    return RapidOCR(
         params={
             "Global.use_cls": False,  # it turns each line by itself, and leaves their order reversed
             "Global.text_score": 0.0,
             "EngineConfig.onnxruntime.intra_op_num_threads": min(os.cpu_count() or 1, MAX_THREADS),
         }
     )
-    for image in opened(data, pages):
-        yield _laid_out([found for found in _right_way_up(engine, image) if found[2] >= 0.5])
 
 
 def _right_way_up(engine: Any, image: Image.Image) -> list[Found]:

@@ -25,11 +25,17 @@ class Sheet:
         location = f"{column_name(column)}{row + 1}" + (f" ({shown})" if shown else "")
         self.notes.append(comment(text, author, location))
 
+    def cells(self) -> Iterator[tuple[int, list[str]]]:
+        """Each row that shows something, with its number from 1."""
+        self._repeat_merged()
+        size = 0
+        for number, row in sorted(self.rows.items()):
+            check_length(size := size + max(row))
+            yield number + 1, [row.get(column, "") for column in range(max(row) + 1)]
+
     def parts(self) -> Parts:
         label = f"sheet {self.name} (hidden)" if self.hidden else f"sheet {self.name}"
-        self._repeat_merged()
-        rows = (self.rows[number] for number in sorted(self.rows))
-        yield label, table([row.get(column, "") for column in range(max(row) + 1)] for row in rows)
+        yield label, table(cells for _, cells in self.cells())
         if notes := [*self._hidden(), *self.notes]:
             yield f"notes on {label}", "\n".join(notes)
 

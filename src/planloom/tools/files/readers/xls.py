@@ -1,5 +1,6 @@
 """Excel's older format, through xlrd."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import xlrd
@@ -14,6 +15,13 @@ DRAWN_KINDS = (2, 5, 6, 8, 11, 30)  # rectangle, chart, text box, picture, tick 
 
 
 def read(data: bytes) -> Parts:
+    for sheet in sheets(data):
+        yield from sheet.parts()
+    if any(OBJECT_RECORD + bytes([kind, 0]) in data for kind in DRAWN_KINDS):
+        yield "notes", DRAWINGS
+
+
+def sheets(data: bytes) -> Iterator[Sheet]:
     try:
         book = xlrd.open_workbook(file_contents=data, formatting_info=True, ragged_rows=True)
     except xlrd.XLRDError as error:
@@ -36,9 +44,7 @@ def read(data: bytes) -> Parts:
         sheet.hidden_columns = [number for number, column in source.colinfo_map.items() if column.hidden]
         for (number, column), note in source.cell_note_map.items():
             sheet.add_comment(number, column, note.text, note.author)
-        yield from sheet.parts()
-    if any(OBJECT_RECORD + bytes([kind, 0]) in data for kind in DRAWN_KINDS):
-        yield "notes", DRAWINGS
+        yield sheet
 
 
 def _code(book: Any, key: int) -> str:

@@ -24,7 +24,12 @@ MAX_COLUMNS = 16_384
 
 
 def read(data: bytes) -> Parts:
-    yield from Workbook(Package(data)).parts()
+    for sheet in sheets(data):
+        yield from sheet.parts()
+
+
+def sheets(data: bytes) -> Iterator[Sheet]:
+    return Workbook(Package(data)).sheets()
 
 
 class Workbook:
@@ -48,7 +53,7 @@ class Workbook:
                 self._codes[str(index)] = codes.get(int(style.get("numFmtId") or 0)) or "General"
         self._characters = 0
 
-    def parts(self) -> Parts:
+    def sheets(self) -> Iterator[Sheet]:
         for entry in self._root.iterfind("{*}sheets/*"):
             sheet = Sheet(entry.get("name"), entry.get("state", "visible") != "visible")
             if part := self._package.target(self._main, entry):
@@ -57,7 +62,7 @@ class Workbook:
                 self._read_drawings(part, sheet)
             else:
                 sheet.notes.append("[The content of this sheet is missing from the file.]")
-            yield from sheet.parts()
+            yield sheet
 
     def _stream(self, part: str, *tags: str) -> Iterator[Any]:
         for _, element in etree.iterparse(self._package.open(part), tag=tags, resolve_entities=False):
