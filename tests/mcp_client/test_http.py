@@ -4,7 +4,7 @@ import json
 import pytest
 from aiohttp import web
 
-from planloom.errors import ToolError
+from planloom.errors import SignInNeeded, ToolError
 from planloom.tools.base import OutcomeUnknown
 from tests.helpers import until
 from tests.mcp_client.helpers import connected
@@ -138,9 +138,9 @@ async def test_tokens_come_from_settings_and_a_refused_one_is_named(serve):
     signed = {"url": server.url, "headers": {"Authorization": "Bearer ${MY_TOKEN}"}}
     async with connected({"MY_TOKEN": server.token}, h=signed, stranger={"url": server.url}) as peer:
         [notice] = peer.servers.notices
-        assert "'stranger'" in notice and "HTTP 401" in notice
+        assert "planloom mcp-login stranger" in notice
         server.token = "changed"
-        with pytest.raises(ToolError, match="HTTP 401"):
+        with pytest.raises(SignInNeeded, match="HTTP 401"):
             await peer.call("h__write", text="never read")
 
 

@@ -8,20 +8,21 @@ from itertools import groupby
 from typing import Any
 
 from planloom.agent.middleware.chains import call_tool, check_tool_call
-from planloom.agent.outcomes import Paused, StepFailed
+from planloom.agent.outcomes import Paused, RunFailed, StepFailed
 from planloom.agent.session import Session
 from planloom.agent.tool_call import Outcome, ToolCallContext
 from planloom.agent.transcript import REPORT_FAILURE, Transcript
 from planloom.core.effects import signature
 from planloom.core.messages import ToolCall
 from planloom.core.steps import StepState
-from planloom.errors import ToolError
+from planloom.errors import SignInNeeded, ToolError
 from planloom.models.protocol import Schema
 from planloom.tools.base import Tool, ToolOutput
 from planloom.tools.schemas import schema_validator
 
 MAX_CALLS_A_TURN = 100
 NOT_ALONE = "Not taken: read the results of this turn's other calls. If the task still fails, call it alone."
+NOT_SIGNED_IN = "Not run: the server refused the sign-in. Once the run has been resumed, make the call again."
 REPEATED = (
     "Not run: you have made this very call twice, with the same outcome. Use what you have or try "
     "something else. Repeating it again ends the step."
@@ -91,6 +92,10 @@ class Calls:
                 outcome = await call_tool(call)
         except ToolError as error:
             outcome = self._refused(error)
+        except SignInNeeded as error:
+            if not call.tool.read_only:  # or else it would be in doubt
+                self._session.record(call.result_event(Outcome(False, ToolOutput(NOT_SIGNED_IN))))
+            raise RunFailed(str(error)) from None
         self._session.record(call.result_event(outcome))
 
     def _refused(self, error: ToolError) -> Outcome:

@@ -11,7 +11,7 @@ from planloom.agent.outcomes import StepFailed, optional_call
 from planloom.agent.paging import READ_RESULT, paging_action
 from planloom.agent.prose_calls import KEEP_REPLY, PROSE, unmade_calls
 from planloom.agent.selection import (
-    definition,
+    definitions,
     more_tools_action,
     more_tools_schema,
     offered_at_first,
@@ -217,7 +217,7 @@ class RequestBuilder:
         tools, offered = self._config.tools, self.offered()
         # A small model fills every parameter that it sees, so it gets the optional ones once it needs them.
         brief = self._role.small and all(r.whole for r in (self._step.tool_results() if self._step else ()))
-        schemas = [definition(tools[name], brief) for name in offered]
+        schemas = definitions([tools[name] for name in offered], brief)
         schemas += [KEEP_REPLY] if self.transcript.notes("prose") else []
         narrowed = self._step is not None and self._step.spec.offered_tools is not None
         actions = [each.schema for each in self._config.actions if not (narrowed and each.optional)]

@@ -1,6 +1,7 @@
 """Which tools a step's agent is offered. If those are not all, it can ask for more."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from planloom.agent.calls import Action
@@ -50,6 +51,18 @@ def definition(tool: Tool, brief: bool) -> Schema:
     if brief and tool.builtin and (required := parameters.get("required")):
         parameters = parameters | {"properties": {name: parameters["properties"][name] for name in required}}
     return Schema(tool.name, tool.description, parameters)
+
+
+def definitions(tools: Sequence[Tool], brief: bool) -> list[Schema]:
+    """Instructions that several tools share stand with the first of them."""
+    schemas, shown = [], {""}
+    for tool in tools:
+        schema = definition(tool, brief)
+        if tool.instructions not in shown:
+            shown.add(tool.instructions)
+            schema = replace(schema, description=f"{schema.description}\n\n{tool.instructions}")
+        schemas.append(schema)
+    return schemas
 
 
 def _always(session: Session, step: StepState | None) -> set[str | None]:

@@ -111,7 +111,13 @@ class ToolCallContext:
         )
 
     def running_context(self) -> ToolContext:
-        return self.tool_context(idempotency_key=self.idempotency_key, _reply_to=self._reply_to)
+        redact = self.session.resources.settings.redact
+        return self.tool_context(
+            idempotency_key=self.idempotency_key,
+            _reply_to=self._reply_to,
+            _stopped_at=self.session.state.effects.stopped_at(self.step, self.id),
+            _notify=lambda message: self.session.notify_once(redact(message)),
+        )
 
     def start_event(self, **fields: Any) -> StepProgress:
         about = {"call_id": self.id, "tool": self.name, "arguments": self.arguments}

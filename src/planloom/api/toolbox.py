@@ -68,6 +68,7 @@ class Toolbox:
         self, allow: Iterable[str] | None, deny: Iterable[str], *, questions: bool = True
     ) -> dict[str, Tool]:
         tools = await self.all()
+        self._check_sign_ins()
         denied = matching_tools(deny, tools)
         if allow is None and not questions:
             denied |= {"ask_user"} & (self._builtin.keys() - self._own.keys())
@@ -79,6 +80,7 @@ class Toolbox:
     async def for_old_run(self, names: Iterable[str]) -> dict[str, Tool]:
         tools = await self.all()
         if missing := [name for name in names if name not in tools]:
+            self._check_sign_ins()
             raise UsageError(
                 f"The run began with tools that are missing here: {', '.join(missing)}. "
                 "Go on with it where they are given (`tools=`, --tools or --mcp)."
@@ -89,6 +91,10 @@ class Toolbox:
     async def aclose(self) -> None:
         if self._servers:
             await self._servers.aclose()
+
+    def _check_sign_ins(self) -> None:
+        if self._servers:
+            self._servers.check_sign_ins()
 
     def _make_builtins(self, owner: str | None, workspace: Path) -> dict[str, Tool]:
         if not self._with_builtins:

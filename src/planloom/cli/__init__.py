@@ -31,6 +31,7 @@ COMMANDS = {
         "kb": ("kb:app", "Fill and search the knowledge base."),
         "doctor": ("doctor:doctor", "Show each role's model, and try it."),
         "trust": ("trust:trust", "Accept the settings in this folder's .env and planloom.toml."),
+        "mcp-login": ("mcp_login:mcp_login", "Sign in to a remote MCP server."),
         "eval": ("evaluate:evaluate", "Score modes on a set of questions and answers."),
     },
     "Serve": {

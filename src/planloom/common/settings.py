@@ -25,6 +25,7 @@ NAME_OF_A_FIELD = re.compile(
 )
 YES = ("1", "true", "yes", "on")
 OWNERS_FOLDER = "users"  # in the home
+LOGINS_FOLDER = ".mcp-logins"  # in the home
 SHORTEST_SECRET = 12  # shorter values are placeholders such as "ollama", and would match ordinary words
 
 

@@ -33,6 +33,7 @@ class Effect:
     follow_ups: int  # how many its step had read
     result: ToolResult | None = None
     settled: bool = False  # the user's decision has ended the doubt
+    after_question: str | None = None  # the approval that ended the try before this one
 
     @property
     def signature(self) -> str:
@@ -57,10 +58,11 @@ class Effects:
         self._decision: InDoubt | None = None  # given in advance, for the calls in `_covered`
         self._covered: Counter[str] = Counter()
         self._unknown: dict[tuple[StepState, str | None], Effect] = {}
+        self._questions: dict[tuple[StepState, str | None], str] = {}
 
     def begin(self, step: StepState, call: StepProgress) -> None:
         self.calls[step, call.call_id] = self._unknown[step, call.call_id] = Effect(
-            step, call, step.follow_ups
+            step, call, step.follow_ups, after_question=self._questions.pop((step, call.call_id), None)
         )
 
     def end(self, step: StepState, result: ToolResult) -> None:
@@ -72,11 +74,17 @@ class Effects:
                 self.first.setdefault(effect.signature, effect)
             self.written_anew.update(change.path for change in result.changes)
 
-    def suspend(self, step: StepState, call_id: str | None) -> None:
+    def suspend(self, step: StepState, call_id: str | None, approval_id: str) -> None:
         """The tool stopped to ask the user, so it is not in doubt, and begins again with the reply."""
+        self._questions[step, call_id] = approval_id
         if self._unknown.pop((step, call_id), None):
             del self.calls[step, call_id]
             self.suspended[step, call_id] += 1
+
+    def stopped_at(self, step: StepState, call_id: str) -> str | None:
+        """The question at which a running call's last try stopped, if it did."""
+        effect = self.calls.get((step, call_id))
+        return effect.after_question if effect else self._questions.get((step, call_id))
 
     def doubted(self, wanted: str) -> bool:
         """Whether the same call may have happened in a step that has ended, or in an earlier run."""

@@ -385,7 +385,7 @@ def _pause_step(state: RunState, step: StepState, event: ev.StepPaused) -> None:
     state.work.stop(step.work)
     approval = state.approvals.all.get(event.approval_id or "")
     if approval and approval.request.kind == "question":
-        state.effects.suspend(step, approval.request.call_id)
+        state.effects.suspend(step, approval.request.call_id, approval.request.approval_id)
     # What it waits for may have come in the meantime.
     if (
         (event.waits_for == "approval" and event.approval_id not in state.approvals.open)

@@ -32,6 +32,10 @@ class MissingExtra(UsageError):
         )
 
 
+class SignInNeeded(UsageError):
+    """A tool's server turned a request away unread, for want of a sign-in or a valid token."""
+
+
 class InvalidPlan(UsageError):
     """A plan that cannot run, such as one with a cycle."""
 

@@ -34,6 +34,8 @@ class ToolContext(Generic[C]):
     direct: bool = False  # the output becomes a step's result, so it should be whole and not a first page
     vision: bool = True  # the step's model takes images
     _reply_to: Callable[[str, Sequence[str]], str] | None = field(default=None, repr=False, compare=False)
+    _stopped_at: str | None = field(default=None, repr=False)  # the question that ended this call's last try
+    _notify: Callable[[str], None] = field(default=lambda message: None, repr=False, compare=False)
 
     async def ask(self, question: str, choices: Sequence[str] = ()) -> str:
         """The user's reply, which need not be one of `choices`. Raises `ToolError` if there is none.
@@ -157,6 +159,7 @@ class Tool:
     takes_context: bool = True  # it can read the run's `context=`
     code_parameter: str | None = None  # results are never spliced into this argument
     catalog: str = ""  # what the planner should know of what the tool can reach, such as the skills
+    instructions: str = ""  # shared by a group of tools, and shown once to an agent that has any of them
     # Asked as each run starts: the tool as it is now, or None to stay out of the run.
     current: Callable[[], "Tool | None"] | None = None
     # For a built-in tool that nobody named: the tool as it is among the run's others, or None to stay out.

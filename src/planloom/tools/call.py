@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import Field
 
 from planloom.common.settings import Section, Settings
-from planloom.errors import PlanloomError, missing_extra
+from planloom.errors import PlanloomError, SignInNeeded, missing_extra
 from planloom.tools.base import AwaitsReply, OutcomeUnknown, Tool, ToolContext, ToolOutput
 from planloom.tools.files.images import prepared
 from planloom.tools.results import NoJsonForm
@@ -33,7 +33,7 @@ async def call_tool(
     limit = max(limit, RESULT_CHARS) if context.direct else limit
     try:
         succeeded, output = True, await tool.run(validated_arguments, context)
-    except OutcomeUnknown:
+    except (OutcomeUnknown, SignInNeeded):
         raise
     except asyncio.CancelledError:
         task = asyncio.current_task()

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 
-from planloom.common.settings import OWNERS_FOLDER, Settings
+from planloom.common.settings import LOGINS_FOLDER, OWNERS_FOLDER, Settings
 from planloom.errors import ToolError
 from planloom.tools.files import git
 from planloom.tools.files.view import VIEW
@@ -38,7 +38,7 @@ def is_private_name(name: str) -> bool:
     is_settings = name in (".env", ".envrc", "planloom.toml") or (
         name.startswith(".env.") and not is_template
     )
-    return is_settings or name in CREDENTIALS
+    return is_settings or name in CREDENTIALS or name == LOGINS_FOLDER
 
 
 class Workspace:

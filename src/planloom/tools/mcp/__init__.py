@@ -12,14 +12,15 @@ from pydantic import Field
 
 from planloom.common.concurrency import PerLoop, in_thread
 from planloom.common.settings import Section, Settings
-from planloom.errors import UsageError, naming_extras
+from planloom.errors import SignInNeeded, UsageError, naming_extras
 from planloom.tools.base import Tool
 from planloom.tools.mcp.config import ResolvedConfig, read_config
 
 if TYPE_CHECKING:
-    from planloom.tools.mcp.connection import Connection
+    from planloom.tools.mcp.calls import Calls
 
 RETRY_SECONDS = 60
+INSTRUCTION_CHARS = 8_000
 
 
 class McpSettings(Section):
@@ -30,7 +31,7 @@ class Pool:
     """What one event loop holds: a connection to each server, and the latest listing of its tools."""
 
     def __init__(self) -> None:
-        self.connections: dict[str, Connection] = {}
+        self.servers: dict[str, Calls] = {}
         self.first: asyncio.Future[Any] | None = None
         self.retry: asyncio.Future[Any] | None = None
         self.tried = time.monotonic()
@@ -39,7 +40,7 @@ class Pool:
         listings = [listing for listing in (self.first, self.retry) if listing]
         for listing in listings:
             listing.cancel()
-        closings = [connection.aclose() for connection in self.connections.values()]
+        closings = [server.aclose() for server in self.servers.values()]
         await asyncio.gather(*listings, *closings, return_exceptions=True)
 
 
@@ -50,6 +51,7 @@ class McpServers:
         self._timeout = settings.read(McpSettings).planloom_mcp_connect_timeout
         self._tools: dict[str, list[Tool]] = {}
         self._notices: dict[str, list[str]] = {}
+        self._refusals: dict[str, str] = {}
         self._pool = PerLoop(Pool, Pool.aclose)
 
     @property
@@ -57,9 +59,17 @@ class McpServers:
         """What the user should know of servers and tools that are left out."""
         return [notice for name in self._servers for notice in self._notices.get(name, ())]
 
+    def check_sign_ins(self) -> None:
+        if self._refusals:
+            raise SignInNeeded(" ".join(self._refusals.values()))
+
     async def tools(self) -> list[Tool]:
-        """The first call on a loop connects. Later ones never wait, and now and then retry dead servers."""
+        """The first call on a loop connects. Later ones now and then retry dead servers, without waiting."""
         pool = self._pool.get()
+        if pool.first and pool.first.done():
+            changed = [name for name, server in pool.servers.items() if server.connection.has_new_tools]
+            if again := {*changed, *self._refusals}:  # the user may have signed in meanwhile
+                pool.first = asyncio.gather(*map(self._list, again))
         if pool.first is None:
             pool.first = asyncio.gather(*map(self._list, self._servers))
         elif time.monotonic() - pool.tried > RETRY_SECONDS and (pool.retry or pool.first).done():
@@ -77,34 +87,45 @@ class McpServers:
         with naming_extras("An MCP server", "mcp"):
             await in_thread(import_module, "planloom.tools.mcp.tools")  # too slow for the loop
         from planloom.tools.mcp.connection import Unreachable
+        from planloom.tools.mcp.resources import READ_RESOURCE
         from planloom.tools.mcp.tools import as_tool
 
         try:
-            offered = await self._connection(name).tools()
+            offer = await self._calls(name).connection.offer()
         except (Unreachable, UsageError, OSError, UnicodeError) as error:
             self._tools.pop(name, None)
-            self._notices[name] = [f"The MCP server '{name}' is left out: {str(error).rstrip('.')}."]
+            self._refusals.pop(name, None)
+            notice = f"The MCP server '{name}' is left out: {str(error).rstrip('.')}."
+            if isinstance(error, SignInNeeded):
+                notice = self._refusals[name] = str(error)
+            self._notices[name] = [self._settings.redact(notice)]
             return
         server, tools, notices = self._servers[name], [], []
-        for each in offered:
+        for each in [*offer.tools, *[READ_RESOURCE] * offer.has_resources]:
             try:
                 if server.offers(each.name):
-                    tools.append(as_tool(name, server, each, lambda: self._connection(name)))
+                    tools.append(as_tool(name, server, each, lambda: self._calls(name)))
             except (AttributeError, TypeError, RecursionError):
                 notices.append(
                     f"The MCP tool '{each.name}' of '{name}' is left out: its schema is not valid."
                 )
+        if said := offer.instructions:
+            if len(said) > INSTRUCTION_CHARS:
+                notices.append(f"The instructions of '{name}' are cut to {INSTRUCTION_CHARS:,} characters.")
+            said = f"The server '{name}' says of its tools: {said[:INSTRUCTION_CHARS]}"
+            tools = [replace(tool, instructions=said, catalog=said * (not n)) for n, tool in enumerate(tools)]
         self._tools[name], self._notices[name] = tools, notices
+        self._refusals.pop(name, None)
 
-    def _connection(self, name: str) -> "Connection":
-        from planloom.tools.mcp.connection import Connection
+    def _calls(self, name: str) -> "Calls":
+        from planloom.tools.mcp.calls import Calls
+        from planloom.tools.mcp.login import Login
 
-        connections = self._pool.get().connections
-        if name not in connections:
-            connections[name] = Connection(
-                name, ResolvedConfig(self._servers[name], self._settings), self._timeout
-            )
-        return connections[name]
+        servers = self._pool.get().servers
+        if name not in servers:
+            config = ResolvedConfig(self._servers[name], self._settings)
+            servers[name] = Calls(name, config, Login(name, self._settings), self._timeout)
+        return servers[name]
 
 
 def _distinct(tools: Iterable[Tool]) -> list[Tool]:

@@ -16,6 +16,8 @@ STRING = r'("(?:[^"\\]|\\.)*")'
 COMMENT = re.compile(STRING + r"|//[^\n]*|/\*.*?\*/", re.DOTALL)
 TRAILING_COMMA = re.compile(STRING + r"|,(?=\s*[}\]])")
 VARIABLE = re.compile(r"\$\{(?:env:)?([^}]+?)(?::-([^}]*))?\}")
+BARE_VARIABLE = r"(?<![^\s=:/])\$([A-Z_][A-Z0-9_]*)(?![^\s:/&@])"  # a whole word, unlike in `pa$SWORD`
+ANY_VARIABLE = re.compile(f"{VARIABLE.pattern}|{BARE_VARIABLE}")
 MAX_CONFIG_BYTES = 50_000_000
 EXAMPLE = '{"mcpServers": {"time": {"command": "uvx", "args": ["mcp-server-time"]}}}'
 
@@ -107,7 +109,8 @@ class ResolvedConfig:
     def __init__(self, server: ServerConfig, settings: Settings) -> None:
         self._settings = settings
         self.command = os.path.expanduser(self._fill(server.command).strip())
-        self.args = [_expand_home(self._fill(argument)) for argument in server.args]
+        # An argument with spaces may be a shell's script, which has variables of its own.
+        self.args = [_expand_home(self._fill(each, bare=" " not in each)) for each in server.args]
         self.cwd = os.path.expanduser(self._fill(server.cwd)) or None
         self.url = self._fill(server.url).strip()
         self.headers = {name: self._fill(value) for name, value in server.headers.items()}
@@ -128,17 +131,17 @@ class ResolvedConfig:
                 text = text.replace(secret, "[redacted]")
         return self._settings.redact(text)
 
-    def _fill(self, text: str) -> str:
+    def _fill(self, text: str, *, bare: bool = True) -> str:
         folders = {"workspaceFolder": os.getcwd(), "userHome": os.path.expanduser("~")}
 
         def value(found: re.Match[str]) -> str:
-            name = found[1].removeprefix("input:").replace("-", "_")
+            name = (found[1] or found[3]).removeprefix("input:").replace("-", "_")
             given = folders.get(name) or self._settings.get(name.upper()) or found[2]
             if given is None:
                 raise UsageError(f"its entry uses {found[0]}; set {name.upper()} in the environment or .env")
             return given
 
-        return VARIABLE.sub(value, text)
+        return (ANY_VARIABLE if bare else VARIABLE).sub(value, text)
 
 
 def _expand_home(argument: str) -> str:

@@ -8,32 +8,39 @@ from contextlib import suppress
 from typing import Any
 
 import mcp_types as types
+from mcp import Client
 
 from planloom.core.messages import Source
 from planloom.errors import ToolError
 from planloom.tools.base import Image, Tool, ToolContext, ToolOutput
+from planloom.tools.mcp.calls import Calls
 from planloom.tools.mcp.config import ServerConfig
-from planloom.tools.mcp.connection import Connection
+from planloom.tools.mcp.resources import READ_RESOURCE, read_resource
 from planloom.tools.schemas import normalize_schema, schema_validator
 
 IMAGE_TYPES = ("image/png", "image/jpeg", "image/jpg", "image/webp", "image/gif")
 
 
-def as_tool(
-    server: str, config: ServerConfig, offered: types.Tool, connection: Callable[[], Connection]
-) -> Tool:
+def as_tool(server: str, config: ServerConfig, offered: types.Tool, calls: Callable[[], Calls]) -> Tool:
     hints = offered.annotations or types.ToolAnnotations()
     trusted = config.trusts(offered.name)
     # A hint spares the user a question. Running a call early, or twice, takes the user's trust as well.
     repeatable = trusted and bool(hints.read_only_hint or hints.idempotent_hint)
+    reads_resource = offered is READ_RESOURCE
 
     async def call(arguments: dict[str, Any], context: ToolContext) -> ToolOutput:
-        result = await connection().call(offered.name, arguments, repeatable=repeatable)
-        text = connection().config.redact(_text(result))
+        async def send(client: Client, **options: Any) -> Any:
+            if reads_resource:
+                return await read_resource(client, arguments, **options)
+            return await client.session.call_tool(offered.name, arguments, **options)
+
+        result, note = await calls().run(offered.name, send, context, repeatable=repeatable or reads_resource)
+        text = calls().connection.config.redact(_text(result))
         if result.is_error:
-            raise ToolError(text)
-        source = Source(kind="mcp", location=f"{server}/{offered.name}")
-        return ToolOutput(text, (source,), images=tuple(filter(None, map(_image, result.content))))
+            raise ToolError(f"{text}\n{note}".strip())
+        what = arguments.get("uri") if reads_resource else None
+        source = Source(kind="mcp", location=f"{server}/{what or offered.name}")
+        return ToolOutput(text, (source,), note=note, images=tuple(filter(None, map(_image, result.content))))
 
     name, schema = (
         re.sub(r"[^\w.-]+", "_", f"{server}__{offered.name}"),

@@ -36,8 +36,10 @@ class TooLarge(httpx2.ReadError):
 class Transport:
     """One connection's transport, and what it has learned of the server's health."""
 
-    def __init__(self, config: ResolvedConfig) -> None:
-        self._config = config
+    def __init__(self, config: ResolvedConfig, auth: httpx2.Auth | None) -> None:
+        self._config, self._auth = config, auth
+        self.sse = config.sse
+        self.post_status = 0  # of the latest POST over streamable HTTP
         self._log_tail = b""
         self._log_ended = threading.Event()
 
@@ -55,11 +57,12 @@ class Transport:
     def open(self) -> Any:
         if self._config.command:
             return self._stdio()
-        if self._config.sse:
+        if self.sse:
             return sse_client(
                 self._config.url,
                 self._config.headers,
                 httpx_client_factory=_sse_http_client,
+                auth=self._auth,
                 max_sse_event_size=MAX_MESSAGE_BYTES,
             )
         return self._http()
@@ -99,8 +102,9 @@ class Transport:
         async with (
             httpx2.AsyncClient(
                 headers=self._config.headers,
+                auth=self._auth,
                 timeout=httpx2.Timeout(30, read=None),  # a call may last as long as its step
-                event_hooks={"response": [_check_status, _limit_body]},
+                event_hooks={"response": [self._check_status, _limit_body]},
             ) as client,
             streamable_http_client(
                 self._config.url,
@@ -110,6 +114,15 @@ class Transport:
             ) as streams,
         ):
             yield streams
+
+    async def _check_status(self, response: httpx2.Response) -> None:
+        """The SDK reports these as any other error, but one needs advice, and one leaves a call in doubt."""
+        if response.request.method == "POST":
+            self.post_status = response.status_code
+        if response.status_code == 401 and not self._auth:
+            raise Unauthorized("HTTP 401")
+        if response.status_code in (502, 504):
+            raise httpx2.RemoteProtocolError(f"HTTP {response.status_code} from a gateway")
 
 
 def _sse_http_client(headers: Any = None, timeout: Any = None, auth: Any = None) -> httpx2.AsyncClient:
@@ -134,11 +147,3 @@ async def _limit_body(response: Any) -> None:
         return await read()
 
     response.aread = aread
-
-
-async def _check_status(response: httpx2.Response) -> None:
-    """The SDK reports these as any other error, but one needs advice and the other leaves a call in doubt."""
-    if response.status_code == 401:
-        raise Unauthorized("HTTP 401; check the token in its `headers` (planloom does not log in by OAuth)")
-    if response.status_code in (502, 504):
-        raise httpx2.RemoteProtocolError(f"HTTP {response.status_code} from a gateway")
