@@ -57,7 +57,7 @@ def test_variables(tmp_path):
     arguments = ["${A}", "${env:A}/x", "${B:-plain}", "${input:api-key}", "${workspaceFolder}", "$A", 8080]
     [server] = read_config({"s": {"command": "c", "args": arguments, "envFile": "server.env"}}).values()
     config = ResolvedConfig(server, Settings({"A": "a", "API_KEY": "k"}))
-    assert config.args == ["a", "a/x", "plain", "k", str(tmp_path), "$A", "8080"]
+    assert config.args == ["a", "a/x", "plain", "k", str(tmp_path), "a", "8080"]
     assert config.env == {"FROM_FILE": "1"}
 
 

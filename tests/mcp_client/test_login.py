@@ -48,7 +48,7 @@ async def login(*words):
 @pytest.mark.parametrize("desk", [False, True], ids=["http", "sse"], indirect=True)
 async def test_a_missing_sign_in_names_the_command_and_a_live_engine_then_works(desk):
     async with engine() as made:
-        with pytest.raises(UsageError, match="needs a sign-in. Run `planloom mcp-login desk`"):
+        with pytest.raises(UsageError, match=r"needs a sign-in\. Run `planloom mcp-login desk`"):
             await made.run("Pay.", mode="react")
         assert await login() == 0
         assert (await made.run("Pay.", mode="react")).status == "achieved"

@@ -7,6 +7,7 @@ from subprocess import DEVNULL, PIPE
 import pytest
 
 from planloom.errors import ToolError
+from planloom.tools.base import ToolContext
 from tests.mcp_client.helpers import connected
 from tests.support import missing
 
@@ -41,6 +42,10 @@ async def test_server_everything(monkeypatch):
         weather = await peer.call("all__get-structured-content", location="Chicago")
         assert "temperature" in json.loads(weather.text)
         assert peer.tools["all__toggle-simulated-logging"].approval
+        listed = (await peer.call("all__read_resource")).text.split()[0]
+        assert len((await peer.call("all__read_resource", uri=listed)).text) > 100
+        user = ToolContext(_reply_to=lambda _, choices: "skip" if "skip" in choices else "Grace Hopper")
+        assert "Grace Hopper" in (await peer.tools["all__trigger-elicitation-request"].run({}, user)).text
 
 
 @pytest.mark.parametrize(("transport", "path"), [("streamableHttp", "mcp"), ("sse", "sse")])

@@ -117,7 +117,7 @@ async def test_a_crash_leaves_the_call_in_doubt_and_the_next_call_restarts_the_s
 async def test_a_server_that_died_while_idle_leaves_nothing_in_doubt():
     async with connected(q=quirky()) as peer:
         os.kill(int((await peer.call("q__echo", text="pid")).text), signal.SIGKILL)
-        await until(lambda: peer.servers._connection("q")._sessions[-1].lost)
+        await until(lambda: peer.servers._calls("q").connection._sessions[-1].lost)
         assert (await peer.call("q__write", text="saved")).text == "saved"
 
 
