@@ -138,15 +138,16 @@ async def test_instructions_progress_links_and_new_tools_are_used(desk):
 
 
 async def test_an_sse_server_is_found_at_any_path_and_lists_its_resources():
-    async with serving(add_tools, sse=True) as server:
-        async with connected(d={"url": server.url}, typo={"url": f"{server.url}x"}) as peer:
-            assert (
-                await peer.call("d__read_resource")
-            ).text == "notes://today today\nreport://{number} report"
-            with pytest.raises(ToolError, match="refused"):
-                await peer.call("d__read_resource", uri="no://such")
-            [notice] = peer.servers.notices
-            assert "'typo'" in notice and "HTTP 404" in notice
+    async with (
+        serving(add_tools, sse=True) as server,
+        connected(d={"url": server.url}, typo={"url": f"{server.url}x"}) as peer,
+    ):
+        listed = await peer.call("d__read_resource")
+        assert listed.text == "notes://today today\nreport://{number} report"
+        with pytest.raises(ToolError, match="refused"):
+            await peer.call("d__read_resource", uri="no://such")
+        [notice] = peer.servers.notices
+        assert "'typo'" in notice and "HTTP 404" in notice
 
 
 @pytest.mark.parametrize(
