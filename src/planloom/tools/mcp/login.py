@@ -3,7 +3,6 @@
 import shlex
 from urllib.parse import urlsplit
 
-import httpx2
 from mcp.client import oauth
 
 from planloom.common.settings import LOGINS_FOLDER, SHORTEST_SECRET, Settings
@@ -53,7 +52,7 @@ class Login:
         self._name, self.store = name, Store(settings)
         self._app = oauth.OAuthApp("planloom", store=self.store)
 
-    def auth(self, config: ResolvedConfig) -> httpx2.Auth | None:
+    def auth(self, config: ResolvedConfig) -> oauth.UserAuth | None:
         """None if the entry brings its own credentials, which the SDK's would replace."""
         has_own = "authorization" in map(str.lower, config.headers) or "@" in urlsplit(config.url).netloc
         return None if has_own or config.command else self._auth(config.url)
@@ -81,7 +80,7 @@ class Login:
             ) from None
         except oauth.OAuthError as error:
             raise PlanloomError(f"The sign-in to '{self._name}' failed: {str(error).rstrip('.')}.") from None
-        return httpx2.URL(url).host
+        return urlsplit(url).hostname or ""
 
     async def sign_out(self, url: str | None) -> None:
         await self._auth((await self._target(url))[0]).delete_tokens()
