@@ -70,6 +70,8 @@ def images_for(step: StepState, attachments: Attachments) -> tuple[list[ImageRef
     given = [image for need in step.needs for image in need.images()]
     if step.spec.item is not None:
         given = [image for image in given if image.name in about] or given
+    own = (each for each in step.journal if each.type == "tool_result" and each.call_id == "item")
+    given += [image for result in own for image in result.images]  # its own file's, from a source
     named = [each for each in attachments if each.path and each.path.rpartition("/")[2] in about]
     if step.spec.kind != "react" and (named or given):
         attachments = tuple(each for each in attachments if each in named or not each.path or each.text)

@@ -7,7 +7,7 @@ from planloom.agent.calls import Action
 from planloom.agent.schemas import TEXT, schema_of
 from planloom.agent.session import Session
 from planloom.agent.truncation import head
-from planloom.core.steps import StepState
+from planloom.core.steps import StepState, as_input
 from planloom.errors import ToolError
 from planloom.store import paged_from
 
@@ -23,7 +23,7 @@ READ_RESULT = schema_of(
 def paging_action(session: Session, step: StepState, tokens: Callable[[], int]) -> Action:
     async def read(arguments: dict[str, Any], call_id: str) -> str:
         texts = {result.call_id: result.content for result in step.tool_results()}
-        texts |= {need.id: need.result or "" for need in step.needs}
+        texts |= {need.id: as_input(need) for need in step.needs}
         id_ = arguments["id"]
         heading, text = ("", texts[id_]) if id_ in texts else await _from_earlier_turn(session, id_)
         start = max(int(arguments["offset"]), 0)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 PACKAGE = Path(__file__).parent.parent
 USER_PART = "\n=== user ===\n"
 CACHE_POINT = secrets.token_hex(16)  # a template writes `{{ cache_point }}` after what other requests share
-CLOSING_TAG = re.compile(r"</(?=(?:result|step|history|evidence|document|transcript|message)>)")
+CLOSING_TAG = re.compile(r"</(?=(?:result|step|history|evidence|document|transcript|message|item)>)")
 
 
 def prompt(name: str, /, **values: object) -> list[Message]:

@@ -40,6 +40,7 @@ class UntypedRunArguments(SharedArguments, total=False):
     history: Iterable[Turn] | None
     conversation_id: str | None
     approve: bool
+    confirm_tokens: int | None
     plan: PlanLike | str | PathLike[str] | None
     parameters: Mapping[str, Any] | None
     allow_tools: Iterable[str] | None
@@ -72,6 +73,8 @@ def check_arguments(given: Mapping[str, Any], known: Collection[str]) -> None:
             raise TypeError(f"Unknown argument '{name}'. The arguments are: {', '.join(sorted(known))}.")
         if name in CHOICES and value is not None and value not in CHOICES[name]:
             raise UsageError(f"Unknown {name} {value!r}. Choose one of: {', '.join(CHOICES[name])}.")
+    if (tokens := given.get("confirm_tokens")) is not None and not (type(tokens) is int and tokens >= 0):
+        raise UsageError(f"confirm_tokens={tokens!r} is not valid. Give a whole number of tokens, or 0.")
     conversation = given.get("conversation_id")
     if conversation is not None and not (
         0 < len(conversation) <= MAX_ID_CHARS and conversation.isprintable()

@@ -15,6 +15,7 @@ from planloom.api import arguments as check
 from planloom.api.arguments import ResumeArguments, RunArguments, UntypedResumeArguments, UntypedRunArguments
 from planloom.api.attachments import Attached, attach
 from planloom.api.backend import Backend
+from planloom.api.plan_checks import check_sources
 from planloom.api.plan_file import as_parameter, check_runnable
 from planloom.api.result import RunResult
 from planloom.api.reuse import read_earlier
@@ -149,6 +150,7 @@ class Engine(Backend):
         if plan := options.plan:
             if given_plan:  # a planner's may have flaws that its agents fixed
                 await asyncio.to_thread(check_runnable, goal, plan, options.parameters, tools)
+            await check_sources(plan, options.parameters, tools, self.workspace, self.settings)
             goal = fill(goal, options.parameters)
         options = earlier.options(options, arguments) if earlier else options
         attached = Attached()
@@ -226,6 +228,7 @@ class Engine(Backend):
                 Message(role=turn.role, content=self.settings.redact(turn.content)) for turn in history
             ),
             approve=arguments.get("approve", False),
+            confirm_tokens=arguments.get("confirm_tokens"),
             approvals=arguments.get("approvals") or "ask",
             budget=check.read_budget(arguments),
             rules=self._rules,

@@ -1,12 +1,16 @@
 """Validates a plan's workflow fields, such as `when`, `repeat` and `tools`, before anything runs."""
 
 from collections.abc import Collection, Mapping
+from pathlib import Path
 from typing import Any
 
+from planloom.common.settings import Settings
 from planloom.core.loops import waiting_for_loops
 from planloom.core.plan import Condition, Plan, Step, allowed_tools, check_table
-from planloom.core.values import same, split_path
-from planloom.errors import InvalidPlan
+from planloom.core.values import filled, same, split_path
+from planloom.errors import InvalidPlan, PlanloomError
+from planloom.tables.reading import checked_listing
+from planloom.tools.files.workspace import Workspace
 
 
 def check_fields(plan: Plan) -> None:
@@ -37,6 +41,19 @@ def check_tools(step: Step, tools: Mapping[str, Any]) -> None:
             raise InvalidPlan(f"Step '{step.id}' lists the tool '{pattern}', but the tools are: {names}.")
     if step.tool_hint in tools and step.tool_hint not in allowed_tools(step.tools, tools):
         raise InvalidPlan(f"Step '{step.id}' is to call {step.tool_hint}, which its `tools` leave out.")
+
+
+async def check_sources(
+    plan: Plan, values: Mapping[str, str], tools: Mapping[str, Any], root: Path, settings: Settings
+) -> None:
+    """Those of steps with no dependencies, since another step may make the files that a later one reads."""
+    for step in plan.steps:
+        if step.source and not step.dependencies:
+            try:
+                workspace = Workspace(root, settings)
+                await checked_listing(workspace, filled(step, values), allowed_tools(step.tools, tools))
+            except PlanloomError as error:
+                raise InvalidPlan(f"Step '{step.id}': {error}") from None
 
 
 def check_path(step: Step, reference: str, source: Step, fields: list[str]) -> dict[str, Any]:

@@ -135,7 +135,12 @@ def check_runnable(goal: str, plan: Plan, values: Mapping[str, str], tools: Mapp
         known = {TODAY, *values, *inputs(step)}
         if pasted := known.intersection(references(code)):
             raise InvalidPlan(f"Step '{step.id}' pastes a value into code. Write inputs[\"{min(pasted)}\"].")
-        for name in references(step.task) + [name for text in texts for name in references(text)]:
+        paths = references(f"{step.source.model_dump() if step.source else ''} {step.save}")
+        if missing := [name for name in paths if not split_path(name, values)]:
+            raise InvalidPlan(
+                f"Step '{step.id}' has ${{{missing[0]}}} in a path. Give that parameter a value."
+            )
+        for name in references(step.task) + paths + [name for text in texts for name in references(text)]:
             if found := split_path(name, known):
                 if found[0] in step.dependencies:
                     check_path(step, f"${{{name}}}", steps[found[0]], found[1])

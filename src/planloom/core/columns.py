@@ -12,6 +12,7 @@ ColumnType = Literal["text", "number", "integer", "date", "boolean", "list"]
 TYPES: tuple[ColumnType, ...] = get_args(ColumnType)
 RESERVED = ("item", "evidence", "error")  # every row has these keys beside its columns
 FORMATS = (".xlsx", ".csv", ".jsonl")
+TABLE_FIELDS = ("task", "model_hint", "for_each", "columns", "many", "save")  # of a step
 MAX_ITEMS = 100_000
 MAX_COLUMNS = 100
 JSON_TYPES = {"string": "text", "array": "list"}

@@ -10,6 +10,7 @@ from planloom.core.events import Event
 WITHHELD: dict[str, dict[str, Any]] = {
     "model_call": {"reply": None},
     "step_progress": {"result": None, "data": None},
+    "table_rows": {"items": ()},
     "step_paused": {"result": None},
     "step_note": {"content": ""},
     "team_message": {"content": ""},

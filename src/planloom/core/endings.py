@@ -9,6 +9,8 @@ from planloom.core.fan_out import FAILURES_NAMED
 from planloom.core.gaps import describe
 from planloom.core.state import RunState
 from planloom.core.steps import StepState
+from planloom.core.table import Table
+from planloom.core.table_text import changes
 
 NOTHING_FOUND = "(goal not achieved)"
 PLACEHOLDER = re.compile(r"\s*\$\{([^{}]+)\}\s*")
@@ -59,8 +61,17 @@ def warnings(state: RunState) -> list[str]:
 def postscript(state: RunState) -> str:
     """What the reader must be told, whatever the model wrote."""
     gaps = map(describe, state.rounds[-1].gaps if state.rounds else ())
-    notes = [f"> {note}" for note in [*gaps, *warnings(state)]]
+    tables = _last_tables(state)
+    counts = [f"{f'Table {id_}: ' * (len(tables) > 1)}{table.coverage()}." for id_, table in tables.items()]
+    notes = [f"> {note}" for note in [*counts, *gaps, *warnings(state)]]
+    notes += filter(None, map(changes, tables.values()))
     return "".join(f"\n\n{note}" for note in notes + state.mode.postscript(state))
+
+
+def _last_tables(state: RunState) -> dict[str, Table]:
+    """Those of the last round that made any, by their steps' ids."""
+    made = [step for step in state.steps if step.table and step.status != "skipped"]
+    return {step.id: step.table for step in made if step.table and step.round == made[-1].round}
 
 
 def missed(state: RunState, error: str | None = None, found: str | None = None) -> list[Event]:
@@ -78,6 +89,8 @@ def with_output(state: RunState, output: StepState) -> list[Event]:
     elif output.status != "completed":
         error = f"The output step '{output.id}' was skipped, because {output.reason or output.error}."
     text = output.result or "" if output.status == "completed" else findings(state)
+    if output.table and (changed := changes(output.table)):
+        text += f"\n\n{changed}"
     return show(state, text) or [done(state, "not_achieved" if error else "achieved", error)]
 
 

@@ -211,7 +211,8 @@ class TableStarted(StepEvent):
     type: Literal["table_started"] = "table_started"
     total: int
     headers: tuple[str, ...] = ()  # a spreadsheet's own columns
-    model: str = ""
+    key: str = ""  # a hash of what its cells depend on, apart from their items and columns
+    removed: tuple[str, ...] = ()  # the earlier table's items that are no longer there
 
 
 class TableRows(StepEvent):

@@ -18,7 +18,8 @@ from planloom.core.file_history import Entry, FileHistory
 from planloom.core.loops import last_pass
 from planloom.core.messages import Frozen, Reply
 from planloom.core.state import RunState
-from planloom.core.steps import StepState
+from planloom.core.steps import StepState, as_input
+from planloom.core.table_history import EarlierTable, earlier_table
 from planloom.core.values import TODAY, fill, parsed
 
 STAGES = ""  # the key of calls outside steps
@@ -55,6 +56,7 @@ class Recording(Frozen):
     steps: dict[str, RecordedStep] = Field(default_factory=dict)
     effects: dict[str, list[RecordedEffect]] = Field(default_factory=dict)  # each step's latest
     files: dict[str, list[Entry]] = Field(default_factory=dict)  # the steps' changes to each, in order
+    tables: tuple[EarlierTable, ...] = Field((), exclude_if=lambda tables: not tables)  # the latest last
     redo: tuple[str, ...] = ()
 
     @model_validator(mode="before")
@@ -155,6 +157,8 @@ class Recording(Frozen):
         """Whether a step that is completing made no new call, and has the same result."""
         if any(_is_new_work(entry) for entry in step.journal) or self.difference(state, step):
             return False
+        if step.table and step.table.usage.calls:
+            return False
         same = self._before(state, step).result == short_hash(result)
         return same and all(child.reused or child.not_taken for child in step.children)
 
@@ -208,6 +212,7 @@ def record(state: RunState, events: Iterable[Event], base: Recording) -> Recordi
         elif (
             isinstance(event, ModelCall)
             and event.fingerprint
+            and event.purpose != "table"  # a table is reused by cell
             and event.reply
             and event.reply.finish == "stop"
         ):
@@ -240,7 +245,15 @@ def record(state: RunState, events: Iterable[Event], base: Recording) -> Recordi
         steps=dict(sorted(steps.items())),  # in a steady order, so that two recordings share their chunks
         effects={key: calls for key, calls in sorted(effects.items()) if calls},
         files=_files(state, base, keys),
+        tables=_tables(planned.values(), base),
     )
+
+
+def _tables(steps: Iterable[StepState], base: Recording) -> tuple[EarlierTable, ...]:
+    """A finished table takes the place of the earlier ones of its step."""
+    own = [earlier_table(step.spec, step.table) for step in steps if step.table]
+    finished = {table.step_id for table in own if table.finished}
+    return (*(table for table in base.tables if table.step_id not in finished), *own)
 
 
 def _files(state: RunState, base: Recording, keys: dict[StepState, str]) -> dict[str, list[Entry]]:
@@ -348,7 +361,8 @@ def _definition(step: StepState) -> str:
     spec, positions = step.spec, {need.id: f"${{{n}}}" for n, need in enumerate(step.needs)}
     arguments = spec.tool_arguments and parsed(fill(spec.tool_arguments, positions))
     own = spec.item, spec.tool_hint, spec.instructions, spec.tools, spec.output_schema, bool(spec.for_each)
-    return short_hash(fill(spec.task, positions), arguments, *own)
+    table = [spec.model_dump(include={"for_each", "columns", "many", "save"})] if spec.source else []
+    return short_hash(fill(spec.task, positions), arguments, *own, *table)
 
 
 def _inputs(state: RunState, step: StepState) -> str:
@@ -356,7 +370,10 @@ def _inputs(state: RunState, step: StepState) -> str:
     shown = [*step.needs, *last_pass(state.rounds[step.round - 1], step)]
     texts = state.goal, step.spec.tool_arguments or "", *(each.task for each in (step, *shown))
     dated = step.spec.kind == "react" or any(f"{{{TODAY}}}" in text for text in texts)
-    results = ((each.status, each.result, each.error, each.warnings, each.images()) for each in shown)
+    results = (
+        (each.status, each.result and as_input(each), each.error, each.warnings, each.images())
+        for each in shown
+    )
     return short_hash(dated and state.lifecycle.today, *results)
 
 
@@ -381,6 +398,8 @@ def _turn_key(state: RunState, step: StepState, fingerprint: str) -> str:
     reuse, prose = state.options.reuse, sorted(state.mode.prose(state).items())
     turn = state.conversation_id and ((reuse and reuse.first_asked) or state.lifecycle.started)
     background = _request(state), state.domain, turn, prose, _explored(state)
-    tried = [(e.ok, e.content) for e in step.journal if isinstance(e, ToolResult) and e.call_id == "direct"]
+    results = [each for each in step.journal if isinstance(each, ToolResult)]
+    tried: list[object] = [(each.ok, each.content) for each in results if each.call_id == "direct"]
+    tried += [(each.content, each.images) for each in results if each.call_id == "item"]
     own = [*map(_definition, (step, *step.needs))], _inputs(state, step), tried, step.spec.repetition
     return short_hash(*background, *own, fingerprint.partition(":")[2])

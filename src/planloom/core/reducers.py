@@ -161,7 +161,7 @@ class ApprovalState:
 
     @property
     def on_call(self) -> bool:
-        return self.request.kind in ("tool", "in_doubt", "question")
+        return self.request.kind in ("tool", "in_doubt", "question", "estimate")
 
     @property
     def remark(self) -> str | None:
@@ -169,6 +169,8 @@ class ApprovalState:
         asked, answer = self.request, self.answer
         if not answer or answer.withdrawn or not (self.on_call or self.granted):
             return None
+        if asked.kind == "estimate" and not self.granted:
+            return None  # its comment becomes a follow-up
         if asked.kind == "question" and not answer.comment:
             return f"[No reply came to: {asked.subject}] The answer must state what was assumed."
         verb = "allowing" if self.granted else "denying"

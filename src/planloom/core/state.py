@@ -14,7 +14,7 @@ from planloom.core.options import Budget, Options, Rules
 from planloom.core.reducers import AnswerText, ApprovalState, Lifecycle, Outputs, RunApprovals, RunUsage
 from planloom.core.rounds import PhaseState, Round
 from planloom.core.steps import StepState
-from planloom.core.table import Table
+from planloom.core.table_history import updated
 from planloom.core.values import TODAY, fill
 from planloom.core.work import Command, OpenWork, Work
 from planloom.errors import UsageError
@@ -187,7 +187,7 @@ def _reduce(state: RunState, event: ev.Event) -> None:
                 _update_step(state, step, event)
         case "table_started" | "table_rows":
             if (step := state.current(event.round, event.step_id, event.version)) and not step.finished:
-                _update_table(step, event)
+                step.table = updated(step.table, step.spec, event)
         case "model_call":
             _add_model_call(state, event)
         case "step_planned":
@@ -329,6 +329,8 @@ def _update_approval(state: RunState, event: ev.Approval) -> None:
         if approval.on_call:
             if request.kind == "in_doubt":
                 state.effects.settle(signature(request.tool, request.arguments), event.in_doubt)
+            if request.kind == "estimate" and not (approval.granted or approval.sent_back):
+                state.lifecycle.cancelled = True
             if (step := approval.step) and step.pause and step.pause.approval_id == request.approval_id:
                 round_.graph.enqueue(step)
         elif not approval.granted and not approval.sent_back:
@@ -365,16 +367,6 @@ def _update_step(state: RunState, step: StepState, event: StepUpdate) -> None:
             state.outputs.add_result(step, event)
         elif event.kind == "follow_up":
             step.follow_ups = event.count
-
-
-def _update_table(step: StepState, event: ev.TableStarted | ev.TableRows) -> None:
-    assert step.spec.source and step.spec.columns
-    step.table = step.table or Table(step.spec.source.unit, step.spec.columns)
-    if event.type == "table_started":
-        step.table.start(event.total, event.headers, event.model)
-    else:
-        step.table.add(event.items)
-        step.table.usage = event.usage
 
 
 def _pause_step(state: RunState, step: StepState, event: ev.StepPaused) -> None:

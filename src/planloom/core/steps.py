@@ -122,7 +122,7 @@ class StepState:
     def results_given(self) -> dict[str, str]:
         """Those of its dependencies that completed, by the ids that its plan knows them by."""
         done = (need for need in self.needs if need.status == "completed" and not need.output_lost)
-        return {n.id.removeprefix(f"{n.parent.id}/" if n.parent else ""): n.result or "" for n in done}
+        return {n.id.removeprefix(f"{n.parent.id}/" if n.parent else ""): as_input(n) for n in done}
 
     def family(self) -> Iterator["StepState"]:
         yield self
@@ -151,3 +151,8 @@ class StepState:
 
     def __repr__(self) -> str:
         return f"<step {self.id!r} of round {self.round}: {self.status}>"
+
+
+def as_input(step: StepState) -> str:
+    """A step's result as data for the steps that depend on it. A table's own result shows only a sample."""
+    return step.table.as_json() if step.table and step.status == "completed" else step.result or ""

@@ -3,6 +3,7 @@
 Rows are slotted dataclasses, since a table may hold 100,000 of them.
 """
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -41,6 +42,7 @@ class ItemResult:
     whole: bool = True  # false if some of its pages could not be read
     reused: bool = False  # all its cells come from an earlier table
     new: bool = False  # there is an earlier table, and it lacks this item
+    removed: tuple[dict[str, Any], ...] = ()  # with `many`, the earlier table's rows that it no longer gives
 
 
 class Coverage(Frozen):
@@ -74,9 +76,9 @@ class Coverage(Frozen):
 
 
 class Estimate(Frozen):
-    """What the rest of a table or a fan-out would take, projected from its first items."""
+    """What a table or a fan-out would take, with its first items, from which that is projected."""
 
-    items: int  # all of them, with the sample
+    items: int  # those that need a model, with the sample
     sample: tuple[dict[str, Any], ...]  # as in `StepResult.table`; for a fan-out, `item` and `result`
     tokens: int
     cost: float | None  # US dollars; None when a price is unknown
@@ -91,18 +93,20 @@ class Table:
     columns: Mapping[str, Column]
     total: int = 0
     headers: tuple[str, ...] = ()  # a spreadsheet's own columns
-    model: str = ""
+    key: str = ""
+    removed: tuple[str, ...] = ()  # the earlier table's items that are no longer there
     items: dict[int, ItemResult] = field(default_factory=dict)  # by index
     usage: Usage = field(default_factory=Usage)
     _counts: Counter[str] = field(default_factory=Counter)
+    _json: str | None = None
 
-    def start(self, total: int, headers: tuple[str, ...], model: str) -> None:
-        self.total, self.headers, self.model = total, headers, model
+    def start(self, total: int) -> None:
+        self.total, self._json = total, None
         for index in [index for index in self.items if index >= total]:
             self._counts.subtract(_counts_of(self.items.pop(index)))
 
     def add(self, results: Iterable[ItemResult]) -> None:
-        self._counts = self._counts_with(results := list(results))
+        self._counts, self._json = self._counts_with(results := list(results)), None
         self.items.update((result.index, result) for result in results)
 
     def coverage(self, added: Iterable[ItemResult] = ()) -> Coverage:
@@ -123,6 +127,13 @@ class Table:
                 }
                 values = {name: row.values.get(name) for name in self.columns}
                 yield {"item": result.item, **original, **values, "evidence": evidence, "error": result.error}
+
+    def as_json(self) -> str:
+        """The records, one on each line of an array. This is what the steps that depend on it get."""
+        if self._json is None:
+            lines = (json.dumps(record, ensure_ascii=False) for record in self.records())
+            self._json = "[\n" + ",\n".join(lines) + "\n]"
+        return self._json
 
     def _counts_with(self, added: Iterable[ItemResult]) -> Counter[str]:
         counts = self._counts.copy()
@@ -146,7 +157,7 @@ def _counts_of(result: ItemResult) -> dict[str, int]:
         "done": 1,
         "read" if result.whole else "partly_read": 1,
         "reused": result.reused,
-        "changed": result.new or any(row.previous for row in result.rows),
+        "changed": bool(result.new or result.removed or any(row.previous for row in result.rows)),
         "rows": len(result.rows),
         "values": len(found) - found.count(None),
         "not_found": found.count(False),

@@ -98,9 +98,16 @@ def fill(text: str, values: Mapping[str, str]) -> str:
 
 
 def filled(step: Step, values: Mapping[str, str]) -> Step:
-    """The step with the values in its task. Those in tool arguments are put in as each call is made."""
-    if not values or "${" not in step.task:
+    """The step with the values in its task and paths. Tool arguments get theirs as each call is made."""
+    if not values or not ("${" in step.task or step.source):
         return step
     own = inputs(step)
-    task = fill(step.task, {name: value for name, value in values.items() if name not in own})
-    return step.model_copy(update={"task": task})
+    given = {name: value for name, value in values.items() if name not in own}
+    update: dict[str, Any] = {"task": fill(step.task, given)}
+    if step.source:
+        paths = {name: fill(path, given) for name, path in step.source.model_dump().items()}
+        update |= {
+            "for_each": step.source.model_copy(update=paths),
+            "save": step.save and fill(step.save, given),
+        }
+    return step.model_copy(update=update)

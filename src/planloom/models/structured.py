@@ -1,5 +1,6 @@
 """A value of a given shape from any model: natively, else in JSON mode, else out of plain text."""
 
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from typing import Any, Generic, Literal, TypeVar
@@ -24,6 +25,7 @@ LEVELS: dict[Level, str] = {"native": "native", "json": "json_object", "text": "
 SHAPE = "Reply with one JSON object and nothing else. It must fit this JSON Schema:\n{schema}"
 REFORMAT = "That reply cannot be used: {problem}. Write it again, as JSON alone that fits the schema."
 CUT_OFF = "it was cut off at the output limit, so it must be shorter"
+DESCRIBED = re.compile(r"""'description': ['"]""")  # and not a field of that name
 MAX_QUOTED_REPLY = 4000
 MAX_CUT_REPLIES = 2
 LEAST_CACHED = 1500  # tokens; providers cache from 1,024, and the end of the prompt is not shared
@@ -31,6 +33,10 @@ LEAST_CACHED = 1500  # tokens; providers cache from 1,024, and the end of the pr
 
 class Unreadable(PlanloomError):
     """No level gave a reply of the right shape."""
+
+
+class TooLong(Unreadable):
+    """The reply kept passing the output limit."""
 
 
 @dataclass
@@ -85,7 +91,7 @@ async def structured(
                 return Structured(found, level, usage)
             if sum(each.finish == "length" for each in replies) >= MAX_CUT_REPLIES:  # as it would be again
                 advice = f"Raise {role.config.setting('max_output_tokens')}"
-                raise Unreadable(f"{role.model.name}'s {request.purpose} passed the output limit. {advice}.")
+                raise TooLong(f"{role.model.name}'s {request.purpose} passed the output limit. {advice}.")
             listener.restart()
             asked = _reformat(asked, reply, problem)
     for reply in reversed(replies):
@@ -98,7 +104,7 @@ def _shown(request: Request) -> Request:
     """Adds the schema to the prompt, unless that already says all that the schema does."""
     assert request.schema
     shape, said = inlined(request.schema.parameters), "\n".join(each.content for each in request.messages)
-    if "'description'" not in str(shape) and all(name in said for name in shape.get("properties", ())):
+    if not DESCRIBED.search(str(shape)) and all(name in said for name in shape.get("properties", ())):
         return request
     *before, last = request.messages
     content = f"{last.content}\n\nReply as JSON: {outline(request.schema.parameters)}"

@@ -30,6 +30,8 @@ def output_of(state: RunState, answer: str, status: str, output_type: Any, types
     schema, own = state.options.output_schema, TypeAdapter(output_type) if output_type else None
     if not (step := state.output_step):
         return _read(answer, own) if schema else None
+    if step.table and step.status == "completed":
+        return list(step.table.records())
     if not step.data:
         return answer if step.status == "completed" else None
     adapter = _adapter(step, types) or (own if schema == step.spec.output_schema else None)

@@ -103,7 +103,7 @@ def _request(context: StageContext, room: int) -> Request:
         "reasoning": context.round.explanation,
         "schema": None if missed else context.session.state.options.output_schema,
         "missed": missed,
-        "items": any(step.spec.for_each for step in context.results().values()),
+        "items": any(step.spec.for_each and step.children for step in context.results().values()),
     }
     return context.with_pictures(lambda left: over_results("answer", context.results(), left, values), room)
 

@@ -10,10 +10,12 @@ from planloom.steps.context import Inner, StepContext, StepOutput, Wrapper
 from planloom.steps.date import offer_date
 from planloom.steps.direct_call import direct_call
 from planloom.steps.fan_out import fan_out
+from planloom.steps.item_source import read_own_file
 from planloom.steps.messages import task_messages
 from planloom.steps.own_setup import own_setup
 from planloom.steps.repeat import repeat_until
 from planloom.steps.reuse import reuse
+from planloom.steps.table import table_step
 from planloom.steps.typed_output import typed_output
 from planloom.steps.unread_files import unread_files
 
@@ -23,9 +25,11 @@ async def run_chain(session: Session, step: StepState, own: Wrapper | None) -> S
     outermost_first: list[Wrapper | None] = [
         repeat_until,
         reuse if session.state.options.reuse else None,
-        fan_out,
         own_setup,
+        table_step,
+        fan_out,
         direct_call,
+        read_own_file,
         typed_output,
         own,  # the mode's
         offer_date,

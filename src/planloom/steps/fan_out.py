@@ -1,4 +1,4 @@
-"""`for_each`: the step runs once for each item of a dependency's result."""
+"""`for_each`: the step runs once for each item of a dependency's result, or of a source."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -12,19 +12,25 @@ from planloom.core.fan_out import entries, item_steps, losses, read_items
 from planloom.core.steps import StepState
 from planloom.models.protocol import Request
 from planloom.steps.context import Inner, StepContext, StepOutput
+from planloom.steps.estimate import confirm, of_fan_out, unconfirmed_limit
+from planloom.steps.item_source import source_items
 from planloom.steps.reduction import batches
+from planloom.tables.projection import SAMPLE
 
 ITEMS = schema_of("items", items=TEXTS)
+AGENT_TOKENS = 20_000  # more than most items take
 
 
 async def fan_out(context: StepContext, inner: Inner) -> StepOutput:
     session, step = context.session, context.step
     if not step.spec.for_each:
         return await inner()
-    items, limit = await _items(session, step), session.state.rules.dag_max_fan_out
+    items, limit = await _items(context), session.state.rules.dag_max_fan_out
     if len(items) > limit:
         raise StepFailed(f"It would run for {len(items):,} items, and DAG_MAX_FAN_OUT is {limit:,}.")
-    await_children(session, step, item_steps(step, items))
+    children = item_steps(step, items)
+    _estimate(session, step, children)
+    await_children(session, step, children)
     result, lost = "[\n" + ",\n".join(entries(step)) + "\n]", losses(step)
     if lost and not any(child.status == "completed" for child in step.children):
         raise StepFailed(f"{lost} The first error: {step.children[0].error}", result)
@@ -32,7 +38,22 @@ async def fan_out(context: StepContext, inner: Inner) -> StepOutput:
     return StepOutput(result, lost, None if step.spec.output_schema is None else f"[{values}]")
 
 
-async def _items(session: Session, step: StepState) -> list[str]:
+def _estimate(session: Session, step: StepState, children: list[StepPlanned]) -> None:
+    """An agent's tokens are known only once it has run, so a fan-out that may be large runs a few first."""
+    limit, count = unconfirmed_limit(session, step), len(children)
+    if limit is None or step.spec.tool_arguments is not None or len(step.children) > SAMPLE:
+        return
+    if count > SAMPLE and count * AGENT_TOKENS > limit:
+        await_children(session, step, children[:SAMPLE])
+        estimate = of_fan_out(step, count, session.state.rules.max_concurrency)
+        if estimate.tokens > limit:
+            raise confirm(session, step, estimate)
+
+
+async def _items(context: StepContext) -> list[str]:
+    session, step = context.session, context.step
+    if step.spec.source:
+        return await source_items(context)
     source = next(need for need in step.needs if need.id == step.spec.for_each)
     if source.status != "completed":
         raise StepFailed(f"It has no items, because '{source.id}' did not complete.")

@@ -16,6 +16,7 @@ from planloom.core.loops import last_pass
 from planloom.core.messages import Message
 from planloom.core.state import RunState
 from planloom.core.steps import StepState
+from planloom.core.table_text import summary
 from planloom.core.values import fill, references
 from planloom.models.protocol import Request
 from planloom.models.tokens import estimate_tokens
@@ -23,9 +24,14 @@ from planloom.stages.context import about
 from planloom.stages.history import earlier_work
 from planloom.steps.citation_patterns import find_citations
 from planloom.steps.direct_call import PLANNED, result_of
+from planloom.steps.item_source import ITEM
 from planloom.steps.reduction import reduced
 
 TRUNCATED = "[Dependency context truncated]"
+TABLE_CHARS = 20_000
+WHOLE_TABLE = (
+    '[The whole table is a JSON array, with evidence: {code}read_result(id="{id}", offset=0) gives it.]'
+)
 TABLE_OR_CODE = re.compile(r"(?m)^[ \t]*(?:```|\|?[ :]*-{3,}[ :]*\|)")
 
 
@@ -52,6 +58,8 @@ async def task_messages(
     saved = session.state.options.plan.documents if session.state.options.plan else {}
     documents = {name: Document(round=0, name=name, path="", content=text) for name, text in saved.items()}
     documents |= session.state.outputs.documents
+    if own := result_of(step, ITEM):
+        documents[ITEM] = Document(round=0, name=step.spec.item or "", path="", content=own.content)
     return await first_messages(
         session,
         step,
@@ -82,11 +90,12 @@ async def first_messages(
     values = about(session, round_) | values | own
     given = [need for need in step.needs if not need.not_taken] if step else []
     needs = list(dict.fromkeys([*also_shown, *given]))
-    results, was_cut = [need.result or "" for need in needs], False
+    results = [_shown(session, need) for need in needs]
+    was_cut = any(need.table for need in needs)  # so that `read_result` is on offer
     allowed = shares([len(result) for result in results], _char_budget(session, results))
     for index, need in enumerate(needs):
         tokens = min(room // (len(needs) + 1), estimate_tokens(results[index][: allowed[index]]))
-        if step and need.spec.for_each and estimate_tokens(results[index]) > tokens:
+        if step and need.spec.for_each and not need.table and estimate_tokens(results[index]) > tokens:
             results[index], was_cut = await reduced(session, step, need, tokens), True
 
     def mark(index: int, start: int, end: int, length: int) -> str:
@@ -116,6 +125,16 @@ async def first_messages(
     images, attachments = images_for(step, attachments) if step else ([], attachments)
     request = with_images(build, room, images, attachments, session.notify_once)
     return list(request.messages), was_cut
+
+
+def _shown(session: Session, need: StepState) -> str:
+    if not need.table or need.status != "completed":
+        return need.result or ""
+    has_code = any(tool.code_parameter == "code" for tool in session.resources.tools.values())
+    id_ = need.id.removeprefix(f"{need.parent.id}/" if need.parent else "")
+    code = f'python has it as inputs["{id_}"], and ' if has_code else ""
+    note = WHOLE_TABLE.format(code=code, id=need.id)
+    return f"{note}\n{summary(need.table, min(TABLE_CHARS, session.state.rules.dag_dependency_chars // 2))}"
 
 
 def _task(step: StepState) -> str:

@@ -1,6 +1,7 @@
 """Runs one step within its time limit, and records how it ended."""
 
 import asyncio
+import math
 
 from planloom.agent.outcomes import Paused, StepFailed
 from planloom.agent.session import Session
@@ -21,6 +22,7 @@ from planloom.steps.repeat import Repeat
 async def run_step(session: Session, work: Work, own: Wrapper | None = None) -> None:
     state = session.state
     step, limit = state.step(work.round, work.step_id), state.rules.dag_step_timeout
+    limit = math.inf if step.spec.columns else limit  # a table's limit is for each request
     task = asyncio.current_task()
     assert task
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from planloom.core.columns import TABLE_FIELDS
 from planloom.core.state import with_follow_ups
 from planloom.store.claims import is_driven
 from planloom.store.database import Database, Row, chunks, key, marks
@@ -28,6 +29,7 @@ class Turn:
     written: dict[str, float] = field(default_factory=dict)  # with the time of the last write
     changes: list[tuple[str, str | None, str | None]] = field(default_factory=list)  # path, before, after
     steps: dict[str, str] = field(default_factory=dict)  # the first that completed, with their tasks
+    tables: list[dict[str, Any]] = field(default_factory=list)  # the fields that define its table steps
     summary: tuple[str, str] | None = None  # made in this run: the last run that it covers, and its text
 
 
@@ -107,6 +109,8 @@ def _read_steps(db: Database, turn: Turn) -> None:
         [turn.run_id, STEP_EVENTS_READ],
     ):
         fields = read_fields(db, turn.run_id, body, without=["result", "arguments", "tool_arguments"])
+        if fields.get("columns"):
+            turn.tables.append({name: fields[name] for name in TABLE_FIELDS if fields.get(name)})
         if fields.get("kind") == "task" and not fields.get("parent"):
             tasks[fields["step_id"]] = " ".join(fields["task"][:100].split())
         elif fields.get("status") == "completed" and fields["step_id"] in tasks:
