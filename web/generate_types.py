@@ -23,6 +23,7 @@ EXPORTS = {
     "Conversation": schemas.Conversation,
     "ConversationPage": schemas.ConversationPage,
     "Info": schemas.Info,
+    "Passage": schemas.Passage,
     "Preview": schemas.Preview,
     "RecordedRequest": RecordedRequest,
     "RunPage": schemas.RunPage,

@@ -10,7 +10,14 @@ export default defineConfig({
     license: { fileName: "THIRD-PARTY.md" },
     rolldownOptions: {
       // Libraries change seldom, so a change to the page rewrites only a small file.
-      output: { codeSplitting: { groups: [{ name: "libraries", test: /node_modules/ }] } },
+      output: {
+        codeSplitting: {
+          groups: [
+            { name: "libraries", test: /node_modules[\\/](?!ag-)/ },
+            { name: "ag-grid", test: /node_modules[\\/]ag-/ }, // loaded only when a table is shown
+          ],
+        },
+      },
       checks: { moduleLevelDirective: false, pluginTimings: false },
     },
   },

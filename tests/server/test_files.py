@@ -89,3 +89,28 @@ async def test_a_file_is_served_and_previewed_as_each_run_wrote_it(serve):
     [part] = (await api.ok("GET", f"/api/runs/{first}/previews/表.csv"))["parts"]
     assert (part["rows"][:2], len(part["rows"]), part["cut"]) == ([["a", "b"], ["1,5", "x"]], 100, True)
     await api.refusal("GET", f"/api/runs/{second}/previews/other.csv", 404)
+
+
+async def test_a_folder_is_uploaded_with_its_paths_and_named_in_the_goal(serve):
+    async def into(folder, status=201):
+        return await api.ok(
+            "POST", "/api/files", status, files={"file": ("a.txt", b"A")}, data={"folder": folder}
+        )
+
+    api = await serve(model := ScriptedModel(), tools=None)
+    made = [(await api.ok("POST", "/api/folders", 201, json={"name": "契約"}))["path"] for _ in range(2)]
+    assert made == ["uploads/契約", "uploads/契約-2"]
+    assert await into("uploads/契約/2024/q1?") == {"path": "uploads/契約/2024/q1_/a.txt"}
+    assert await into("uploads/契約") == {"path": "uploads/契約/a.txt"}
+    assert await into("uploads/契約") == {"path": "uploads/契約/a-2.txt"}
+    for folder, words in [
+        ("src", "under uploads/"),
+        ("uploads/../src", "under uploads/"),
+        ("uploads" + "/a" * 21, "20 levels"),
+        ("uploads/home/.ssh", "private"),
+        ("uploads/契約/a.txt/inner", "in its way"),
+    ]:
+        assert words in (await into(folder, 400))["detail"]
+    assert "private" in await api.refusal("POST", "/api/folders", 400, json={"name": ".ssh"})
+    await api.done(await api.start(attachments=["uploads/契約/"]))
+    assert "Attached files: uploads/契約" in asked(model, "plan")[0]

@@ -18,12 +18,14 @@ from planloom.server.service import Service
 from planloom.store import owners
 from planloom.testing import ScriptedModel, call
 from tests.helpers import until
+from tests.server.agreements import Reader, terms, write
 from tests.server.rig import TOKEN, Api, read_until, serving
 from tests.store.conftest import backend, postgres  # noqa: F401
 
 SECRET = "Zanzibar"
 NOBODYS = "0123456789ab"
 ABSENT = {"run": NOBODYS, "conversation": "none", "upload": "uploads/none.png"}
+CELL = {"item": "in/a.txt", "column": "party"}
 OPEN = {"GET /healthz"}
 
 
@@ -84,6 +86,8 @@ def attempts(it):
         "GET /api/runs/{run_id}/pictures/{sha256}": unknown,
         "POST /api/runs/{run_id}/messages": [(404, {"json": {"content": "More."}})],
         "GET /api/runs/{run_id}/report": [(404, {})],
+        "GET /api/runs/{run_id}/table": unknown,
+        "GET /api/runs/{run_id}/passage": [(404, {"params": CELL})],
         "GET /api/runs/{run_id}/drafts": [(404, {})],
         "POST /api/runs/{run_id}/approvals/{approval_id}": [(404, {"json": {"granted": True}})],
         "POST /api/runs/{run_id}/conversation": unknown,
@@ -99,7 +103,11 @@ def attempts(it):
         "POST /api/react": starting("q", 200),
         "POST /api/auto": starting("q", 200),
         "POST /api/runs": starting("goal", 201),
-        "POST /api/files": [(201, {"files": {"file": ("scan.png", b"Not hers.")}})],
+        "POST /api/files": [
+            (201, {"files": {"file": ("scan.png", b"Not hers.")}}),
+            (400, {"files": {"file": ("a", b"")}, "data": {"folder": f"{it.workspace}/uploads"}}),
+        ],
+        "POST /api/folders": [(201, {"json": {"name": "deals"}})],
     }
 
 
@@ -148,7 +156,8 @@ async def test_no_route_reaches_another_owner(backend, outsider, status, send, s
         absent = SimpleNamespace(**vars(hers) | ABSENT)
         for route, tries in attempts(hers).items():
             method, path = address(route, hers)
-            if method == "GET" and "{" in route and "events" not in route:  # or a 404 would prove nothing
+            # Or a 404 would prove nothing. Tables have a test of their own, below.
+            if method == "GET" and "{" in route and not route.endswith(("events", "table", "passage")):
                 assert (await ada.get(path)).status_code == 200, route
             for (expected, arguments), (_, control) in zip(tries, attempts(absent)[route], strict=True):
                 await nobody.refusal(method, path, 401, **arguments)
@@ -173,6 +182,17 @@ async def test_no_route_reaches_another_owner(backend, outsider, status, send, s
         hold.release()
         await ada.decide(await ada.asked(run_id))
         assert ((await ada.done(run_id))["status"], sent) == ("achieved", [SECRET])
+
+
+async def test_a_table_and_its_sources_stay_with_their_owner():
+    engine = Engine(model=Reader())
+    async with people(engine, "ada", "bob", TOKEN) as (ada, *others):
+        write(engine.scoped(owner="ada").workspace, CELL["item"], party=SECRET)
+        await ada.done(run_id := await ada.start(plan={"steps": [terms()]}))
+        for route in (f"/api/runs/{run_id}/table", f"/api/runs/{run_id}/passage"):
+            assert SECRET in (await ada.get(route, params=CELL)).text
+            for other in others:
+                assert SECRET not in await other.refusal("GET", route, 404, params=CELL)
 
 
 async def test_who_is_signed_in_what_waits_and_a_search(backend, send):  # noqa: F811

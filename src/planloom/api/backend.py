@@ -158,6 +158,9 @@ class Backend:
             )
         return self.workspace if self.moves_runs or not began_in.is_dir() else began_in
 
+    async def context_of(self, run_id: str, options: Options) -> Any:
+        return await self.contexts.find(run_id, options, self._context)
+
     async def resources_for(self, run_id: str, options: Options, context: Any = None) -> Resources:
         """What a stored run needs to resume here. Raises `UsageError` if tools or the context are missing."""
         workspace = self.workspace_of(options)
@@ -168,7 +171,7 @@ class Backend:
             )
         tools = await self._tools.of(options.owner, workspace).for_old_run(options.tools)
         if context is None:
-            context = await self.contexts.find(run_id, options, self._context)
+            context = await self.context_of(run_id, options)
         if not options.plan or options.plan.needs_model:
             await self.roles.prepare()
         output_type = self.output_types.find(options)

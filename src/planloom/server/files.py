@@ -5,14 +5,15 @@ import csv
 import io
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Annotated
 from urllib.parse import quote
 
-from fastapi import HTTPException, Response, UploadFile
+from fastapi import Form, HTTPException, Response, UploadFile
 from fastapi.responses import FileResponse
 
 from planloom.api.attachments import IfReadable
@@ -22,7 +23,7 @@ from planloom.core.events import Document, ToolResult
 from planloom.errors import PlanloomError, ToolError, UsageError
 from planloom.modes import state_from
 from planloom.server.guard import guarded_router
-from planloom.server.schemas import Id, Preview, PreviewPart, Uploaded
+from planloom.server.schemas import Id, NewFolder, Preview, PreviewPart, Uploaded
 from planloom.server.service import CallerService
 from planloom.tools.files import uploads
 from planloom.tools.files.changes import load_after, read_version
@@ -37,13 +38,25 @@ TABLES = {".csv", ".tsv", ".xlsx", ".xlsm", ".xls"}
 
 
 @router.post("/files", status_code=201)
-async def upload_file(service: CallerService, file: UploadFile) -> Uploaded:
-    """Saves a file under `uploads/`. A name that is taken gets a number."""
+async def upload_file(
+    service: CallerService, file: UploadFile, folder: Annotated[str, Form(max_length=1000)] = uploads.UPLOADS
+) -> Uploaded:
+    """Saves a file in `uploads/`, or in a `folder` under it. A name that is taken gets a number."""
+    return await _upload(service, partial(uploads.save, file.file, file.filename or "", folder=folder))
+
+
+@router.post("/folders", status_code=201)
+async def create_folder(service: CallerService, body: NewFolder) -> Uploaded:
+    """Makes an empty folder in `uploads/`, to upload files into. A name that is taken gets a number."""
+    return await _upload(service, partial(uploads.new_folder, body.name))
+
+
+async def _upload(service: CallerService, save: Callable[[Workspace], Path]) -> Uploaded:
     workspace = Workspace(service.engine.workspace, service.engine.settings)
     try:
-        path = await asyncio.to_thread(uploads.save, file.file, file.filename or "", workspace)
+        path = await asyncio.to_thread(save, workspace)
     except OSError as error:
-        raise HTTPException(503, f"The file cannot be saved in the workspace: {error.strerror}.") from None
+        raise HTTPException(503, f"The upload cannot be saved in the workspace: {error.strerror}.") from None
     return Uploaded(path=workspace.name(path))
 
 

@@ -8,9 +8,11 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from planloom.api.arguments import MAX_ID_CHARS
 from planloom.api.report import Activity
 from planloom.api.result import StepResult
+from planloom.core.columns import Column
 from planloom.core.events import Approval, Criterion, InDoubt
 from planloom.core.messages import Source
 from planloom.core.options import Approvals
+from planloom.core.table import Coverage
 from planloom.modes import ModeName
 from planloom.store import ConversationSummary, RunSummary
 
@@ -42,6 +44,9 @@ class RunOptions(Budgeted):
     conversation_id: Id | None = None
     approve: bool = Field(False, description="Wait for each plan to be approved before it runs.")
     approvals: Approvals = Field("ask", description="How approvals are answered.")
+    confirm_tokens: Annotated[int, Field(ge=0), Whole] | None = Field(
+        None, description="A table or fan-out projected above this waits at an `estimate` approval."
+    )
     instructions: str | None = None
     attachments: list[Text] = Field(
         [], max_length=1000, description="Paths in the workspace, as `POST /api/files` gives."
@@ -85,6 +90,10 @@ class Decision(Body):
 
 class Resumption(Budgeted):
     in_doubt: InDoubt | None = None
+
+
+class NewFolder(Body):
+    name: Id
 
 
 class RunCreated(BaseModel):
@@ -141,6 +150,23 @@ class Conversation(ConversationCreated):
 class ConversationPage(BaseModel):
     conversations: list[ConversationSummary]
     next: str | None = Field(description="Pass it as `before` for the next page.")
+
+
+class TablePage(BaseModel):
+    step: StepReference
+    columns: dict[str, Column]
+    coverage: Coverage
+    rows: list[dict[str, Any]] = Field(description="As in a `.jsonl` file.")
+    next: int | None = Field(description="Pass it as `start` for the next page.")
+
+
+class Passage(BaseModel):
+    path: str = Field(description="The item's file.")
+    location: str | None = Field(None, description="Its page, line or row.")
+    text: str = Field("", description="The passage with its surroundings, or else the item's beginning.")
+    span: tuple[int, int] | None = Field(None, description="The passage in `text`, in code points.")
+    changed: bool = Field(False, description="The item is no longer what the step read.")
+    problem: str | None = Field(None, description="Why it cannot be read now.")
 
 
 class Uploaded(BaseModel):

@@ -53,10 +53,14 @@ export function post(path: string, body: object = {}): Promise<Response> {
   });
 }
 
+/** A table or a fan-out that is projected above this many tokens shows its estimate first. */
+export const CONFIRM_TOKENS = 500_000;
+
 /** Puts a file into the workspace, and returns its path there. */
-export async function upload(file: File): Promise<string> {
+export async function upload(file: File, folder?: string): Promise<string> {
   const body = new FormData();
-  body.append("file", file);
+  body.append("file", file, file.name);
+  if (folder) body.append("folder", folder);
   return (await (await request("files", { method: "POST", body })).json()).path;
 }
 

@@ -12,6 +12,7 @@ import { type Gate as GateView, stepKey } from "../run/view";
 import { DoubtGate, isFileTool, ToolGate } from "./CallGates";
 import type { Decision, GateProps } from "./Decide";
 import { DocumentGate } from "./DocumentGate";
+import { EstimateGate } from "./EstimateGate";
 import { PlanGate } from "./PlanGate";
 import { QuestionGate } from "./QuestionGate";
 
@@ -24,7 +25,7 @@ const KINDS: Record<Approval["kind"], { title: (asked: Approval) => string; Body
   },
   in_doubt: { title: ({ tool }) => `Did ${tool} take effect?`, Body: DoubtGate },
   question: { title: () => "A question for you", Body: QuestionGate },
-  estimate: { title: ({ subject }) => subject, Body: ToolGate },
+  estimate: { title: () => "Go on with the rest?", Body: EstimateGate },
 };
 
 type AnsweredGate = { asked: Approval; answer: Approval; overtaken?: boolean };
@@ -84,7 +85,8 @@ function Answered(gate: AnsweredGate) {
   const subject =
     asked.kind === "question"
       ? asked.subject
-      : (asked.tool ?? (asked.kind === "plan" ? "the plan" : fileName(asked.subject)));
+      : (asked.tool ??
+        (["plan", "estimate"].includes(asked.kind) ? `the ${asked.kind}` : fileName(asked.subject)));
   const gist = asked.review
     ? [...asked.review.files.map(({ path }) => path), ...asked.review.git].join(", ")
     : gistOf(asked.arguments);

@@ -2,7 +2,7 @@ import { Button, Text } from "@mantine/core";
 import { IconPlus } from "@tabler/icons-react";
 import { Verbatim } from "../parts/Arguments";
 import { useKept } from "../parts/useKept";
-import { rulesOf } from "../run/rules";
+import { itemsOf, rulesOf } from "../run/rules";
 import { topSteps } from "../run/steps";
 import { useOpenRun } from "../run/useRun";
 import type { PlanStep } from "../run/view";
@@ -84,7 +84,7 @@ function StepPreview({ step }: { step: PlanStep }) {
   const facts = [
     step.id,
     step.dependencies.length > 0 && `after ${step.dependencies.join(", ")}`,
-    step.for_each && `for each item of ${step.for_each}`,
+    step.for_each && `for ${itemsOf(step)}`,
     step.tool_hint,
     step.model_hint && `${step.model_hint} model`,
   ];

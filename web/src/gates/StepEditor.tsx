@@ -1,7 +1,7 @@
 import { ActionIcon, CloseButton, Group, MultiSelect, Select, Textarea } from "@mantine/core";
 import { IconTrash } from "@tabler/icons-react";
 import { useInfo } from "../api/queries";
-import { rulesOf } from "../run/rules";
+import { itemsOf, rulesOf } from "../run/rules";
 import type { PlanStep } from "../run/view";
 
 interface Props {
@@ -49,20 +49,23 @@ export function StepEditor({ step, ids, onChange, onRemove }: Props) {
           searchable
           data={[...new Set([...ids.filter((id) => id !== step.id), ...step.dependencies])]}
           value={step.dependencies}
-          onChange={(dependencies) =>
-            change({ dependencies, for_each: dependencies.find((id) => id === step.for_each) ?? null })
-          }
+          onChange={(dependencies) => {
+            const listerGone = typeof step.for_each === "string" && !dependencies.includes(step.for_each);
+            change({ dependencies, for_each: listerGone ? null : step.for_each });
+          }}
         />
-        <Select
-          size="xs"
-          flex="1 0 110px"
-          label="Tool"
-          placeholder="any"
-          searchable
-          data={choices(info?.tools ?? [], step.tool_hint)}
-          value={step.tool_hint ?? null}
-          onChange={(tool_hint) => change({ tool_hint, tool_arguments: null })}
-        />
+        {!step.columns && (
+          <Select
+            size="xs"
+            flex="1 0 110px"
+            label="Tool"
+            placeholder="any"
+            searchable
+            data={choices(info?.tools ?? [], step.tool_hint)}
+            value={step.tool_hint ?? null}
+            onChange={(tool_hint) => change({ tool_hint, tool_arguments: null })}
+          />
+        )}
         <Select
           size="xs"
           flex="1 0 100px"
@@ -88,14 +91,17 @@ export function StepEditor({ step, ids, onChange, onRemove }: Props) {
           onChange={(event) => change({ tool_arguments: event.currentTarget.value || null })}
         />
       )}
+      {step.for_each && <span className="figures">For {itemsOf(step)}</span>}
       {rulesOf(step).map(({ text, without }) => (
         <Group key={text} gap={4} justify="space-between" wrap="nowrap">
           <span className="figures">{text}</span>
-          <CloseButton
-            size="sm"
-            aria-label={`Drop the rule: ${text}`}
-            onClick={({ detail }) => detail < 2 && change(without)}
-          />
+          {without && (
+            <CloseButton
+              size="sm"
+              aria-label={`Drop the rule: ${text}`}
+              onClick={({ detail }) => detail < 2 && change(without)}
+            />
+          )}
         </Group>
       ))}
     </>

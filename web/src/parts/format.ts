@@ -1,11 +1,20 @@
 import type { Usage } from "../run/events";
 
-export const plural = (count: number, noun: string) =>
-  `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+export const grouped = (count: number) => count.toLocaleString("en");
+
+export const plural = (count: number, noun: string) => `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 export const capitalised = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
 
-export const fileName = (path: string) => path.split("/").at(-1) ?? path;
+/** A folder's path ends in a slash, and so does its name. */
+export const fileName = (path: string) => path.match(/[^/]*\/?$/)?.[0] ?? path;
+
+/** A table's value as text. */
+export function cellText(value: unknown): string {
+  if (Array.isArray(value)) return value.map(cellText).join("; ");
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  return value && typeof value === "object" ? JSON.stringify(value) : String(value ?? "");
+}
 
 export function duration(seconds: number): string {
   if (seconds < 0.0995) return `${Math.round(seconds * 1000)} ms`;
@@ -18,11 +27,11 @@ export function duration(seconds: number): string {
 }
 
 export function usageLine({ calls, input_tokens, output_tokens, cost }: Usage): string {
-  const tokens = `${input_tokens.toLocaleString("en")} tokens in, ${output_tokens.toLocaleString("en")} out`;
+  const tokens = `${grouped(input_tokens)} tokens in, ${grouped(output_tokens)} out`;
   return [plural(calls, "model call"), tokens, price(cost)].join(" · ");
 }
 
-function price(dollars: number | null): string {
+export function price(dollars: number | null): string {
   if (dollars == null) return "cost unknown";
   if (dollars > 0 && dollars < 0.0001) return "under $0.0001";
   return `$${dollars.toFixed(dollars === 0 || dollars >= 1 ? 2 : 4)}`;

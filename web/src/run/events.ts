@@ -28,6 +28,15 @@ export type Info = {
   time: number;
 };
 
+export type Passage = {
+  path: string;
+  location: string | null;
+  text: string;
+  span: [number, number] | null;
+  changed: boolean;
+  problem: string | null;
+};
+
 export type Preview = {
   parts: Array<PreviewPart>;
   cut: boolean;
@@ -311,6 +320,7 @@ export type ItemResult = {
   whole: boolean;
   reused: boolean;
   new: boolean;
+  removed: Array<Record<string, unknown>>;
 };
 
 export type ItemSource = {
@@ -708,7 +718,8 @@ export type TableStarted = {
   type: "table_started";
   total: number;
   headers: Array<string>;
-  model: string;
+  key: string;
+  removed: Array<string>;
 };
 
 export type TeamMessage = {

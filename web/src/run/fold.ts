@@ -10,6 +10,7 @@ import type {
   Usage,
 } from "./events";
 import { secondsOf } from "./steps";
+import { addItems, startTable } from "./table";
 import { type Arguments, type Call, NO_USAGE, type Round, type RunView, type Step, stepKey } from "./view";
 
 enableMapSet();
@@ -221,6 +222,7 @@ function applyToStep(step: Step, event: StepEvent, clock: number) {
       break;
     case "tool_result":
       applyResult(step, event);
+      if (step.table) step.table.saved ??= event.files[0];
       break;
     case "step_note":
       step.activity.push({ kind: "note", about: event.kind, content: event.content ?? "" });
@@ -236,7 +238,10 @@ function applyToStep(step: Step, event: StepEvent, clock: number) {
       start(step, clock);
       break;
     case "table_started":
+      step.table = startTable(step.table, event);
+      break;
     case "table_rows":
+      if (step.table) addItems(step.table, event);
       break;
     default:
       event satisfies never;

@@ -27,6 +27,8 @@ export function keptBy(run: RunView, steps: Step[]): Step[] {
   ];
 }
 
+export const tableSteps = (run: RunView) => [...run.steps.values()].filter((step) => step.table);
+
 export const countIn = (steps: Step[], state: StepState) =>
   steps.filter((step) => step.state === state).length;
 

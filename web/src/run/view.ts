@@ -2,9 +2,11 @@
 
 import type {
   Approval,
+  Coverage,
   Document,
   Done,
   ImageRef,
+  ItemResult,
   PhaseName,
   RunStatus,
   Step as ServerStep,
@@ -49,6 +51,16 @@ export interface Pass {
   result: string;
 }
 
+export interface Table {
+  total: number;
+  headers: string[]; // a spreadsheet's own columns
+  /** Finished items by index, in blocks, so that a new item copies one block and not the whole table. */
+  blocks: (ItemResult | undefined)[][];
+  removed: string[]; // the earlier table's items that are no longer there
+  coverage?: Coverage;
+  saved?: string; // its file, once that is written
+}
+
 export interface Step {
   key: string;
   id: string;
@@ -58,6 +70,7 @@ export interface Step {
   needs: string[]; // keys
   parent?: string; // a key
   divided?: boolean; // into items or a sub-plan
+  table?: Table; // once a table step has listed its items
   state: StepState;
   waitsFor?: StepPaused["waits_for"];
   seconds?: number; // at work, its own or its items', before `since`; unset until it starts

@@ -1,8 +1,8 @@
-import { ActionIcon, Button, FileButton, Group, Pill, Switch, Textarea, Tooltip } from "@mantine/core";
-import { IconArrowUp, IconPaperclip, IconPlayerStopFilled } from "@tabler/icons-react";
-import { useMutation } from "@tanstack/react-query";
-import { type KeyboardEvent, type SyntheticEvent, useRef } from "react";
-import { hasStatus, isOutage, post, route, upload } from "../api/client";
+import { ActionIcon, Button, Group, Pill, Switch, Textarea } from "@mantine/core";
+import { IconArrowUp, IconPlayerStopFilled } from "@tabler/icons-react";
+import { fromEvent } from "file-selector";
+import type { KeyboardEvent, SyntheticEvent } from "react";
+import { CONFIRM_TOKENS, hasStatus, post, route } from "../api/client";
 import { useAction } from "../api/queries";
 import { unsentEdits } from "../gates/unsent";
 import { fileName } from "../parts/format";
@@ -10,6 +10,7 @@ import { Problem } from "../parts/Problem";
 import { moveKept, useKept } from "../parts/useKept";
 import { addressOf, goTo, type Place } from "../shell/place";
 import { ModeMenu } from "./ModeMenu";
+import { Pickers, UploadProgress, useUploads } from "./Uploads";
 
 const NO_FILES: string[] = [];
 const TOUCH_SCREEN = matchMedia("(pointer: coarse)");
@@ -39,11 +40,6 @@ async function conversationFrom(runId?: string): Promise<string> {
   return (await response.json()).conversation_id;
 }
 
-function whyNotAttached({ name }: File, error: Error): string {
-  const reason = isOutage(error) ? "It could not be read, or the connection broke." : error.message;
-  return `${name} was not attached. ${reason}`;
-}
-
 interface Props {
   place: Place;
   /** The place has been deleted. */
@@ -58,23 +54,10 @@ export function Composer({ place, gone, liveRun, onSent }: Props) {
   const [attachments, setAttachments] = useKept(`attachments:${addressOf(place)}`, NO_FILES);
   const [mode, setMode] = useKept<string>("mode", "auto");
   const [approve, setApprove] = useKept("approve", false);
-  const resetPicker = useRef<() => void>(null);
   const optionalGate = mode === "auto" || mode === "dag";
   const alwaysGated = mode === "plan" || mode === "spec" || mode === "team";
 
-  const attach = useMutation({
-    async mutationFn(files: File[]) {
-      resetPicker.current?.();
-      const problems: string[] = [];
-      for (const file of files) {
-        await upload(file).then(
-          (path) => setAttachments((paths) => [...new Set([...paths, path])]),
-          (error) => problems.push(whyNotAttached(file, error)),
-        );
-      }
-      return problems.join("\n");
-    },
-  });
+  const attach = useUploads((path) => setAttachments((paths) => [...new Set([...paths, path])]));
   const cancel = useAction((runId: string) => post(route("runs", runId, "cancel")));
   const send = useAction(async (sent: string) => {
     let { conversation } = place;
@@ -86,6 +69,7 @@ export function Composer({ place, gone, liveRun, onSent }: Props) {
         conversation_id: conversation,
         approve: approve && optionalGate,
         attachments,
+        confirm_tokens: CONFIRM_TOKENS,
       });
       setAttachments((now) => now.filter((path) => !attachments.includes(path)));
       attach.reset();
@@ -108,14 +92,14 @@ export function Composer({ place, gone, liveRun, onSent }: Props) {
   function takeFiles(event: SyntheticEvent, { files }: DataTransfer) {
     if (!files.length) return;
     event.preventDefault();
-    attach.mutate([...files]);
+    attach.mutate(fromEvent(event) as Promise<File[]>); // a dropped folder can be read only during its event
   }
 
   return (
     <>
       <Problem text={send.error && `Not sent. ${send.error.message}`} onClose={send.reset} />
       <Problem text={liveRun && cancel.error?.message} onClose={cancel.reset} />
-      <Problem text={attach.data} onClose={attach.reset} />
+      <Problem text={attach.data ?? attach.error?.message} onClose={attach.reset} />
       <fieldset
         className="composer card"
         aria-label="Composer"
@@ -145,6 +129,7 @@ export function Composer({ place, gone, liveRun, onSent }: Props) {
             {liveRun && <span className="figures">for the next run</span>}
           </Pill.Group>
         )}
+        {attach.isPending && <UploadProgress {...attach.progress} />}
         <Textarea
           variant="unstyled"
           size="md"
@@ -170,15 +155,7 @@ export function Composer({ place, gone, liveRun, onSent }: Props) {
             </Button>
           ) : (
             <>
-              <FileButton multiple resetRef={resetPicker} onChange={(files) => attach.mutate(files)}>
-                {(picker) => (
-                  <Tooltip label="Attach files">
-                    <ActionIcon {...picker} size={30} aria-label="Attach files" loading={attach.isPending}>
-                      <IconPaperclip size={17} />
-                    </ActionIcon>
-                  </Tooltip>
-                )}
-              </FileButton>
+              <Pickers busy={attach.isPending} onPick={attach.mutate} />
               <ModeMenu mode={mode} onChange={setMode} />
               {(optionalGate || alwaysGated) && (
                 <Switch

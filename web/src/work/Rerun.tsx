@@ -2,13 +2,12 @@ import { Button, Group, Stack, Text } from "@mantine/core";
 import { IconPencil, IconRefresh } from "@tabler/icons-react";
 import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
-import { get, post, route } from "../api/client";
+import { CONFIRM_TOKENS, get, post, route } from "../api/client";
 import { useAction } from "../api/queries";
 import { StepEditor } from "../gates/StepEditor";
 import { plural, usageLine } from "../parts/format";
 import { Problem } from "../parts/Problem";
 import type { Plan } from "../run/events";
-import { countIn } from "../run/steps";
 import { useOpenRun } from "../run/useRun";
 import type { PlanStep, Step } from "../run/view";
 import { goTo } from "../shell/place";
@@ -19,7 +18,8 @@ type EditedPlan = Partial<Omit<Plan, "steps">> & { steps: PlanStep[] };
 function useRerun() {
   const { id, run, showStep } = useOpenRun();
   return useAction(async (changes: { plan?: EditedPlan; redo?: string[] }) => {
-    const { run_id } = await (await post(route("runs", id, "rerun"), changes)).json();
+    const body = { ...changes, confirm_tokens: CONFIRM_TOKENS };
+    const { run_id } = await (await post(route("runs", id, "rerun"), body)).json();
     showStep("");
     if (!run.conversation) goTo({ run: run_id });
   });
@@ -32,6 +32,9 @@ export function RunAgain() {
   const steps = [...run.steps.values()];
   // A later plan took care of a step that failed, but not of the items of a result that it kept.
   const standing = steps.filter(({ round, planned }) => planned.item || round === run.rounds.at(-1)?.number);
+  const failed = standing.some(
+    ({ state, table }) => state === "failed" || table?.coverage?.failed || table?.coverage?.lost,
+  );
   const reused = steps.filter((step) => step.reused).length;
   const facts = [
     reused > 0 && `Reused ${reused} of ${plural(steps.length, "step")}`,
@@ -48,7 +51,7 @@ export function RunAgain() {
           loading={rerun.isPending}
           onClick={({ detail }) => detail < 2 && rerun.mutate({})}
         >
-          {countIn(standing, "failed") > 0 ? "Retry failed" : "Run again"}
+          {failed ? "Retry failed" : "Run again"}
         </Button>
         <span className="figures">{facts.filter(Boolean).join(" · ")}</span>
       </Group>

@@ -8,7 +8,7 @@ import { Pictures } from "../parts/Pictures";
 import { Problem } from "../parts/Problem";
 import { StateIcon } from "../parts/State";
 import { useKept } from "../parts/useKept";
-import { rulesOf } from "../run/rules";
+import { itemsOf, rulesOf } from "../run/rules";
 import { childrenOf, inputsOf } from "../run/steps";
 import { useOpenRun } from "../run/useRun";
 import type { Call, Note, Step, StepState } from "../run/view";
@@ -79,6 +79,7 @@ export function StepDetails({ step }: { step: Step }) {
       {!wholeGoal && (
         <Part title="Task">
           <Logged text={planned.task} markdown={markdown} />
+          {planned.for_each && <div className="figures">For {itemsOf(planned)}</div>}
           {planned.criteria?.length ? (
             <div className="figures">Serves {planned.criteria.join(", ")}</div>
           ) : null}

@@ -1,6 +1,6 @@
 import { IconRepeat } from "@tabler/icons-react";
 import { Handle, type Node, type NodeProps, Position } from "@xyflow/react";
-import { duration } from "../parts/format";
+import { duration, grouped } from "../parts/format";
 import { StateIcon, shownState, Tally } from "../parts/State";
 import { childrenOf, countIn, secondsOf } from "../run/steps";
 import { useClock, useOpenRun } from "../run/useRun";
@@ -30,6 +30,7 @@ function doer(step: Step): string {
   if (step.state === "paused" && step.waitsFor) return WAITS[step.waitsFor];
   if (step.notTaken) return `not taken: ${step.notTaken}`;
   if (step.seconds === undefined && step.error) return step.error; // why it never started
+  if (step.table) return `${grouped(step.table.coverage?.done ?? 0)}/${grouped(step.table.total)} items`;
   if (step.planned.repeat) return `repeats from ${step.planned.repeat}`;
   if (step.state === "running" && call && call.ok === undefined) return `${call.tool}…`;
   const { tool_arguments, tool_hint, model_hint } = step.planned;

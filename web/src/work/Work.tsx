@@ -5,6 +5,7 @@ import {
   IconFileText,
   IconListCheck,
   IconSitemap,
+  IconTable,
   IconTimeline,
   IconUsers,
 } from "@tabler/icons-react";
@@ -12,8 +13,10 @@ import { download, route } from "../api/client";
 import { useRequest } from "../api/queries";
 import { Problem } from "../parts/Problem";
 import { useKept } from "../parts/useKept";
+import { tableSteps } from "../run/steps";
 import { useOpenRun } from "../run/useRun";
 import type { RunView } from "../run/view";
+import { Tables } from "../table/Tables";
 import { Criteria } from "./Criteria";
 import { Documents } from "./Documents";
 import { Rounds } from "./Rounds";
@@ -21,6 +24,7 @@ import { Team } from "./Team";
 import { Timeline } from "./Timeline";
 
 const VIEWS = [
+  { name: "Table", icon: IconTable, View: Tables, fits: (run: RunView) => tableSteps(run).length > 0 },
   { name: "Graph", icon: IconSitemap, View: Rounds, fits: () => true },
   { name: "Timeline", icon: IconTimeline, View: Timeline, fits: () => true },
   {
@@ -45,7 +49,7 @@ export function Work() {
   const save = useRequest(() => download(`${route("runs", id, "plan")}?format=yaml`, "plan.yaml"));
   const views = VIEWS.filter(({ fits }) => fits(run));
   const hasTasks = [...run.steps.values()].some(({ planned }) => planned.kind === "task");
-  const usual = run.mode === "plan" && hasTasks && run.documents.length > 0 ? "Documents" : "Graph";
+  const usual = run.mode === "plan" && hasTasks && run.documents.length > 0 ? "Documents" : views[0]?.name;
   return (
     <Tabs className="work" keepMounted={false} value={picked || usual} onChange={(name) => pick(name ?? "")}>
       <div className="work-bar">
