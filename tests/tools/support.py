@@ -112,7 +112,7 @@ async def assert_cancel_ends_its_process(call):
     reader_pool.stop_idle()
     before = children()
     task = asyncio.create_task(call)
-    with patch("planloom.tools.code.git_settings._read", lambda _: ()):  # its `git config` is a child too
+    with patch("planloom.tools.code.git_settings.read_config", lambda _: ()):  # that starts a child too
         while not (started := children() - before):
             assert not task.done(), task.result()
             await asyncio.sleep(0.005)

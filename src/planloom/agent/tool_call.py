@@ -191,7 +191,8 @@ class ToolCallContext:
     def confirmed(self, reason: str) -> bool:
         """Whether the user wants a finished call made again. A standing answer, such as `--yes`, is a no."""
         is_watched = self.session.state.approvals.policy == "ask"
-        return is_watched and self.answer_to("tool", reason=reason).status == "granted"
+        answer = self.answer_to("tool", reason=reason) if is_watched else None
+        return bool(answer and answer.status == "granted" and not answer.always)
 
     def _reply_to(self, question: str, choices: Sequence[str]) -> str:
         """For `ToolContext.ask`. A call that begins again finds the replies to its questions in the log."""

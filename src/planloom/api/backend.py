@@ -56,6 +56,8 @@ class Backend:
         models: Mapping[str, ModelLike] | None = None,
         workspace: str | PathLike[str] | None = None,
         instructions: str | None = None,
+        project_instructions: bool = False,
+        memory: bool = False,
         settings: Mapping[str, object] | None = None,
         progress: Progress | None = None,
         hooks: Iterable[Hooks] = (),
@@ -67,6 +69,7 @@ class Backend:
         self._is_view, self._context = False, None
         self._workspaces, self._limits = Workspaces(), OwnerLimits.of(self.settings)
         self.workspace_chosen, self._instructions = workspace is not None, instructions
+        self.project_instructions, self.memory = project_instructions, memory
         self.moves_runs = False  # the user has asked for a stored run to resume in this workspace
         self.contexts, self.output_types = Contexts(context_for), OutputTypes()
         self.hooks = HookChain(hooks)
@@ -75,7 +78,7 @@ class Backend:
         self.roles = Roles(self.settings, {**(models or {}), **general}, progress)
         if self._rules.dag_eager_answer is None and self.roles["smart"].serial:
             self._rules = self._rules.model_copy(update={"dag_eager_answer": False})
-        self._tools = Toolbox(self.settings, self.workspace, tools, extra_tools, mcp)
+        self._tools = Toolbox(self.settings, self.workspace, tools, extra_tools, mcp, memory)
         self._services = PerLoop(self._open, Services.aclose)
 
     def scoped(

@@ -15,6 +15,7 @@ from planloom.api import arguments as check
 from planloom.api.arguments import ResumeArguments, RunArguments, UntypedResumeArguments, UntypedRunArguments
 from planloom.api.attachments import Attached, attach
 from planloom.api.backend import Backend
+from planloom.api.background import read_background
 from planloom.api.plan_checks import check_sources
 from planloom.api.plan_file import as_parameter, check_runnable
 from planloom.api.result import RunResult
@@ -153,6 +154,9 @@ class Engine(Backend):
             await check_sources(plan, options.parameters, tools, self.workspace, self.settings)
             goal = fill(goal, options.parameters)
         options = earlier.options(options, arguments) if earlier else options
+        if needs_model:
+            background, left_out = await read_background(self, has_shell="shell" in tools)
+            options, notices = options.model_copy(update={"background": background}), notices + left_out
         attached = Attached()
         if given := arguments.get("attachments"):
             vision = self.roles["smart" if mode == "direct" else "general"].vision
@@ -222,6 +226,7 @@ class Engine(Backend):
         history = check.read_history(arguments.get("history") or ())
         instructions = "\n\n".join(filter(None, [self._instructions, arguments.get("instructions")]))
         check.check_length(instructions, "The instructions have")
+        in_doubt, grants = await self._handed_on(arguments.get("conversation_id"))
         return Options(
             instructions=self.settings.redact(instructions) or None,
             history=tuple(
@@ -240,20 +245,22 @@ class Engine(Backend):
                 hooks=self.hooks.names,
                 context=context_digest(arguments.get("context")),
             ),
-            in_doubt=await self._calls_in_doubt(arguments.get("conversation_id")),
+            in_doubt=in_doubt,
+            grants=grants,
             owner=self.owner,
             workspace=str(self.workspace),
             documents_folder=documents_folder(self.workspace, self.settings),
             launch=dict(arguments.get("launch") or {}),
         )
 
-    async def _calls_in_doubt(self, conversation_id: str | None) -> dict[str, str]:
-        """Each run hands on those that it was given, so the last one knows them all."""
+    async def _handed_on(self, conversation_id: str | None) -> tuple[dict[str, str], tuple[str, ...]]:
+        """The calls in doubt, and the grants. Each run hands on those it was given, so the last has all."""
         for last in await self._last_turn(conversation_id):
             with suppress(StoreError, UsageError):  # an unreadable run must not end its conversation
                 state = await self.handle(last.run_id).state()
-                return state.effects.in_doubt(state.run_id)
-        return {}
+                grants = state.approvals.grants if state.options.workspace == str(self.workspace) else ()
+                return state.effects.in_doubt(state.run_id), tuple(sorted(grants))
+        return {}, ()
 
     async def _last_turn(self, conversation_id: str | None) -> list[RunSummary]:
         log = self.log.of(self.owner)

@@ -101,10 +101,12 @@ class Run:
         comment: str | None = None,
         plan: PlanLike | str | None = None,
         in_doubt: InDoubt | None = None,
+        always: bool = False,
     ) -> None:
         """Answers an `approval` event. `plan` is the edited plan or document; a comment sends one back.
 
-        The reply to a question is the comment.
+        The reply to a question is the comment. `always` also grants what the request's `grant` names, if it
+        names anything, for the rest of the conversation.
         """
         check.check_arguments({"in_doubt": in_doubt}, ["in_doubt"])
         state = await self.state()
@@ -115,9 +117,12 @@ class Run:
             raise UsageError(f"The run has no approval '{approval_id}'. It is waiting for: {asked}.")
         if overtaken(state, approval):
             raise RunConflict(f"A follow-up has withdrawn the approval {approval_id}.")
+        if always and not granted:
+            raise UsageError("`always` goes with a grant. To bar a tool, use `deny_tools`.")
         if plan is not None and approval.request.kind == "plan" and (granted or comment):
             plan = await asyncio.to_thread(parse_plan, plan)
         answer = self._answer_to(state, approval, granted, comment, plan, in_doubt)
+        answer = answer.model_copy(update={"always": always and bool(approval.request.grant)})
         await self._send(answer, seen=state.lifecycle.seq)
 
     def answer_sync(
@@ -128,11 +133,14 @@ class Run:
         comment: str | None = None,
         plan: PlanLike | str | None = None,
         in_doubt: InDoubt | None = None,
+        always: bool = False,
     ) -> RunResult:
         """Answers, and gives the run's next result, since nothing would drive it after this returns."""
 
         async def answer_and_wait() -> RunResult:
-            await self.answer(approval_id, granted, comment=comment, plan=plan, in_doubt=in_doubt)
+            await self.answer(
+                approval_id, granted, comment=comment, plan=plan, in_doubt=in_doubt, always=always
+            )
             return await self.result()
 
         return run_sync("run.answer", answer_and_wait)

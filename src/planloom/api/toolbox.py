@@ -15,6 +15,7 @@ from planloom.errors import UsageError
 from planloom.tools.base import Tool
 from planloom.tools.frameworks import FrameworkTool
 from planloom.tools.function import FunctionTool, tool
+from planloom.tools.memory import MemoryFile
 
 ToolLike = Tool | Callable[..., Any] | FrameworkTool
 REMEMBERED_WORKSPACES = 256
@@ -29,7 +30,9 @@ class Toolbox:
         tools: Iterable[ToolLike] | None,
         extra: Iterable[ToolLike],
         mcp: McpConfig | None,
+        memory: bool = False,
     ) -> None:
+        self._memory = memory
         self._settings, self._workspace, self._with_builtins = settings, workspace, tools is None
         self._own = _by_name([*_listed(tools or ()), *_listed(extra)])
         self._owner: str | None = None
@@ -62,7 +65,7 @@ class Toolbox:
 
     async def all(self) -> dict[str, Tool]:
         served = {each.name: each for each in await self._servers.tools()} if self._servers else {}
-        return self._builtin | served | self._own
+        return self._builtin | (self._remember() if self._memory else {}) | served | self._own
 
     async def for_new_run(
         self, allow: Iterable[str] | None, deny: Iterable[str], *, questions: bool = True
@@ -79,6 +82,8 @@ class Toolbox:
 
     async def for_old_run(self, names: Iterable[str]) -> dict[str, Tool]:
         tools = await self.all()
+        if "remember" in names and "remember" not in tools:  # the run began with the memory on
+            tools |= self._remember()
         if missing := [name for name in names if name not in tools]:
             self._check_sign_ins()
             raise UsageError(
@@ -91,6 +96,9 @@ class Toolbox:
     async def aclose(self) -> None:
         if self._servers:
             await self._servers.aclose()
+
+    def _remember(self) -> dict[str, Tool]:
+        return _by_name([replace(MemoryFile(self._settings.of_owner(self._owner)).tool(), builtin=True)])
 
     def _check_sign_ins(self) -> None:
         if self._servers:

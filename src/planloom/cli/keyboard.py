@@ -76,16 +76,14 @@ class Keyboard:
         return self.asked
 
     def _needs_a_person(self, asked: Approval) -> bool:
-        return self.state.approvals.policy == "ask" or asked.kind == "in_doubt"
+        approvals = self.state.approvals
+        return (approvals.policy == "ask" and not approvals.covers(asked.grant)) or asked.kind == "in_doubt"
 
     def _above(self) -> Text:
         lines = self.frame() if self.frame else []
         if asked := self._put_question():
             question = "Approve your edit?" if asked.approval_id in self._edits else questions.question(asked)
-            keys = (
-                "type your reply" if asked.kind == "question" and not asked.choices else CHOICES[asked.kind]
-            )
-            for text in Text(question, "bold yellow"), Text(keys, "dim"):
+            for text in Text(question, "bold yellow"), Text(_keys(asked), "dim"):
                 lines += text.wrap(self.screen.console, self.screen.console.width - 1)
         return Text("\n").join([*lines, Text("› " if self._present else "", "yellow" if asked else "cyan")])
 
@@ -114,12 +112,18 @@ class Keyboard:
             await self.run.answer(id_, comment=questions.chosen(asked, line))
         elif word in YES:
             await self.run.answer(id_, plan=edited)
+        elif word in ("a", "always") and asked.kind == "tool":
+            if not asked.grant:
+                raise UsageError("This asks every time. Type y to allow it once.")
+            await self.run.answer(id_, always=True)
+            approvals = self.state.approvals.open.items()  # the run answers those that this covers
+            self._answered |= {other for other, each in approvals if each.request.grant == asked.grant}
         elif word in NO:
             await self.run.answer(id_, False)
         elif word in ("e", "edit"):
             return await self._edit(asked)
         elif len(word) == 1 and word.isascii():  # a typo is no comment
-            raise UsageError(f"Type {CHOICES[asked.kind]}.")
+            raise UsageError(f"Type {_keys(asked)}.")
         else:
             await self.run.answer(id_, False, comment=line, plan=edited)
         self._answered.add(id_)
@@ -141,6 +145,12 @@ class Keyboard:
         self._edits[asked.approval_id] = text
         change = {"plan": parse_plan(text)} if asked.plan else {"document": text}
         self.screen.print(panel(asked.model_copy(update=change | {"subject": f"{asked.subject}, as edited"})))
+
+
+def _keys(asked: Approval) -> str:
+    if asked.grant:
+        return f"y allow · a always allow {one_line(asked.grant)} · n deny · or type why not"
+    return "type your reply" if asked.kind == "question" and not asked.choices else CHOICES[asked.kind]
 
 
 def panel(asked: Approval) -> Panel:

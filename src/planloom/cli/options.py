@@ -36,7 +36,13 @@ class EngineOptions:
     mcp: Annotated[Path | None, Parameter(metavar="FILE.json")] = None
     """A JSON file with mcpServers, whose tools are added."""
 
-    def engine(self, settings: Mapping[str, Any] | None = None, more_tools: Iterable[Any] = ()) -> "Engine":
+    def engine(
+        self,
+        settings: Mapping[str, Any] | None = None,
+        more_tools: Iterable[Any] = (),
+        *,
+        memory: bool = False,
+    ) -> "Engine":
         from planloom.api.engine import Engine
         from planloom.cli.display.bars import Bars
         from planloom.tools.loading import load_file
@@ -49,6 +55,8 @@ class EngineOptions:
             hooks=[hook for file in files for hook in file.hooks],
             context_for=next((file.context_for for file in files if file.context_for), None),
             mcp=self.mcp and self.mcp.expanduser(),
+            project_instructions=True,
+            memory=memory,
             settings=settings,
             progress=Bars(),
         )

@@ -52,6 +52,8 @@ def _standing_answers(state: RunState) -> list[Event]:
                 answers.append(approval.answered(decision != "fail", in_doubt=decision))
         elif overtaken(state, approval):
             answers.append(approval.withdrawn("A follow-up has changed the request."))
+        elif state.approvals.covers(asked.grant):
+            answers.append(approval.answered(True, always=True))
         elif asked.kind == "question":
             answers += [] if state.approvals.policy == "ask" else [approval.answered(False)]
         elif state.approvals.policy == "unattended":

@@ -325,6 +325,9 @@ class Approval(BaseEvent):
     choices: tuple[str, ...] = ()  # a question's suggested replies
     call_id: str | None = None  # the call that asks the question
     estimate: Estimate | None = Field(None, exclude_if=lambda estimate: not estimate)
+    # What an answer with `always` also grants: "file edits" or the tool's name. None if this always asks.
+    grant: str | None = Field(None, exclude_if=lambda grant: not grant)
+    always: bool = Field(False, exclude_if=lambda always: not always)
     withdrawn: bool = False  # denied by the engine, because it no longer applies
 
 

@@ -66,11 +66,27 @@ class Unstored(Frozen):
     context: str | None = None  # a salted digest; empty if the context cannot be serialised
 
 
+class Background(Frozen):
+    """What the engine found around the run as it began."""
+
+    project: str = ""  # the workspace's AGENTS.md or CLAUDE.md
+    memory: str = ""  # the owner's
+    git: str = ""  # the branch and status
+
+    @property
+    def instructions(self) -> list[str]:
+        parts = {"For this project": self.project, "What they asked you to remember": self.memory}
+        return [f"{heading}:\n{text}" for heading, text in parts.items() if text]
+
+
 class Options(Frozen):
     instructions: str | None = None
+    background: Background = Field(Background(), exclude_if=lambda found: found == Background())
     history: tuple[Message, ...] = ()
     approve: bool = False  # show each plan to the user before it runs
     approvals: Approvals = "ask"  # how approvals are answered; "grant" never covers a call in doubt
+    # What the user has granted for the rest of the conversation, as in `Approval.grant`
+    grants: tuple[str, ...] = Field((), exclude_if=lambda grants: not grants)
     # A table or a fan-out that is projected above this asks first, after a few items
     confirm_tokens: int | None = Field(None, ge=0, exclude_if=lambda tokens: tokens is None)
     budget: Budget = Budget()

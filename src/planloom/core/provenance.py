@@ -115,6 +115,7 @@ class Provenance:
         self._planned_by_model = bool(options.reuse and options.reuse.planned_by_model)
         self._add_plan(None if self._planned_by_model else options.plan, options.parameters)
         self._found.add([a.text for a in options.attachments if a.path not in self._written], self._position)
+        self._saw_private_data |= bool(options.background.memory)
         # The log does not show what the answers in a caller's own history were made from.
         self._saw_private_data |= bool(options.attachments) or len(said) < len(options.history)
 

@@ -388,7 +388,9 @@ def _request(state: RunState) -> str:
     options, language = state.options, state.rules.planloom_language
     given = options.instructions, options.history, options.attachments, options.unstored.context
     explored = [output for call, output in _explored(state) if not call.startswith(f"{TODAY} ")]
-    return short_hash(state.request(), sorted(options.parameters.items()), language, explored, *given)
+    standing = options.background.instructions  # without git's status, which the run itself changes
+    parameters = sorted(options.parameters.items())
+    return short_hash(state.request(), parameters, language, explored, *given, *standing)
 
 
 def _turn_key(state: RunState, step: StepState, fingerprint: str) -> str:

@@ -202,6 +202,16 @@ class RunApprovals:
     remarks: list[str] = field(default_factory=list)  # what the user has said in their answers
     remarks_at_start: dict[StepState, int] = field(default_factory=dict)  # how many each step was shown
     asking: set[tuple[StepState | None, str]] = field(default_factory=set)  # calls that have asked a question
+    inherited: tuple[str, ...] = ()  # the grants of the conversation's earlier turns
+    given: dict[str, str] = field(default_factory=dict)  # this run's, by approval
+
+    @property
+    def grants(self) -> set[str]:
+        return {*self.inherited, *self.given.values()}
+
+    def covers(self, grant: str | None) -> bool:
+        """Whether the user has said "always" to this. A run that denies every call still does."""
+        return self.policy == "ask" and grant in self.grants
 
     def ask(self, event: Approval, step: StepState | None) -> ApprovalState:
         self.all[event.approval_id] = self.open[event.approval_id] = approval = ApprovalState(event)
@@ -219,6 +229,8 @@ class RunApprovals:
             return None
         self.open.pop(event.approval_id, None)
         approval.answer = event
+        if event.always and approval.granted and approval.request.grant:
+            self.given[event.approval_id] = approval.request.grant
         if (remark := approval.remark) and remark not in self.remarks:
             self.remarks.append(remark)
         return approval

@@ -244,7 +244,7 @@ def _start(state: RunState, event: ev.RunStarted) -> None:
     state.conversation_id, state.lifecycle.started = event.conversation_id, event.time
     state.options = options = event.options
     state.budget, state.models, state.approvals.policy = options.budget, options.models, options.approvals
-    state.effects = Effects(options.in_doubt)
+    state.effects, state.approvals.inherited = Effects(options.in_doubt), options.grants
 
 
 def _resume(state: RunState, event: ev.RunResumed) -> None:

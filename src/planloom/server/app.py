@@ -17,7 +17,7 @@ from starlette.types import Scope
 from planloom.api.engine import Engine
 from planloom.errors import UsageError
 from planloom.modes import ModeName
-from planloom.server import agui, conversations, files, openai, runs, tables, work
+from planloom.server import agui, conversations, files, memory, openai, runs, tables, work
 from planloom.server.auth import Authenticate
 from planloom.server.guard import guarded_router
 from planloom.server.problems import answer_errors
@@ -78,7 +78,7 @@ def build_app(service: Service) -> FastAPI:
     )
     app.state.service, app.state.recovery = service, recovery
     answer_errors(app)
-    for module in (runs, work, tables, files, conversations, agui, openai):
+    for module in (runs, work, tables, files, conversations, memory, agui, openai):
         app.include_router(module.router)
     app.include_router(router)
     app.get("/healthz", tags=["server"])(check_health)

@@ -86,6 +86,7 @@ class Decision(Body):
     )
     plan: dict[str, Any] | str | None = Field(None, description="The edited plan, or a document's Markdown.")
     in_doubt: InDoubt | None = None
+    always: bool = Field(False, description="Also grant the request's `grant` for the whole conversation.")
 
 
 class Resumption(Budgeted):

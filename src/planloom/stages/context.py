@@ -58,12 +58,14 @@ class StageContext:
 def about(session: Session, round_: Round | None, history: str = "") -> dict[str, Any]:
     """The values that every prompt may use."""
     state = session.state
+    standing = [state.options.instructions, *state.options.background.instructions]
     moment = datetime.fromtimestamp(state.lifecycle.started).astimezone()
     return {
         "goal": state.brief(round_),
         "history": history,
         "in_conversation": bool(state.conversation_id),
-        "instructions": state.options.instructions,
+        "instructions": "\n\n".join(filter(None, standing)),
+        "git": state.options.background.git,
         "language": state.rules.planloom_language or "the user's language",
         "domain": state.domain,
         "skills": "read_skill" in session.resources.tools,

@@ -109,6 +109,8 @@ export type Approval = {
   choices: Array<string>;
   call_id: string | null;
   estimate: Estimate | null;
+  grant: string | null;
+  always: boolean;
   withdrawn: boolean;
 };
 
@@ -118,6 +120,12 @@ export type Attachment = {
   images: Array<ImageRef>;
   text: string | null;
   optional: boolean;
+};
+
+export type Background = {
+  project: string;
+  memory: string;
+  git: string;
 };
 
 export type Budget = {
@@ -374,9 +382,11 @@ export type Notice = {
 
 export type Options = {
   instructions: string | null;
+  background: Background;
   history: Array<Message>;
   approve: boolean;
   approvals: "ask" | "grant" | "deny" | "unattended";
+  grants: Array<string>;
   confirm_tokens: number | null;
   budget: Budget;
   rules: Rules;

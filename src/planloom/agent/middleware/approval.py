@@ -1,5 +1,6 @@
 """Tool middleware that holds a call back until its plan is accepted and the user has approved it."""
 
+from planloom.agent.grants import grant_for_call
 from planloom.agent.outcomes import Paused
 from planloom.agent.tool_call import DENIED, NextTool, Outcome, ToolCallContext
 from planloom.common.concurrency import in_thread
@@ -20,12 +21,12 @@ async def wait_for_plan(call: ToolCallContext, inner: NextTool) -> Outcome:
 
 
 async def ask_approval(call: ToolCallContext, inner: NextTool) -> Outcome:
-    if call.needs_approval and not refusal(call):
+    if _must_ask(call) and not refusal(call):
         # The hashes come before the preview, so that a change between the two is noticed.
-        unasked = [each for each in call.turn if each.needs_approval and not each.approval]
+        unasked = [each for each in call.turn if not each.approval and _must_ask(each)]
         questions = [(each, each.targets, await _preview(each)) for each in unasked]
         for each, targets, review in questions:  # the user sees all of the turn's questions at once
-            each.ask("tool", targets=targets, review=review)
+            each.ask("tool", targets=targets, review=review, grant=grant_for_call(each))
         call.answer_to("tool")
     # A side effect that has begun before is in doubt, which no refusal may hide.
     if (call.tool.read_only or not call.tries) and (reason := refusal(call)):
@@ -34,6 +35,11 @@ async def ask_approval(call: ToolCallContext, inner: NextTool) -> Outcome:
     if not outcome.ok and call.tool.preview and call.approval:  # the user takes the change for saved
         call.session.record(Notice(message=NOT_SAVED + outcome.output.text.removeprefix(NOT_SAVED)))
     return outcome
+
+
+def _must_ask(call: ToolCallContext) -> bool:
+    approvals = call.session.state.approvals
+    return call.needs_approval and bool(call.approval or not approvals.covers(grant_for_call(call)))
 
 
 async def _preview(call: ToolCallContext) -> Review | None:

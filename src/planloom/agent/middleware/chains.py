@@ -5,6 +5,7 @@ result. An entry that does not apply to a call is left out, so that it costs not
 """
 
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -60,6 +61,8 @@ async def check_tool_call(call: ToolCallContext) -> None:
     if call.session.resources.hooks.has("before_tool"):
         await hooks.before_tool(call)
     call.validated = call.tool.validate(call.arguments)
+    if call.tool.builtin and call.validated.get("network"):  # its effects are not confined to the workspace
+        call.tool = replace(call.tool, approval=True)
     call.needs_approval = bool(call.approval) or call.tool.needs_approval(call.validated, call.tool_context())
     if call.tool.builtin and call.name == "web_fetch":
         await check_url(call)

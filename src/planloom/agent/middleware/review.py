@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 from typing import Final
 
+from planloom.agent.grants import grant_for_changes
 from planloom.agent.overwrites import refuse_lost_writes
 from planloom.agent.saving import save
 from planloom.agent.tool_call import DENIED, NextTool, Outcome, ToolCallContext
@@ -15,6 +16,7 @@ from planloom.core.events import Approval, FileChange, Notice, ToolResult
 from planloom.errors import ToolError
 from planloom.tools.base import Change, ToolOutput
 from planloom.tools.files import changes, git
+from planloom.tools.files.instructions import holds_instructions
 from planloom.tools.files.workspace import Workspace
 
 REVIEW: Final = ("tool", 1)  # a call's second approval
@@ -40,9 +42,11 @@ async def review_changes(call: ToolCallContext, inner: NextTool) -> Outcome:
             if not (output := outcome.output).changes or output.saved:
                 return outcome
             refuse_lost_writes(call, output.changes)
-            if not _need_review(call, output.changes):
+            unapproved = _unapproved(call, output.changes)
+            grant = grant_for_changes(call, unapproved)
+            if not unapproved or call.session.state.approvals.covers(grant):
                 return await _save(call, output, output.changes)
-        await _ask(call, outcome)
+        await _ask(call, outcome, grant)
     answer, review = call.answer_to(*REVIEW), call.asked(*REVIEW)
     held = review and review.request.held
     assert held
@@ -51,7 +55,7 @@ async def review_changes(call: ToolCallContext, inner: NextTool) -> Outcome:
     return await _save(call, _output_of(held), await _load(call, held.changes))
 
 
-def _need_review(call: ToolCallContext, proposed: Sequence[Change]) -> bool:
+def _unapproved(call: ToolCallContext, proposed: Sequence[Change]) -> list[Change]:
     """An approval of the call covers the files that it names, unless someone else has changed them since."""
     own, written = call.tool_context().created, call.session.state.outputs.written
     approved = call.approval.request.targets if call.approval else {}
@@ -62,10 +66,14 @@ def _need_review(call: ToolCallContext, proposed: Sequence[Change]) -> bool:
         now, last = change.before.sha256 if change.before else None, written.get(change.path)
         return now == approved[change.path] or bool(last and last.led(approved[change.path], now))
 
-    return not all(changes.is_free(change, own) or is_approved(change) for change in proposed)
+    def is_free(change: Change) -> bool:
+        instructs = holds_instructions(call.session.resources.workspace, change.path)
+        return changes.is_free(change, own) and not (instructs and change.before != change.after)
+
+    return [change for change in proposed if not (is_free(change) or is_approved(change))]
 
 
-async def _ask(call: ToolCallContext, outcome: Outcome) -> None:
+async def _ask(call: ToolCallContext, outcome: Outcome, grant: str | None) -> None:
     from planloom.tools.files.diffs import summarize
 
     resources, output = call.session.resources, outcome.output
@@ -74,7 +82,7 @@ async def _ask(call: ToolCallContext, outcome: Outcome) -> None:
         summarize, shown, Workspace(resources.workspace, resources.settings), output.commits
     )
     arguments = call.arguments | {"diff": review.text}
-    call.ask(*REVIEW, held=call.result_event(outcome), arguments=arguments, review=review)
+    call.ask(*REVIEW, held=call.result_event(outcome), arguments=arguments, review=review, grant=grant)
 
 
 async def _save(

@@ -41,7 +41,7 @@ async def chat(
             raise UsageError(
                 "planloom chat needs a terminal. In a script, use `planloom run --conversation ID`."
             )
-        async with options.engine() as engine:
+        async with options.engine(memory=True) as engine:
             arguments["launch"] = launch.record(options, engine)
             earlier = await engine.log.of(None).runs(conversation_id=how.conversation, limit=5)
             say(*(f"Earlier: {one_line(run.goal, 70)}" for run in reversed(earlier)))

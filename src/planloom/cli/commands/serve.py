@@ -37,7 +37,7 @@ async def _serve(host: str, port: int, options: ToolOptions) -> None:
     from planloom.server.process import address, listen, run_server
     from planloom.server.service import Service
 
-    async with options.engine() as engine:
+    async with options.engine(memory=True) as engine:
         token = engine.settings.get("PLANLOOM_TOKEN") or secrets.token_urlsafe(24)
         with listen(host, port) as listener:
             local = ip_address(listener.getsockname()[0]).is_loopback

@@ -24,6 +24,8 @@ def question(asked: Approval) -> str:
             text = f"Nothing was saved, as the file has changed meanwhile. Let {asked.tool} change it now?"
         case "tool" if asked.held:
             text = f"Step {asked.step_id} ran a command. Keep its changes to your files?"
+        case "tool" if asked.tool == "shell" and (asked.arguments or {}).get("network"):
+            text = f"Let step {asked.step_id} run this command with the network?"
         case "tool":
             text = f"Let step {asked.step_id} call {asked.tool}?"
         case "plan" | "document":

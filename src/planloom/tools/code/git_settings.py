@@ -50,7 +50,7 @@ def for_sandbox(workspace: Workspace) -> GitSettings:
     config = [("user.name", "planloom"), ("user.email", os.environ.get("EMAIL", "planloom@localhost"))]
     folder = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git")
     rules = {name: (str(folder / file), True) for name, file in RULE_FILES.items()}
-    for is_users, origin, name, value in _read(workspace.root):
+    for is_users, origin, name, value in read_config(workspace.root):
         if name in RULE_FILES:
             rules[name] = os.path.expanduser(value), is_users
             continue
@@ -89,7 +89,7 @@ def for_sandbox(workspace: Workspace) -> GitSettings:
     return made
 
 
-def _read(root: Path) -> Iterator[tuple[bool, str, str, str]]:
+def read_config(root: Path) -> Iterator[tuple[bool, str, str, str]]:
     """Each setting, with includes resolved: whether it is the user's, its file, its name and its value."""
     if git := shutil.which("git"):
         given = {name: value for name, value in os.environ.items() if name.startswith("GIT_CONFIG")}

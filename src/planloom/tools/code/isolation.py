@@ -18,6 +18,11 @@ LINUX_PATHS = (
     *(f"/etc/{name}" for name in ("alternatives", "fonts", "ld.so.cache", "libreoffice", "localtime")),
     *("/etc/passwd", "/etc/group"),
 )
+# Name servers and public certificates. Private keys lie beside these, in /etc/ssl/private.
+NETWORK_PATHS = (
+    *("/etc/resolv.conf", "/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ca-certificates/extracted"),
+    *("/etc/pki/tls/certs", "/etc/pki/ca-trust/extracted"),
+)
 MACOS_PATHS = (
     *("/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/lib", "/usr/libexec", "/usr/share", "/System/Library"),
     *("/System/Volumes/Preboot/Cryptexes", "/Library/Developer", "/Library/Fonts", "/Applications/Xcode.app"),
@@ -38,6 +43,9 @@ SEATBELT_PROFILE = """(version 1)
     {readable})
 (allow file-read* file-write* file-map-executable (literal "/dev/null") (literal "/dev/zero") {writable})
 """
+SEATBELT_NETWORK = """(allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder"))
+(allow mach-lookup (global-name "com.apple.trustd.agent"))
+"""
 
 
 @cache
@@ -52,15 +60,21 @@ def bubblewrap_error(program: str, *options: str) -> str | None:
 
 
 def bubblewrap_command(
-    program: Sequence[str], view: Path, root: Path, temporary: Path, readable: Sequence[str]
+    program: Sequence[str],
+    view: Path,
+    root: Path,
+    temporary: Path,
+    readable: Sequence[str],
+    *,
+    network: bool = False,
 ) -> list[str]:
     """The command sees `view` at the workspace's own path, so that absolute paths in it hold."""
-    arguments = [*program, *BASE, "--dev", "/dev"]
+    arguments = [*program, *BASE, *["--share-net"] * network, "--dev", "/dev"]
     for target in ("/tmp", "/dev/shm"):
         arguments += ["--bind", str(temporary), target]
-    for path in LINUX_PATHS:
+    for path in LINUX_PATHS + NETWORK_PATHS * network:
         arguments += ["--ro-bind-try", path, path]
-    for name, text in _name_service().items():
+    for name, text in _name_service(network).items():
         (temporary.parent / name).write_text(text)
         arguments += ["--ro-bind", str(temporary.parent / name), f"/etc/{name}"]
     # What holds the workspace comes before it, and what lies in it after.
@@ -72,20 +86,24 @@ def bubblewrap_command(
     return [*arguments, "--chdir", str(root), "--remount-ro", "/dev", "--remount-ro", "/"]
 
 
-def _name_service() -> dict[str, str]:
+def _name_service(network: bool) -> dict[str, str]:
     """Resolves the sandbox's own loopback. The machine's hosts file would name the user's other machines."""
     return {
         "hosts": f"127.0.0.1 localhost {platform.node()}\n::1 localhost\n",
-        "nsswitch.conf": "hosts: files\n",
+        "nsswitch.conf": "hosts: files dns\n" if network else "hosts: files\n",
     }
 
 
-def seatbelt_command(program: str, view: Path, temporary: Path, readable: Sequence[str]) -> list[str]:
+def seatbelt_command(
+    program: str, view: Path, temporary: Path, readable: Sequence[str], *, network: bool = False
+) -> list[str]:
+    readable = [*MACOS_PATHS, *readable, *NETWORK_PATHS * network]
     writable = [str(view), str(temporary), "/dev/fd"]
     return [
         program,
         "-p",
-        SEATBELT_PROFILE.format(readable=_below([*MACOS_PATHS, *readable]), writable=_below(writable)),
+        SEATBELT_PROFILE.format(readable=_below(readable), writable=_below(writable))
+        + SEATBELT_NETWORK * network,
     ]
 
 

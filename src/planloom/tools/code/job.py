@@ -39,6 +39,7 @@ class Job:
     files: dict[str, bytes]  # to put in the temporary folder
     stdin: bytes = b""
     overlay: bool = True
+    network: bool = False
 
 
 @dataclass

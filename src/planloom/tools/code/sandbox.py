@@ -32,9 +32,13 @@ ENVIRONMENT = ONE_THREAD | {
     "PYTHONUTF8": "1",
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_EDITOR": "true",
+    "PLANLOOM_PYTHON": sys.executable,
 }
 # The system's settings are copied in, and git stops at a file that Seatbelt denies, such as Homebrew's.
 SANDBOX_ENVIRONMENT = {"LANG": "C.UTF-8", "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
+# An install may need these. One that holds a login is left out.
+NETWORK_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "PIP_INDEX_URL", "UV_DEFAULT_INDEX")
+MAX_LINKS = 10
 GIT_OUTSIDE = (
     "[Git cannot be used in the sandbox here: the repository's data lies outside the workspace, as in a "
     "linked worktree, a submodule or a subfolder. The user can work in the main checkout's root, or set "
@@ -80,7 +84,12 @@ class Runner:
         self._is_host = sandbox.kind == "host"
 
     async def run(
-        self, command: list[str], *, stdin: bytes = b"", files: Mapping[str, bytes] | None = None
+        self,
+        command: list[str],
+        *,
+        stdin: bytes = b"",
+        files: Mapping[str, bytes] | None = None,
+        network: bool = False,
     ) -> Finished:
         """ToolError if it fails or passes a limit."""
         started = time.time_ns()
@@ -89,6 +98,7 @@ class Runner:
         folder = tempfile.TemporaryDirectory(prefix="planloom-", ignore_cleanup_errors=True)
         try:
             work = await in_thread(self._job, command, Path(folder.name).resolve(), stdin, files)
+            work = self._with_network(work) if network else work
             existed = self._hidden.existed()
             supervisor = [sys.executable, "-P", "-m", f"{__package__}.supervisor"]
             _, reply = await run_process(
@@ -142,6 +152,18 @@ class Runner:
             stdin=stdin,
             overlay=self.overlay,
         )
+
+    def _with_network(self, work: Job) -> Job:
+        """An install changes the project's environment, which other commands can only read."""
+        readable = [path for path in work.readable if not Path(path).is_relative_to(work.root / ".venv")]
+        passed = {
+            name: value
+            for name, value in os.environ.items()
+            if name.upper() in NETWORK_VARIABLES
+            and not ("@" in value or git_settings.CREDENTIAL.search(value))
+            and self._workspace.settings.redact(value) == value
+        }
+        return replace(work, network=True, readable=readable, environment=passed | work.environment)
 
     def _printed(self, outcome: Outcome) -> str:
         printed, limits = outcome.output.decode(errors="replace").rstrip("\n"), self._limits
@@ -232,9 +254,11 @@ def _installation(programs: list[str]) -> Iterator[str]:
     """The folders that these programs need, and not all that lies beside them."""
     prefixes = [Path(sys.prefix), Path(sys.base_prefix)]
     for program in map(Path, programs):
-        linked = program.parent / program.readlink() if program.is_symlink() else program
-        prefixes += [program.parent.parent, linked.parent.parent, program.resolve().parent.parent]
-    for prefix in prefixes:
+        for _ in range(MAX_LINKS):  # an environment may have been made from another
+            prefixes.append(program.parent.parent)
+            program = program.parent / program.readlink() if program.is_symlink() else program
+        prefixes.append(program.resolve().parent.parent)
+    for prefix in dict.fromkeys(prefixes):
         if prefix.parent.parent.suffix == ".framework":  # on macOS, `python` starts Resources/Python.app
             yield str(prefix)
         for part in ("bin", "lib", "lib64", "libexec", "share/git-core", "pyvenv.cfg"):

@@ -22,7 +22,8 @@ from planloom.tools.files.workspace import Workspace
 from planloom.tools.function import builtin_tool
 
 SUPERSEDES = ("read_file", "write_file", "python")
-SANDBOXED = "No network. The user reviews edits, so edit, test and commit in one command."
+SANDBOXED = "Offline by default. The user reviews edits, so edit, test and commit in one command."
+ACTIVATE = '[ -d .venv/bin ] && export VIRTUAL_ENV="$PWD/.venv" PATH="$PWD/.venv/bin:$PATH"'
 ON_HOST = "PLANLOOM_SHELL=host gives a shell with no sandbox, which asks before every command."
 
 
@@ -60,7 +61,9 @@ def shell_tools(workspace: Workspace, settings: Settings) -> list[Tool]:
         return []
     runner = Runner(sandbox, HiddenFiles(workspace, dotfiles=False), chosen.limits, "The command")
 
-    async def shell(command: str, context: ToolContext) -> ToolOutput:
+    async def shell(command: str, context: ToolContext, network: bool = False) -> ToolOutput:
+        if network and settings.owner is not None:  # they would reach the server's own network
+            raise ToolError("Commands cannot use the network on an engine that has several users.")
         if "\0" in command:
             raise ToolError("A command cannot hold a NUL character.")
         files = {
@@ -70,12 +73,12 @@ def shell_tools(workspace: Workspace, settings: Settings) -> list[Tool]:
         # An argument may be no longer than 128 kB, and the input must stay empty for the command's own use.
         files["command"] = command.encode(errors="replace")
         start = [shutil.which("bash", path="/bin:/usr/bin") or shutil.which("bash") or "sh"]
-        start += ["-c", 'eval "$(cat "$TMPDIR/command")"']
+        start += ["-c", f'{ACTIVATE}; eval "$(cat "$TMPDIR/command")"']
         sources = await in_thread(named_files, command, workspace)
         await compile_imported(command)
         if is_host:
             return await _on_host(runner, workspace, start, files, sources)
-        finished = await runner.run(start, files=files)
+        finished = await runner.run(start, files=files, network=network)
         return ToolOutput(
             finished.printed, sources, changes=tuple(finished.changes), commits=finished.commits
         )
@@ -83,7 +86,9 @@ def shell_tools(workspace: Workspace, settings: Settings) -> list[Tool]:
     def among(names: Collection[str]) -> Tool | None:
         return made if all(name in names for name in SUPERSEDES) else None
 
-    has = ", ".join(["python", *(name for module, name in LIBRARIES.items() if find_spec(module))])
+    has_own = (workspace.root / ".venv/bin").is_dir()
+    python = "the project's .venv on PATH, and $PLANLOOM_PYTHON" if has_own else "python"
+    has = ", ".join([python, *(name for module, name in LIBRARIES.items() if find_spec(module))])
     description = (
         f"Run bash in the workspace. Has {has}{', git' * bool(shutil.which('git'))}. "
         f"{'The user approves each command.' if is_host else SANDBOXED} "

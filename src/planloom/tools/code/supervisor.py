@@ -49,11 +49,13 @@ class Supervisor:
         program, home = job.sandbox.program, str(temporary)
         if job.sandbox.kind == "bubblewrap":
             self._prefix = isolation.bubblewrap_command(
-                program, self._view, job.root, temporary, job.readable
+                program, self._view, job.root, temporary, job.readable, network=job.network
             )
             home = "/tmp"
         elif job.sandbox.kind == "seatbelt":
-            self._prefix = isolation.seatbelt_command(program[0], self._view, temporary, job.readable)
+            self._prefix = isolation.seatbelt_command(
+                program[0], self._view, temporary, job.readable, network=job.network
+            )
         self._environment = {"HOME": home, "TMPDIR": home, "INPUTS": f"{home}/inputs"} | job.environment
 
     def _make_scratch(self) -> Overlay | Copy | None:

@@ -12,6 +12,7 @@ from planloom.errors import ToolError
 from planloom.tools.base import Change, Tool, ToolContext, ToolOutput
 from planloom.tools.files import changes
 from planloom.tools.files.documents import CONVERTED, HTML, SAVE_AS, read_text
+from planloom.tools.files.instructions import holds_instructions
 from planloom.tools.files.view import VIEW
 from planloom.tools.files.workspace import Workspace
 from planloom.tools.function import builtin_tool
@@ -42,7 +43,8 @@ def replacing(tool: Tool, workspace: Workspace, paths: Callable[[dict[str, Any]]
 
     def needs_approval(arguments: dict[str, Any], context: ToolContext) -> bool:
         return any(
-            context.created.get(name) != sha256 if sha256 else changes.is_hidden(name)
+            holds_instructions(workspace.root, name)
+            or (context.created.get(name) != sha256 if sha256 else changes.is_hidden(name))
             for name, sha256 in targets(arguments).items()
         )
 
