@@ -68,6 +68,10 @@ class Column(Frozen):
         """Whether its values are looked up in their items."""
         return unit != "rows" if self.evidence is None else self.evidence
 
+    def for_unit(self, unit: Unit) -> "Column":
+        """With `evidence` true or false."""
+        return self.model_copy(update={"evidence": self.checked(unit)})
+
 
 def read_columns(written: Any) -> dict[str, Column]:
     """From a mapping, a list of names or of `{name, …}`, or a pydantic model. Raises `ValueError`."""

@@ -93,15 +93,17 @@ class StepFields(Frozen):
     columns: Annotated[
         dict[str, Column] | None,
         Field(exclude_if=lambda columns: columns is None),
-        Written("Makes it a table: the values to give for each item"),
+        Written("Makes it a table: the values to give for each item", by_planner=True),
     ] = None
     many: Annotated[
-        bool, Field(exclude_if=lambda many: not many), Written("An item may give any number of rows")
+        bool,
+        Field(exclude_if=lambda many: not many),
+        Written("An item may give any number of rows", by_planner=True),
     ] = False
     save: Annotated[
         str | None,
         Field(exclude_if=lambda path: path is None),
-        Written("The .xlsx, .csv or .jsonl file that the table is written to"),
+        Written("The .xlsx, .csv or .jsonl file that the table is written to", by_planner=True),
     ] = None
 
     @property
@@ -195,7 +197,7 @@ class Step(StepFields, _Identified):
     @field_validator("columns", mode="before")
     @classmethod
     def _columns(cls, value: Any) -> Any:
-        return read_columns(value)
+        return None if value == [] else read_columns(value)
 
     @field_validator("when", "until", mode="before")
     @classmethod

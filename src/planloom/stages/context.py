@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import islice
 from typing import Any
 
 from planloom.agent.images import unseen_images, with_images
@@ -20,13 +19,13 @@ from planloom.core.state import RunState
 from planloom.core.steps import StepState
 from planloom.models.protocol import Request
 from planloom.models.schemas import outline
+from planloom.stages.shape import Shape
 from planloom.tools.base import Tool
 from planloom.tools.files.workspace import Workspace
 
 EARLIER_RESULT_CHARS = 500
 CALL_CHARS = 320
 LISTED_STEPS = 200
-LISTED_FILES = 100
 LISTED_EFFECTS = 100
 
 
@@ -39,7 +38,7 @@ class StageContext:
     history: str
     notes: Sequence[str] = ()  # for the planner: why its last plan came back
     part: StepState | None = None  # for the planner: the step that asked for a plan of its own
-    files: Sequence[str] = ()  # for the planner: names in the workspace
+    shape: Shape = field(default_factory=Shape)  # for the planner: the workspace's
     criteria: Mapping[str, str] = field(default_factory=dict)  # for the analyzer: each is judged by itself
     messages: Sequence[TeamMessage] = ()  # for the analyzer: what agents said besides their results
 
@@ -81,16 +80,6 @@ def tool_line(tool: Tool, brief: bool = False) -> str:
     effects = "" if tool.read_only else " (has side effects)"
     arguments = outline(definition(tool, brief).parameters)
     return f"{tool.name} {arguments}{effects}: {description}\n{tool.catalog}".rstrip()
-
-
-async def workspace_files(session: Session) -> list[str]:
-    """The first names, shallowest first, if the run has tools to read them with."""
-    if "read_file" not in session.resources.tools:
-        return []
-    workspace = Workspace(session.resources.workspace, session.resources.settings)
-    found = await in_thread(lambda: list(islice(workspace.walk(workspace.root), LISTED_FILES + 1)))
-    names = [workspace.name(file) for file in found[:LISTED_FILES]]
-    return [*names, "… and more, which list_files shows"] if found[LISTED_FILES:] else names
 
 
 async def named_files(session: Session, texts: Sequence[str]) -> Named:

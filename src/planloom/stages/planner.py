@@ -16,6 +16,7 @@ from planloom.core.plan import (
     Step,
     allowed_tools,
     as_offered,
+    check_table,
     read_step,
     read_task_list,
     written_steps,
@@ -28,8 +29,10 @@ from planloom.errors import InvalidPlan, PlanloomError
 from planloom.models.json_text import partial_json
 from planloom.models.protocol import Listener, Request, Schema
 from planloom.models.structured import Unreadable
-from planloom.stages.context import StageContext, looking_back, tool_line, workspace_files
+from planloom.stages.context import StageContext, looking_back, tool_line
 from planloom.stages.history import history_text
+from planloom.stages.shape import workspace_shape
+from planloom.stages.table_steps import earlier_tables_note, with_tables
 
 REJECTED = "Your last plan was rejected. {reason} Write the whole plan again."
 SENT_BACK = (
@@ -49,7 +52,7 @@ FIELD_SCHEMAS: dict[object, dict[str, Any]] = {
 PLANNED_FIELDS = {
     name: FIELD_SCHEMAS[str | None if name == "for_each" else field.annotation]
     for name, field in Step.model_fields.items()
-    if WRITTEN[name].by_planner
+    if WRITTEN[name].by_planner and name not in ("columns", "many", "save")  # those come with `with_tables`
 }
 
 
@@ -75,12 +78,13 @@ SHORT_FIELDS: dict[str, Any] = {
 SHORT_STEP = record(**SHORT_FIELDS) | {"required": ["id", "task"], "additionalProperties": False}
 SHORT_PLAN = record(steps={"type": "array", "items": SHORT_STEP, "minItems": 1, "maxItems": 10})
 SHORT_GRAPH = Schema("plan", "", SHORT_PLAN | {"additionalProperties": False}, exact=True)
+TABLES, SHORT_TABLES = with_tables(GRAPH.schema), with_tables(SHORT_GRAPH)
 
 
 async def plan(session: Session, work: Work, form: PlanFormat = GRAPH) -> None:
     round_ = session.state.rounds[work.round - 1]
     context = StageContext(session, round_, await history_text(session), _notes(round_))
-    context = replace(context, files=await workspace_files(session))
+    context = replace(context, shape=await workspace_shape(session))
     session.record(*adopt(round_, *await valid_plan(context, work, form)))
 
 
@@ -133,6 +137,7 @@ async def _attempt(context: StageContext, work: Work, form: PlanFormat, name: st
 
 def _checked(session: Session, step: Step) -> Step:
     """Without `for_each`, `${item}` would reach an agent or a tool as it stands."""
+    check_table(step)
     tool = session.resources.tools.get(step.tool_hint or "")
     step = _undated(session, step, is_code=bool(tool and tool.code_parameter))
     arguments = "" if tool and tool.code_parameter else step.tool_arguments or ""  # code has its own `${…}`
@@ -165,13 +170,15 @@ def _request(context: StageContext, form: PlanFormat, room: int) -> Request:
         **({"earlier": (), "reviews": (), "reason": None} if part else {}),
         "roles": [name for name in session.resources.roles.names if name not in STANDARD_ROLES],
         "code": any(tool.code_parameter for tool in tools),
-        "notes": context.notes,
+        "tables": (tables := form is GRAPH and context.shape.has_items),
+        "notes": [*(earlier_tables_note(session, context.round.number) if tables else ()), *context.notes],
         "part": part,
-        "files": context.files,
+        "files": context.shape.entries,
         "short": (short := form is GRAPH and role.constrains_turns),
         "example": short and {"read_file", "list_files", "python"} <= {tool.name for tool in tools},
     }
     schema = SHORT_GRAPH if short else form.schema
+    schema = (SHORT_TABLES if short else TABLES) if tables else schema
     if role.small:
         tools = [tool for tool in tools if tool.name in (*BASIC_TOOLS, "list_files") or not tool.builtin]
 

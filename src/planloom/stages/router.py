@@ -19,8 +19,10 @@ from planloom.models.json_text import partial_json
 from planloom.models.protocol import Listener, Request, Schema
 from planloom.stages.context import about
 from planloom.stages.history import as_text, history
+from planloom.stages.shape import first_shape
 
 RECENT_MESSAGES, RECENT_CHARS = 6, 400
+LISTED_FOLDERS = 8
 
 
 def _lowered(said: object) -> str:
@@ -49,8 +51,11 @@ async def route(session: Session, work: Work, on_route: Callable[[], None] = lam
     # A local model would write its explanation while the work waits for the only slot.
     schema = Schema.of(Route, without="explanation" if role.small else "")
 
+    wide = (await first_shape(session)).wide[:LISTED_FOLDERS]
+
     def build(token_budget: int) -> Request:
-        messages = prompt("stages/prompts/route.md", **about(session, None, recent), small=role.small)
+        values = about(session, None, recent) | {"small": role.small, "wide": wide}
+        messages = prompt("stages/prompts/route.md", **values)
         return Request(messages, "route", schema=schema)
 
     routing = Routing(mode="react", reasoning="Routing failed, so one agent takes the whole goal.")

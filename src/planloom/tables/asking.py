@@ -19,7 +19,7 @@ from planloom.tables.packing import Piece, split_text
 from planloom.tables.requests import Brief, Question, SaidRow, read_reply, request_for
 
 T = TypeVar("T")
-SHORTEST_SPLIT = 200  # tokens; a shorter piece did not fail because of its length
+SHORTEST_SPLIT = 100  # tokens; a shorter piece did not fail because of its length
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,8 @@ class KnownCells:
         self._many = many
         self._tables: list[tuple[list[str], dict[str, ItemResult]]] = []
         for table in earlier:
-            same = [name for name, column in columns.items() if table.columns.get(name) == column]
+            own = {name: column.for_unit(table.source.unit) for name, column in table.columns.items()}
+            same = [name for name, column in columns.items() if own.get(name) == column]
             if table.key == key and len(same) >= (len(columns) if many else 1):
                 self._tables.append((same, {each.digest: each for each in table.items if not each.error}))
 

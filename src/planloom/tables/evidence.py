@@ -49,6 +49,13 @@ class Passages:
             return self._at(span, CONTEXT_CHARS)
         return Evidence(quote, None, False)
 
+    def span(self, quote: str) -> tuple[int, int, int] | None:
+        """The index of the part that holds the quote, and where in that part it starts and ends."""
+        if not (found := self._find_quote(quote)):
+            return None
+        index, start = self._part_at(found[0])
+        return index, start, start + found[1] - found[0]
+
     def _find_quote(self, quote: str) -> Span | None:
         return self._find_all([piece for piece in ELLIPSIS.split(quote) if piece.strip()])
 
@@ -108,12 +115,15 @@ class Passages:
         )
 
     def _place(self, offset: int) -> str:
-        for part in self._parts:
-            if offset <= len(part.text):
-                break
-            offset -= len(part.text) + 1
-        line = part.text.count("\n", 0, offset) + 1
-        return part.label or f"line {line}"
+        index, offset = self._part_at(offset)
+        line = self._parts[index].text.count("\n", 0, offset) + 1
+        return self._parts[index].label or f"line {line}"
+
+    def _part_at(self, offset: int) -> tuple[int, int]:
+        index = 0
+        while offset > len(self._parts[index].text):
+            index, offset = index + 1, offset - len(self._parts[index].text) - 1
+        return index, offset
 
 
 def _joins(text: str, at: int) -> bool:

@@ -9,7 +9,7 @@ from planloom.models.tokens import estimate_tokens, image_tokens
 from planloom.tools.files.documents import Part, labelled
 
 T = TypeVar("T")
-OVERLAP_CHARS = 200  # so that a sentence at a cut is whole in one of the pieces
+OVERLAP_CHARS = 400  # so that a sentence at a cut is whole in one of the pieces
 IMAGES = 4  # in one request
 
 
@@ -60,9 +60,14 @@ def split_text(text: str, tokens: int) -> Iterator[str]:
     middle, reach = len(text) // 2, min(len(text) // 8, OVERLAP_CHARS)
     if (count := -(-size * 11 // (tokens * 10))) > 2:
         middle = len(text) * (count // 2) // count
-    cut = text.rfind("\n", middle - reach, middle) + 1 or text.rfind(" ", middle - reach, middle) + 1
-    yield from split_text(text[: cut or middle], tokens)
-    yield from split_text(text[(cut or middle) - reach :], tokens)
+    cut = _break_near(text, middle, reach)
+    yield from split_text(text[:cut], tokens)
+    yield from split_text(text[_break_near(text, cut - reach // 2, reach // 2) :], tokens)
+
+
+def _break_near(text: str, at: int, reach: int) -> int:
+    """Just before `at`: the start of a line, or else of a word."""
+    return text.rfind("\n", at - reach, at) + 1 or text.rfind(" ", at - reach, at) + 1 or at
 
 
 class Packer(Generic[T]):

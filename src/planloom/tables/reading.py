@@ -32,12 +32,7 @@ async def checked_listing(workspace: Workspace, spec: StepFields, tools: Mapping
     for tool, use in (("read_file", spec.source), ("write_file", spec.save)):
         if use and tool not in tools:
             raise ToolError(f"It needs the tool {tool} for {use}, and may not use it. Allow that tool.")
-    listing = await list_items(workspace, spec.source)
-    if spec.save and spec.source.files:  # the last run's table is no item
-        own = workspace.name(workspace.resolve(spec.save))
-        listing = replace(listing, items=[item for item in listing.items if item.path != own])
-    if not listing.items:
-        raise ToolError(f"{spec.source} matches only the table's own file. Check the path.")
+    listing = await list_items(workspace, spec.source, spec.save)
     if spec.save and spec.columns:
         await in_thread(check_saving, workspace, Table(spec.source.unit, spec.columns), spec.save)
     headers = {header.casefold() for header in listing.headers}
@@ -71,9 +66,12 @@ class ItemReader:
         try:
             if not source.files:
                 await self._check(source.path)
-            return await checked_listing(self.workspace, self._step.spec, self._tools)
+            listing = await checked_listing(self.workspace, self._step.spec, self._tools)
         except PlanloomError as error:
             raise StepFailed(self._settings.redact(str(error))) from None
+        for note in () if self._step.table else listing.notes:
+            self._session.notify_once(self._settings.redact(note))
+        return listing
 
     async def each(self, items: Iterable[Item], *, vision: bool) -> AsyncGenerator[Item, None]:
         """The items with their content, in order. Only a few are read ahead."""

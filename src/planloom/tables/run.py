@@ -50,10 +50,7 @@ class TableRun:
         self._session, self._step, self._reader, self._items = session, step, reader, listing.items
         unit, roles = step.spec.source.unit, session.resources.roles
         self._role = role = roles[step.role]
-        self._columns = {
-            name: column.model_copy(update={"evidence": column.checked(unit)})
-            for name, column in step.spec.columns.items()
-        }
+        self._columns = {name: column.for_unit(unit) for name, column in step.spec.columns.items()}
         self._asker = Asker(session, step, brief)
         self._filler = Filler(
             self._asker, self._columns, (role, roles["smart"]), self._finish, many=brief.many
@@ -64,7 +61,7 @@ class TableRun:
             raise StepFailed(f"Its task, columns and inputs fill {role.model.name}'s window. Shorten them.")
         self._packing = (SMALL if role.small else USUAL).within(tokens, many=brief.many)
         key = short_hash(repr(brief), role.model.name, unit, session.state.options.unstored.hooks)
-        self._known = KnownCells([] if redo else earlier, key, step.spec.columns, many=brief.many)
+        self._known = KnownCells([] if redo else earlier, key, self._columns, many=brief.many)
         digests = {item.name: digest_of(item) if item.parts else None for item in listing.items}
         self._changes = Changes(predecessor(earlier, step), digests)
         about = {"total": len(listing.items), "headers": listing.headers, "removed": self._changes.removed}

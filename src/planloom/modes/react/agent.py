@@ -12,6 +12,7 @@ from planloom.stages.context import catalogs, looking_back, record_gaps
 from planloom.stages.history import history
 from planloom.steps.context import Inner, StepContext, StepOutput
 from planloom.steps.messages import first_messages
+from planloom.steps.sub_plan import hand_over_actions
 
 PREAMBLE_CHARS = 240  # shorter text may only lead up to a tool call, so it is not shown as the answer yet
 SEARCH_FIRST = (
@@ -25,6 +26,7 @@ async def whole_goal(context: StepContext, inner: Inner) -> StepOutput:
     state, must_search = session.state, bool(session.state.domain) and "web_search" in agent.tools
     agent.first_messages = partial(react_messages, session, step)
     agent.max_turns = state.rules.react_max_iterations
+    agent.actions = await hand_over_actions(session, session.resources.roles[step.role], step)
     if must_search:
         agent.reviews.append(partial(_search_first, step))
     if not state.domain and not state.options.output_schema:  # a specialist's answer is checked first

@@ -20,6 +20,7 @@ from planloom.models.tokens import request_tokens
 from planloom.modes.react import React
 from planloom.modes.react.agent import react_messages
 from planloom.stages.router import route
+from planloom.steps.sub_plan import hand_over_actions
 
 FIRST_STEP = Work("step", round=1, step_id="react")
 MAX_WASTE = 0.1  # of a budget; a larger waste could leave the run too little to finish
@@ -47,6 +48,7 @@ async def route_with_hedge(session: Session, work: Work) -> None:
 async def _first_request(session: Session, role: Role) -> Request | None:
     """None if it would hold up the router, could not be used, or is more than the budget can spare."""
     config = AgentConfig(partial(react_messages, session, None), session.resources.tools, max_turns=1)
+    config.actions = await hand_over_actions(session, role, None)
     builder = RequestBuilder(session, role, config)
     if role.serial or session.remote_steps or builder.first_tools is None:
         return None
