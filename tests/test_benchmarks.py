@@ -190,3 +190,19 @@ def test_workflows(tmp_path):
     (tmp_path / "small.json").write_text(json.dumps({"tasks": tasks}))
     [[name, size, _, _, *computed]] = rows(run("workflows", tmp_path, "--seconds", 0.1))
     assert (name, size, computed) == ("small", "7", ["1.000", "1.250"])
+
+
+@benchmark
+def test_tables(tmp_path):
+    receipts = [
+        {"id": n, "text": f"Shop {n}\n" + "Oglethorpe bread " * (n % 2 * 20) + "Cash"} for n in range(8)
+    ]
+    (tmp_path / "sroie_200.jsonl").write_text("\n".join(map(json.dumps, receipts)))
+    (tmp_path / "banking77_test.csv").write_text(
+        "text,category\nWhere is my card,card\nSend money,transfer\n"
+    )
+    [receipts, messages] = rows(run("tables", tmp_path, "receipts", "messages"))
+    assert (receipts[1], receipts[-1], messages[1], messages[-1]) == ("8", "none", "2", "none")
+    [[_, estimated, real, _]] = rows(run("tables", tmp_path, "receipts", "--estimate"))
+    assert int(estimated.replace(",", "")) > 0 < int(real.replace(",", ""))
+    assert [row[-1] for row in rows(run("tables", "--scale", 60))] == ["none"]

@@ -72,7 +72,7 @@ async def test_reuse_is_by_cell_and_the_answer_says_what_changed():
     assert values(third, "shop") == values(second, "shop") and "Changed" not in third.answer
     assert list(map(json.loads, Path("in/t.jsonl").read_text().splitlines())) == third.steps[0].table
 
-    for change in ({"plan": [table(task="Read them anew.")]}, {"redo": ["t"]}):
+    for change in ({"plan": [table(task="Read them anew.", save="in/t.jsonl")]}, {"redo": ["t"]}):
         model.requests.clear()
         await engine.run("Go.", reuse=third.run_id, **change)
         assert len(items_asked(model)) == 4

@@ -24,4 +24,4 @@ def saving_tool(workspace: Workspace, table: Table) -> Tool:
         return ToolOutput(f"Saved the table as {proposed[0].path}.", changes=proposed)
 
     tool = replacing(builtin_tool(save_table), workspace, lambda arguments: [arguments["path"]])
-    return replace(tool, preview=lambda arguments, _: save_table(**arguments).changes)
+    return replace(tool, builtin=True, preview=lambda arguments, _: save_table(**arguments).changes)
