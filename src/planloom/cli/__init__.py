@@ -15,6 +15,7 @@ from planloom.errors import PlanloomError, UsageError, naming_extras
 COMMANDS = {
     "Work": {
         "run": ("run:run", "Work on a goal and print the answer."),
+        "table": ("table:table", "Fill a table from many files, rows or pages."),
         "chat": ("chat:chat", "Hold a conversation; typing during a run is a follow-up."),
         "resume": ("control:resume", "Resume a run that stopped or waits."),
         "runs": ("runs:runs", "List runs, or show, export or delete one."),

@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from planloom.api.plan_file import dump_plan, parse_plan
-from planloom.cli.display import questions
+from planloom.cli.display import questions, table_progress
 from planloom.cli.display.screen import Interrupted, Screen
 from planloom.cli.display.terminal import can_ask, one_line, plain
 from planloom.cli.editor import edit
@@ -28,8 +28,10 @@ CHOICES = {
     "document": REVIEW,
     "tool": "y allow · n deny · or type why not",
     "in_doubt": "r run it again · d treat it as done · f fail it",
+    "estimate": "y go on · n stop with these results · or type what to change",
     "question": "type your reply, or the number of a choice",
 }
+TITLES = {"question": "Question", "estimate": "The first results"}
 YES = ("y", "yes", "ok", "approve", "allow")
 NO = ("n", "no", "cancel", "deny")
 IN_DOUBT_KEYS: dict[str, InDoubt] = {"r": "rerun", "d": "done", "f": "fail"}
@@ -133,6 +135,8 @@ class Keyboard:
         """Shows the edit and asks again, so that closing an editor never starts work."""
         if asked.kind == "tool":
             raise UsageError("A call cannot be edited. Type what should be different, and the model is told.")
+        if asked.kind == "estimate":
+            raise UsageError(f"An estimate cannot be edited. Type {CHOICES[asked.kind]}.")
         shown = dump_plan(asked.plan, "yaml") if asked.plan else asked.document or ""
         self.screen.held = True
         try:
@@ -155,7 +159,9 @@ def _keys(asked: Approval) -> str:
 
 def panel(asked: Approval) -> Panel:
     body: RenderableType = _steps(asked.plan) if asked.plan else questions.details(asked)
-    title = Text("Question" if asked.kind == "question" else one_line(asked.tool or asked.subject), "bold")
+    if asked.estimate:
+        body = table_progress.sample_grid(asked.estimate)
+    title = Text(TITLES.get(asked.kind) or one_line(asked.tool or asked.subject), "bold")
     return Panel(body, title=title, title_align="left", border_style="yellow")
 
 

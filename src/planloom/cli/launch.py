@@ -28,14 +28,18 @@ class Launch(BaseModel):
     model: str | None = None  # --model
     model_setting: str | None = None  # LLM_MODEL
     plan_file: Path | None = None
+    table_file: Path | None = None  # --out of `planloom table`
     allow_tool: tuple[str, ...] = ()
     deny_tool: tuple[str, ...] = ()
 
 
-def record(options: ToolOptions, engine: "Engine", plan_file: Path | None = None) -> dict[str, Any]:
+def record(
+    options: ToolOptions, engine: "Engine", plan_file: Path | None = None, table_file: Path | None = None
+) -> dict[str, Any]:
     return Launch(
         folder=Path.cwd(),
         plan_file=plan_file,
+        table_file=table_file,
         tools=tuple(path.expanduser().absolute() for path in options.tools),
         allow_tool=options.allow_tool,
         deny_tool=options.deny_tool,

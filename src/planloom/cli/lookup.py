@@ -2,12 +2,15 @@
 
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
+from pathlib import Path
 
 from planloom.common.settings import Settings
 from planloom.core.drafts import shown
-from planloom.core.events import Event
+from planloom.core.events import Event, RunStarted
 from planloom.errors import UnknownRun, UsageError
 from planloom.store import Log, open_log
+
+PAGE = 200
 
 
 @asynccontextmanager
@@ -31,6 +34,18 @@ async def find_run(log: Log, typed: str) -> str:
             f"Several runs begin with '{typed}', such as {', '.join(found)}. Give more of the id."
         )
     return min(found, key=len)
+
+
+async def last_run_with(log: Log, field: str, file: Path) -> str | None:
+    """The newest run whose launch record has this file in this field."""
+    before = None
+    while page := await log.runs(limit=PAGE, before=before):
+        for run in page:
+            started = await log.first_event(run.run_id)
+            if isinstance(started, RunStarted) and started.options.launch.get(field) == str(file):
+                return run.run_id
+        before = page[-1].run_id
+    return None
 
 
 async def read_run(typed: str) -> list[Event]:

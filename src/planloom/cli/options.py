@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Group, Parameter
 
 from planloom.api.arguments import barred_tools
+from planloom.cli.display.terminal import can_ask
 from planloom.core.events import InDoubt
 from planloom.errors import UsageError
 from planloom.tools.base import Tool
@@ -18,6 +19,15 @@ if TYPE_CHECKING:
 TOOLS = Group("Model and tools", sort_key=2)
 RunId = Annotated[str, Parameter(help="The run's id, the start of it, or `last`.")]
 Yes = Annotated[bool, Parameter(alias="-y", help="Grant every approval. It never covers a call in doubt.")]
+CONFIRM_TOKENS = 500_000
+ConfirmTokens = Annotated[
+    int | None,
+    Parameter(
+        metavar="N",
+        help="Show five results and ask, before a table or fan-out that would take more tokens than this. "
+        f"On a terminal, {CONFIRM_TOKENS:,} by default.",
+    ),
+]
 InDoubtChoice = Annotated[
     InDoubt | None,
     Parameter(help="For a call with side effects that was cut off: rerun it, treat it as done, or fail it."),
@@ -104,6 +114,13 @@ class BudgetOptions:
 
 
 DEFAULTS, ALL_TOOLS, NO_BUDGET = EngineOptions(), ToolOptions(), BudgetOptions()
+
+
+def confirm_above(tokens: int | None) -> int | None:
+    """A script gets no estimate unless it asks for one, since nobody would answer."""
+    if tokens is not None and tokens < 0:
+        raise UsageError(f"--confirm-tokens must be 0 or more, not {tokens}.")
+    return CONFIRM_TOKENS if tokens is None and can_ask() else tokens
 
 
 def _names(values: tuple[str, ...]) -> tuple[str, ...]:

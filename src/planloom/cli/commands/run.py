@@ -12,24 +12,23 @@ from planloom.api.plan_file import load_plan
 from planloom.api.reuse import as_before
 from planloom.cli import Exit, launch
 from planloom.cli.display.terminal import count, one_line, say
-from planloom.cli.lookup import find_run, stored_runs
+from planloom.cli.lookup import find_run, last_run_with, stored_runs
 from planloom.cli.options import (
     ALL_TOOLS,
     NO_BUDGET,
     BudgetOptions,
+    ConfirmTokens,
     ToolOptions,
     Yes,
+    confirm_above,
 )
 from planloom.cli.watch import watching
-from planloom.core.events import RunStarted
 from planloom.core.state import RunState
 from planloom.core.steps import StepState
 from planloom.errors import UsageError
 from planloom.modes import ModeName, state_from
-from planloom.store import Log
 
 PLAN_GOAL = "Carry out the plan, and report its results."
-PAGE = 200
 
 
 @Parameter(name="*")
@@ -43,6 +42,7 @@ class RunOptions:
     """Any name. Runs that share it see the earlier goals and answers."""
     approve: bool = False
     """Show each plan for approval before it runs."""
+    confirm_tokens: ConfirmTokens = None
     yes: Yes = False
 
     def arguments(self) -> dict[str, Any]:
@@ -52,6 +52,7 @@ class RunOptions:
             "instructions": self.instructions,
             "conversation_id": self.conversation,
             "approve": self.approve,
+            "confirm_tokens": confirm_above(self.confirm_tokens),
             "approvals": "grant" if self.yes else "ask",
         }
 
@@ -138,19 +139,12 @@ async def _earlier_run(typed: str, plan_file: Path | None) -> RunState | None:
     """None if `last` is asked for and the plan file has never run, as on a nightly job's first night."""
     async with stored_runs() as log:
         is_last = plan_file and typed.strip().lower() == "last"
-        run_id = await _last_of(log, plan_file) if plan_file and is_last else await find_run(log, typed)
+        run_id = (
+            await last_run_with(log, "plan_file", plan_file)
+            if plan_file and is_last
+            else await find_run(log, typed)
+        )
         return state_from(await log.read(run_id)) if run_id else None
-
-
-async def _last_of(log: Log, plan_file: Path) -> str | None:
-    before = None
-    while page := await log.runs(limit=PAGE, before=before):
-        for run in page:
-            started = await log.first_event(run.run_id)
-            if isinstance(started, RunStarted) and started.options.launch.get("plan_file") == str(plan_file):
-                return run.run_id
-        before = page[-1].run_id
-    return None
 
 
 async def _print_dry_run(engine: Engine, goal: str, arguments: dict[str, Any]) -> int:
@@ -158,6 +152,7 @@ async def _print_dry_run(engine: Engine, goal: str, arguments: dict[str, Any]) -
     quiet: dict[str, Any] = {
         "dry_run": True,
         "approve": False,
+        "confirm_tokens": None,
         "approvals": "unattended",
         "conversation_id": None,
     }

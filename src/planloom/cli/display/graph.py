@@ -163,6 +163,8 @@ def _doing(step: StepState, state: str) -> str:
         return "reused"
     if step.not_taken:
         return "not taken"
+    if step.table and step.table.total:
+        return f"{step.table.coverage().done:,} of {step.table.total:,}"
     if step.children:
         return f"{sum(child.finished for child in step.children):,} of {len(step.children):,}"
     tools = [entry.tool or "" for entry in step.journal if isinstance(entry, StepProgress)]

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from planloom.api.report import Report
-from planloom.cli.display import narration
+from planloom.cli.display import narration, table_progress
 from planloom.cli.display.graph import errors, graph, heading, spinner
 from planloom.cli.display.markdown import markdown
 from planloom.cli.display.screen import Screen
@@ -50,6 +50,9 @@ class LiveView(View):
             if round_.number > 1:
                 lines += heading(round_).wrap(self.screen.console, width - 1)
             lines += graph(self.report, round_, width - 1, min(max(max_lines - len(lines), 2), MAX_ROWS), now)
+            for step in round_.graph.steps.values():
+                if step.table and step.table.total and step.status == "running":
+                    lines.append(table_progress.bar(step.table, self.report.seconds(step, now), width))
         if state.answer.pieces:
             lines += [Text(), *self._answer_lines(width - 1, max_lines)]
         lines = [*lines[-max_lines:], Text(), self._status(now)]

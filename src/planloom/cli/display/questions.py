@@ -7,7 +7,7 @@ from typing import Any, assert_never
 
 from rich.text import Text
 
-from planloom.cli.display import changes
+from planloom.cli.display import changes, table_progress
 from planloom.cli.display.terminal import one_line, plain
 from planloom.core.events import Approval
 from planloom.core.plan import Step
@@ -54,6 +54,8 @@ def _subject(asked: Approval) -> str:
         return plain(
             "\n".join([asked.subject, *(f"  {n}. {each}" for n, each in enumerate(asked.choices, 1))])
         )
+    if asked.estimate:
+        return "\n".join(table_progress.sample_lines(asked.estimate))
     if asked.plan:
         return plain("\n".join(map(_step, asked.plan.steps)))
     if asked.document is not None:
@@ -86,7 +88,7 @@ def how_to_answer(state: RunState) -> list[str]:
                 f"  planloom {f'approve {named} --comment' if several else f'resume {named} --reply'} TEXT"
             )
         else:
-            edit = "" if approval.request.kind == "tool" else " [--edited FILE]"
+            edit = "" if approval.request.kind in ("tool", "estimate") else " [--edited FILE]"
             lines += [f"  planloom approve {named}{edit}", f"  planloom deny {named} [--comment TEXT]"]
     kinds = {approval.request.kind for approval in state.approvals.open.values()}
     flags = ["--yes"] * (kinds != {"in_doubt"}) + ["--in-doubt rerun|done|fail"] * ("in_doubt" in kinds)
@@ -101,6 +103,8 @@ def step_notes(step: Step) -> str:
     notes = [
         f"after {', '.join(step.dependencies)}" if step.dependencies else "",
         f"for each item of {step.for_each}" if step.for_each else "",
+        f"columns: {', '.join(step.columns)}" if step.columns else "",
+        f"saves {step.save}" if step.save else "",
         f"{step.model_hint} model" if step.model_hint else "",
         f"{step.tool_hint or ''} {step.tool_arguments or ''}".strip(),
     ]

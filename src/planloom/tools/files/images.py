@@ -20,6 +20,7 @@ from planloom.core.messages import ImageRef
 from planloom.errors import MissingExtra, PlanloomError, ToolError
 from planloom.tools.base import FittedImage, Image, ToolOutput
 from planloom.tools.files.documents import ask_reader, file_bytes
+from planloom.tools.files.text_cache import TextCache
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".webp", ".gif"}
 MAX_BYTES = 50_000_000
@@ -78,9 +79,11 @@ async def joined(images: Sequence[FittedImage]) -> FittedImage:
     return await fit(Image(await asyncio.to_thread(draw), name=name)) if images[1:] else images[0]
 
 
-async def pages_of(file: Path, name: str, pages: Sequence[int]) -> list[FittedImage]:
+async def pages_of(
+    file: Path, name: str, pages: Sequence[int], cache: TextCache | None = None
+) -> list[FittedImage]:
     names = [f"{name}, page {page}" for page in pages]
-    return await _fit_all(names, await in_thread(file_bytes, file), pages) if pages else []
+    return await _fit_all(names, await in_thread(file_bytes, file), pages, cache) if pages else []
 
 
 async def text_of(fitted: FittedImage) -> str:
@@ -119,9 +122,11 @@ async def prepared(output: ToolOutput, *, vision: bool) -> ToolOutput:
     return replace(output, text=text, note=note, whole=whole, images=tuple(results) if vision else ())
 
 
-async def _fit_all(names: list[str], data: bytes, pages: Sequence[int] = ()) -> list[FittedImage]:
+async def _fit_all(
+    names: list[str], data: bytes, pages: Sequence[int] = (), cache: TextCache | None = None
+) -> list[FittedImage]:
     async with slot("picture"):
-        reply = await ask_reader(names[0], data, "", "picture", pages)
+        reply = await ask_reader(names[0], data, "", "picture", pages, cache)
     results = []
     for name, each in zip(names, reply["picture"], strict=True):
         sent = base64.b64decode(each.pop("data"))

@@ -106,8 +106,8 @@ async def _read_scans(item: Item, file: Path, parts: list[Part], vision: bool, c
     """Pages beyond those that one request can show go through OCR too."""
     scans = [index for index, part in enumerate(parts) if part.scanned]
     end = scans[: images.MAX_IMAGES][-1] + 1 if vision else 0
-    (shown, pictures), rest = await with_scans(file, item.path, parts[:end]), parts[end:]
-    if images.has_ocr():
+    (shown, pictures), rest = await with_scans(file, item.path, parts[:end], cache), parts[end:]
+    if images.has_ocr() and any(part.scanned for part in rest):
         async with images.slot("ocr"):
             rest = await with_ocr(item.path, await in_thread(file_bytes, file), rest, cache)
     if not pictures and only_scans(rest):

@@ -112,14 +112,16 @@ class Reader:
         return ToolOutput(text, (source,), note=note, whole=not part, chunk=part, images=tuple(scans))
 
 
-async def with_scans(file: Path, name: str, parts: list[Part]) -> tuple[list[Part], list[FittedImage]]:
+async def with_scans(
+    file: Path, name: str, parts: list[Part], cache: TextCache | None = None
+) -> tuple[list[Part], list[FittedImage]]:
     """The parts, less their notes on what was not read, and an image of each scanned page."""
     shown = [
         Part(part.label, part.text.replace(SCANNED, SHOWN).replace(DRAWN, SHOWN)) if part.scanned else part
         for part in parts
     ]
     pages = dict.fromkeys(part.page for part in parts if part.scanned)
-    return shown, await images.pages_of(file, name, list(pages))
+    return shown, await images.pages_of(file, name, list(pages), cache)
 
 
 async def _page(file: Path, name: str, parts: list[Part], number: int) -> ToolOutput:

@@ -21,6 +21,8 @@ PIECE = 16_000  # characters, which fit even if each takes two units
 MIN_WIDTH, MAX_WIDTH, WRAPPED_CHARS = 8, 60, 600
 NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,10})(\.[0-9]{1,2})?")  # no code with a leading zero, and no "1.234"
 DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+DAY = "yyyy-mm-dd"
+BOOLEAN = '"TRUE";"TRUE";"FALSE"'  # LibreOffice shows a styled one as 1 or 0
 # The colours of a value by its evidence's `found`, and of an error.
 STYLES: dict[object, dict[str, Any]] = {
     False: {"bg_color": "#FFEB9C", "font_color": "#7F4F00"},
@@ -84,6 +86,7 @@ class Book:
 
     def _style(self, mark: object, number_format: str = "General", wrap: bool = False) -> Any:
         usual = {"valign": "top", "num_format": number_format, "text_wrap": wrap}
+        usual |= {"align": "left"} if number_format in (BOOLEAN, DAY) else {}
         return self.file.add_format(usual | STYLES.get(mark, {}))
 
     def shortened(self, text: str, cell: str) -> str:
@@ -135,9 +138,9 @@ class Sheet:
         width = len(text) if text.isascii() else len(text.encode("gb18030", "replace"))  # wide letters take 2
         self._widths[column] = max(self._widths[column], width)
         if isinstance(value, bool):
-            sheet.write_boolean(row, column, value, style(mark))
+            sheet.write_boolean(row, column, value, style(mark, BOOLEAN))
         elif isinstance(value, date):
-            sheet.write_datetime(row, column, value, style(mark, "yyyy-mm-dd"))
+            sheet.write_datetime(row, column, value, style(mark, DAY))
         elif isinstance(value, Figure):
             decimals = "0" * len(value.partition(".")[2])
             sheet.write_number(row, column, float(value), style(mark, f"0.{decimals}".rstrip(".")))

@@ -37,6 +37,11 @@ MARKS = {
     raw.FPDF_ANNOT_FILEATTACHMENT: "Attachment",
 }
 MARKED_TEXT = {raw.FPDF_ANNOT_STRIKEOUT: "Struck out", raw.FPDF_ANNOT_HIGHLIGHT: "Highlighted"}
+# A page may have an object for each letter. Plain addresses are much quicker than pypdfium2's typed pointers.
+PAGE_OBJECT = ctypes.cast(
+    raw.FPDFPage_GetObject, ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int)
+)
+OBJECT_KIND = ctypes.cast(raw.FPDFPageObj_GetType, ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p))
 
 
 def read(data: bytes) -> Parts:
@@ -83,8 +88,7 @@ def _about(document: Any) -> Iterator[str]:
 
 
 def _missing(page: Any, text: str) -> Iterator[str]:
-    count = raw.FPDFPage_CountObjects(page.raw)
-    kinds = Counter(_object_kinds(raw.FPDFPage_GetObject(page.raw, index) for index in range(count)))
+    kinds = _object_kinds(page)
     pictures = kinds[raw.FPDF_PAGEOBJ_IMAGE]
     if not text.strip():
         yield from [SCANNED] if pictures else [DRAWN] if kinds else []
@@ -94,13 +98,15 @@ def _missing(page: Any, text: str) -> Iterator[str]:
         yield GARBLED
 
 
-def _object_kinds(objects: Iterator[Any]) -> Iterator[int]:
-    for each in objects:
-        if (kind := raw.FPDFPageObj_GetType(each)) == raw.FPDF_PAGEOBJ_FORM:
-            count = raw.FPDFFormObj_CountObjects(each)
-            yield from _object_kinds(iter([raw.FPDFFormObj_GetObject(each, index) for index in range(count)]))
-        else:
-            yield kind
+def _object_kinds(page: Any) -> Counter[int]:
+    """With the objects inside its forms."""
+    address = ctypes.cast(page.raw, ctypes.c_void_p)
+    objects = [PAGE_OBJECT(address, index) for index in range(raw.FPDFPage_CountObjects(page.raw))]
+    kinds = Counter(map(OBJECT_KIND, objects))
+    if raw.FPDF_PAGEOBJ_FORM in kinds:
+        kinds = Counter(each.type for each in page.get_objects())
+        del kinds[raw.FPDF_PAGEOBJ_FORM]
+    return kinds
 
 
 def _annotations(document: Any, page: Any, text: PageText) -> tuple[list[Line], list[str]]:
