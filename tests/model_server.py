@@ -154,7 +154,7 @@ class ModelServer:
 @cache
 def _prompts():
     """How each prompt begins, and its file's name."""
-    files = [*PACKAGE.glob("*/prompts/[!_]*.md"), *PACKAGE.glob("modes/*/*.md")]
+    files = [*PACKAGE.glob("*/prompts/[!_]*.md"), *PACKAGE.glob("modes/*/*.md"), *PACKAGE.glob("tables/*.md")]
     starts = ((re.match(r"[^{\n]+", file.read_text(encoding="utf-8")), file.stem) for file in files)
     return [(start[0], name) for start, name in starts if start]
 
