@@ -168,7 +168,7 @@ class Report:
             else:
                 self.by_step[event.round, event.step_id] += event.usage
 
-    def step_of(self, event: ev.StepProgress | ev.TableRows) -> StepState | None:
+    def step_of(self, event: ev.StepProgress) -> StepState | None:
         """None if the step has since been withdrawn or replaced."""
         return self.state.current(event.round, event.step_id, event.version)
 

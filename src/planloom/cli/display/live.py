@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from planloom.api.report import Report
-from planloom.cli.display import narration, table_progress
+from planloom.cli.display import narration
 from planloom.cli.display.graph import errors, graph, heading, spinner
 from planloom.cli.display.markdown import markdown
 from planloom.cli.display.screen import Screen
@@ -31,6 +31,7 @@ class LiveView(View):
 
     def show(self, event: Event) -> None:
         self._print_rounds(len(self.state.rounds) - 1)
+        self.tables.follow(event)
         if isinstance(event, ModelCall):
             self._call_error = event.error if event.error != "cancelled" else None
         if line := narration.remark(event):
@@ -52,7 +53,7 @@ class LiveView(View):
             lines += graph(self.report, round_, width - 1, min(max(max_lines - len(lines), 2), MAX_ROWS), now)
             for step in round_.graph.steps.values():
                 if step.table and step.table.total and step.status == "running":
-                    lines.append(table_progress.bar(step.table, self.report.seconds(step, now), width))
+                    lines.append(self.tables.bar(step, step.table, now, width))
         if state.answer.pieces:
             lines += [Text(), *self._answer_lines(width - 1, max_lines)]
         lines = [*lines[-max_lines:], Text(), self._status(now)]

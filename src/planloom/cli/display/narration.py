@@ -4,7 +4,6 @@ import json
 from typing import assert_never
 
 from planloom.api.report import Report
-from planloom.cli.display import table_progress
 from planloom.cli.display.questions import FILE_TOOLS
 from planloom.cli.display.terminal import count, duration, money, one_line, plain
 from planloom.core import events as ev
@@ -60,11 +59,6 @@ def progress(report: Report, event: ev.Event) -> str | None:
         case ev.StepPlanned():
             after = f" (after {one_line(', '.join(event.dependencies), 60)})" if event.dependencies else ""
             return one_line(f"[{event.step_id}] planned{after}: {event.item or event.task}")
-        case ev.TableRows() if (step := report.step_of(event)) and step.table:
-            done, total = event.coverage.done, max(event.coverage.total, 1)
-            if 10 * done // total > 10 * (done - len(event.items)) // total:  # a line for each tenth
-                seconds = report.seconds(step, report.state.lifecycle.elapsed)
-                return one_line(f"[{step.id}] {table_progress.figures(step.table, seconds)}")
         case ev.StepsWithdrawn():
             return one_line(f"Withdrawn: {one_line(', '.join(event.step_ids), 60)} ({event.reason})")
         case ev.StepProgress() if step := report.step_of(event):

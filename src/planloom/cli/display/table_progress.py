@@ -6,34 +6,68 @@ from typing import Any
 from rich.table import Table as Grid
 from rich.text import Text
 
+from planloom.api.report import Report
 from planloom.cli.display.terminal import count, duration, money, one_line
+from planloom.core.events import Event, TableRows, TableStarted
+from planloom.core.steps import StepState
 from planloom.core.table import Estimate, Table
 
 BAR_WIDTH = 24
 SAMPLE_ROWS = 10  # with `many`, five items may give hundreds
 
 
-def figures(table: Table, seconds: float) -> str:
-    """`seconds` is how long the step has been at work."""
+class Progress:
+    """The time left goes by the pace since a table last started, so a sample or a resume does not skew it."""
+
+    def __init__(self, report: Report) -> None:
+        self._report = report
+        self._starts: dict[StepState, tuple[int, float]] = {}  # the items asked, and the seconds at work
+
+    def follow(self, event: Event) -> str | None:
+        """A line for each tenth of a table."""
+        if not isinstance(event, TableStarted | TableRows):
+            return None
+        step = self._report.state.current(event.round, event.step_id, event.version)
+        if not (step and step.table):
+            return None
+        if isinstance(event, TableStarted):
+            self._starts[step] = _asked(step.table), self._report.seconds(step)
+            return None
+        done, total = event.coverage.done, max(event.coverage.total, 1)
+        is_next_tenth = 10 * done // total > 10 * (done - len(event.items)) // total
+        return one_line(f"[{step.id}] {self._figures(step, step.table)}") if is_next_tenth else None
+
+    def bar(self, step: StepState, table: Table, now: float, width: int) -> Text:
+        text = self._figures(step, table, now)
+        length = max(min(BAR_WIDTH, width - len(text) - 4), 5)
+        filled = length * table.coverage().done // max(table.total, 1)
+        return Text.assemble(
+            "  ", ("━" * filled, "cyan"), ("─" * (length - filled), "bright_black"), " ", text
+        )
+
+    def _figures(self, step: StepState, table: Table, now: float | None = None) -> str:
+        asked, seconds = self._starts.get(step, (0, 0))
+        return figures(table, self._report.seconds(step, now) - seconds, asked)
+
+
+def figures(table: Table, seconds: float, asked_before: int = 0) -> str:
     coverage, usage = table.coverage(), table.usage
     parts = [f"{coverage.done:,} of {coverage.total:,} {coverage.unit}"]
     if usage.calls:
         tokens = count(usage.input_tokens + usage.output_tokens, "token")
         parts.append(f"{money(usage.cost) if usage.cost else tokens} so far")
-    # Reused and unreadable items take no time, so they say nothing about the rest.
-    asked, left = coverage.done - coverage.reused - coverage.unreadable, coverage.total - coverage.done
-    if asked > 0 and left and seconds:
+    asked, left = _asked(table) - asked_before, coverage.total - coverage.done
+    if asked > 0 and left:
         parts.append(f"about {rough(seconds / asked * left)} left")
     if failed := coverage.failed + coverage.lost + coverage.unreadable:
         parts.append(f"{failed:,} failed")
     return " · ".join(parts)
 
 
-def bar(table: Table, seconds: float, width: int) -> Text:
-    text = figures(table, seconds)
-    length = max(min(BAR_WIDTH, width - len(text) - 4), 5)
-    filled = length * table.coverage().done // max(table.total, 1)
-    return Text.assemble("  ", ("━" * filled, "cyan"), ("─" * (length - filled), "bright_black"), " ", text)
+def _asked(table: Table) -> int:
+    """Reused and unreadable items take no time, so they say nothing about the rest."""
+    coverage = table.coverage()
+    return coverage.done - coverage.reused - coverage.unreadable - coverage.lost
 
 
 def rough(seconds: float) -> str:

@@ -3,7 +3,7 @@
 from typing import TextIO
 
 from planloom.api.report import Report
-from planloom.cli.display import narration, questions
+from planloom.cli.display import narration, questions, table_progress
 from planloom.cli.display.terminal import json_line, plain, say
 from planloom.core.events import Event
 
@@ -13,10 +13,15 @@ class View:
 
     def __init__(self, report: Report, out: TextIO) -> None:
         self.report, self.state, self.out = report, report.state, out
+        self.tables = table_progress.Progress(report)
 
     def show(self, event: Event) -> None:
         """The report has already taken the event in."""
-        if line := narration.remark(event) or narration.progress(self.report, event):
+        if (
+            line := narration.remark(event)
+            or narration.progress(self.report, event)
+            or self.tables.follow(event)
+        ):
             say(line)
 
     def end(self) -> None:
