@@ -193,3 +193,12 @@ async def test_the_verdict_and_the_answer_begin_alike(folder):
     await run(folder, model)
     [verdict], [answer] = asked(model, "verdict"), asked(model, "answer")
     assert verdict.startswith(answer[: answer.index("A long result.\n</step>") + 22])
+
+
+@pytest.mark.parametrize(
+    ("first", "checked"), [("It is 9,860.", True), ("It is 86, at 115.00.", False), ("Nobody knows.", False)]
+)
+async def test_a_small_models_figure_that_no_tool_gave_is_checked_once(folder, first, checked):
+    model = ScriptedModel(steps={"react": in_turn(first, call("python", code="86 * 115"), "It is 9,890.")})
+    result = await run(folder, model, "What do 86 rooms earn at 115?", "react", LLM_PROFILE="small")
+    assert result.answer == ("It is 9,890." if checked else first)

@@ -12,7 +12,7 @@ from planloom.models.tokens import Measured, image_tokens
 
 PICTURE_SHARE = 0.8  # of the room for a turn's results
 FINDINGS_TOKENS = 2500
-REVIEWS = ("check", "citations", "search", "output", "unread")  # the notes that send a result back
+REVIEWS = ("check", "citations", "search", "output", "unread", "figure")  # the notes that send a result back
 TOOL_TURNS_BEFORE_CHECK = 3
 CHECK = (
     "\n\n[Before your final reply, check that it covers the whole task, and its figures against the results.]"

@@ -179,6 +179,7 @@ class StepNote(StepEvent):
         "search",
         "output",
         "unread",
+        "figure",
         "prose",
         "retry",
         "message",

@@ -17,7 +17,7 @@ from planloom.steps.repeat import repeat_until
 from planloom.steps.reuse import reuse
 from planloom.steps.table import table_step
 from planloom.steps.typed_output import typed_output
-from planloom.steps.unread_files import unread_files
+from planloom.steps.grounding import grounding
 
 
 async def run_chain(session: Session, step: StepState, own: Wrapper | None) -> StepOutput:
@@ -33,7 +33,7 @@ async def run_chain(session: Session, step: StepState, own: Wrapper | None) -> S
         typed_output,
         own,  # the mode's
         offer_date,
-        unread_files,
+        grounding,
         citation_check,
     ]
     messages, turns = partial(task_messages, session, step), session.state.rules.dag_step_max_iterations
