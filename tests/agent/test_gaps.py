@@ -202,3 +202,8 @@ async def test_a_small_models_figure_that_no_tool_gave_is_checked_once(folder, f
     model = ScriptedModel(steps={"react": in_turn(first, call("python", code="86 * 115"), "It is 9,890.")})
     result = await run(folder, model, "What do 86 rooms earn at 115?", "react", LLM_PROFILE="small")
     assert result.answer == ("It is 9,890." if checked else first)
+
+
+async def test_repeating_a_built_in_call_is_a_cycle_and_not_polling(folder):
+    result = await run(folder, ScriptedModel(steps={"react": call("python", code="1")}), mode="react")
+    assert (result.status, result.error) == ("not_achieved", "It kept repeating the same call of python.")

@@ -113,7 +113,8 @@ class LoopDetector:
 
     def is_loop(self, call: ToolCall) -> bool:
         """True for a third identical call with the same outcome. Raises `StepFailed` for a fourth."""
-        if call.name in self._tools and self._tools[call.name].read_only:
+        tool = self._tools.get(call.name)
+        if tool and tool.read_only and (not tool.builtin or tool.name == "web_fetch"):
             return False  # it may be polling, which only the turn limit ends
         known = max(len(self._transcript.update().turns) - 1, 0)  # only what the model knew when it asked
         for earlier, result in self._transcript.made(self._turns_read, known):

@@ -28,21 +28,23 @@ or your final answer, {{"answer": …}}. A list of calls runs them together."""
 # A small model follows an example better than a rule. It is shown only with the tools that it uses.
 EXAMPLE_TOOLS = {"read_file", "python"}
 EXAMPLE = """
-Never calculate in your head: give python the numbers, with names. Answer as soon as you have the value.
+Never calculate in your head: give python only the numbers that the question needs.
 
 Examples:
-User: What do 3 lamps and 2 stools cost, with the delivery? See shop/prices.csv and fees.txt.
+User: What do 3 lamps cost? See shop/prices.csv.
 You: {"name": "read_file", "arguments": {"path": "shop/prices.csv"}}
 Result: item,price,stock
 lamp,47,6
 stool,28,15
-You: {"name": "read_file", "arguments": {"path": "fees.txt"}}
-Result: Gift wrap: 4 euros. Delivery: 9 euros.
-You: {"name": "python", "arguments": {"code": "lamp = 47; stool = 28; fee = 9; 3 * lamp + 2 * stool + fee"}}
-Result: 206
-You: {"answer": "They cost 206 euros."}
+You: {"name": "python", "arguments": {"code": "3 * 47"}}
+Result: 141
+You: {"answer": "Three lamps cost 141."}
 User: How many stools are in stock?
-You: {"answer": "There are 15 stools in stock."}"""
+You: {"answer": "There are 15 stools in stock."}
+User: And how many items in all?
+You: {"name": "python", "arguments": {"code": "sum([6, 15])"}}
+Result: 21
+You: {"answer": "There are 21 items in stock."}"""
 BLOCK = re.compile(r"<tool_call>((?:(?!<tool_call>).)*?)</tool_call>", re.DOTALL)
 ACTION = re.compile(r"""\{\s*["']tool_calls["']""")
 
