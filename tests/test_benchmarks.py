@@ -100,6 +100,18 @@ def test_pacing():
 
 
 @benchmark
+@pytest.mark.real_model
+@pytest.mark.timeout(900)
+def test_table_accuracy(tmp_path):
+    receipt = {"company": "Alder Books", "date": "03/04/2026", "total": "12.50"}
+    text = "ALDER BOOKS\nDate: 03/04/2026\nTotal: 12.50"
+    (tmp_path / "sroie_200.jsonl").write_text(json.dumps(receipt | {"text": text}))
+    (tmp_path / "banking77_test.csv").write_text("text,category\nMy card is lost.,lost_card\n")
+    measured = rows(run("table_accuracy", tmp_path, "--receipts", 1, "--messages", 0))
+    assert [row[1] for row in measured][1:] == ["3 of 3"] * 2
+
+
+@benchmark
 def test_footprint():
     printed = run("footprint", "--list")
     count, files = re.search(r"files entered: (\d+)\n((?:  .*\n)+)", printed).groups()

@@ -10,6 +10,7 @@ from planloom.steps.context import Inner, StepContext, StepOutput, Wrapper
 from planloom.steps.date import offer_date
 from planloom.steps.direct_call import direct_call
 from planloom.steps.fan_out import fan_out
+from planloom.steps.grounding import grounding
 from planloom.steps.item_source import read_own_file
 from planloom.steps.messages import task_messages
 from planloom.steps.own_setup import own_setup
@@ -17,7 +18,6 @@ from planloom.steps.repeat import repeat_until
 from planloom.steps.reuse import reuse
 from planloom.steps.table import table_step
 from planloom.steps.typed_output import typed_output
-from planloom.steps.grounding import grounding
 
 
 async def run_chain(session: Session, step: StepState, own: Wrapper | None) -> StepOutput:
