@@ -78,7 +78,7 @@ async def table(
                     arguments |= {"reuse": earlier, "redo": [STEP] * redo}
                 step = {"id": STEP, "task": task, "for_each": source, "columns": columns, "many": many}
                 plan = {"steps": [step | {"save": save}], "output": STEP}
-                started = await engine.begin(f"Make {save} from {source}.", plan=plan, **arguments)
+                started = await engine.begin(f"Make a table from {source}.", plan=plan, **arguments)
             return await watcher.watch(started)
 
 
