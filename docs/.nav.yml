@@ -14,6 +14,7 @@ nav:
       - reference/page.md
       - reference/modes.md
       - reference/plans.md
+      - reference/tables.md
       - reference/steering.md
       - reference/settings.md
       - reference/models.md

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 import pytest
+from PIL import Image
 from pydantic import BaseModel, Field
 
 from planloom import Engine, Hooks, Step, ToolError
@@ -245,3 +246,36 @@ async def test_an_agent_gets_its_file_or_row_in_its_first_request():
     [second], [row] = asked(model, step_id="f[2]"), asked(model, step_id="r[1]")
     assert "Shop 1" in second and "Shop 0" not in second
     assert "Write to Ada." in row and "Oslo" in row
+
+
+async def test_a_fan_out_over_a_table_runs_for_each_row():
+    write_receipts(2)
+    await run(model := reader(), table(), step("f", task="Call ${item.shop}.", for_each="t"))
+    assert "Call Shop 1." in asked(model, step_id="f[2]")[0]
+
+
+async def test_a_table_whose_first_hundred_items_all_fail_stops(monkeypatch):
+    monkeypatch.setattr("planloom.tables.run.FIRST_REQUESTS", 1)
+    write_receipts(400)
+    result = await run(reader(table=ModelError("refusal", "Declined.")), table())
+    [stopped] = result.steps
+    assert stopped.status == "failed" and "Declined." in stopped.error and stopped.coverage.done < 400
+
+
+async def test_a_scan_goes_as_an_image_and_its_values_count_as_unchecked():
+    Path("in").mkdir()
+    Image.new("RGB", (300, 200), "white").save("in/scan.png")
+    result = await run(model := reader(table={"rows": [{"item": 1, "shop": "A", "total": 1}]}), table())
+    [request] = requests_of(model, "table")
+    assert len(request.image_data) == 1 and result.steps[0].table[0]["evidence"]["shop"]["found"] is None
+    assert "2 values from images not checked" in result.answer
+
+
+async def test_a_small_model_is_held_to_one_row_for_each_item(monkeypatch):
+    monkeypatch.setenv("LLM_PROFILE", "small")
+    write_receipts(2)
+    await run(model := reader(), table())
+    for request in requests_of(model, "table"):
+        rows = request.schema.parameters["properties"]["rows"]
+        assert rows["minItems"] == rows["maxItems"] == len(items_of(request))
+    assert len(items_asked(model)) == 2

@@ -10,6 +10,7 @@ from planloom.agent.session import Session, fixed_request
 from planloom.core.events import ModelCall, StepPlanned
 from planloom.core.fan_out import entries, item_steps, losses, read_items
 from planloom.core.steps import StepState
+from planloom.core.values import as_text
 from planloom.models.protocol import Request
 from planloom.steps.context import Inner, StepContext, StepOutput
 from planloom.steps.estimate import confirm, of_fan_out, unconfirmed_limit
@@ -59,6 +60,11 @@ async def _items(context: StepContext) -> list[str]:
         raise StepFailed(f"It has no items, because '{source.id}' did not complete.")
     if source.output_lost:
         raise StepFailed(f"It has no items, because the output of '{source.id}' was lost.")
+    if source.table:
+        rows = (row for row in source.table.records() if not row["error"])
+        return [
+            as_text({name: row[name] for name in row if name not in ("evidence", "error")}) for row in rows
+        ]
     if source.spec.for_each:
         return entries(source, with_failures=False)
     text, from_tool = source.result or "", not any(isinstance(entry, ModelCall) for entry in source.journal)

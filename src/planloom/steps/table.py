@@ -42,7 +42,7 @@ async def _fill(context: StepContext, reader: ItemReader) -> None:
     coverage, failed = run.table.coverage(), [each for each in run.table.results() if each.error]
     if lost := [each for each in failed if each.lost]:
         raise ModelError("transient", f"{len(lost):,} of its {coverage.unit} got no reply. {lost[0].error}")
-    if len(failed) == coverage.done:
+    if len(failed) == coverage.done or coverage.done < coverage.total:
         raise StepFailed(f"{coverage}. The first error, of {failed[0].item}: {failed[0].error}")
     reader.record(str(coverage), run.paths_read())
 

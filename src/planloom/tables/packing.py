@@ -1,5 +1,6 @@
 """How much goes into one request: small items share one, and a long item is split."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
@@ -10,6 +11,7 @@ from planloom.tools.files.documents import Part, labelled
 
 T = TypeVar("T")
 OVERLAP_CHARS = 400  # so that a sentence at a cut is whole in one of the pieces
+GAP = re.compile(" {2,}")
 IMAGES = 4  # in one request
 
 
@@ -45,11 +47,22 @@ class Piece:
 
 def pieces_of(parts: Sequence[Part], images: Sequence[ImageRef], tokens: int) -> list[Piece]:
     """All of an item, in pieces whose texts have at most so many tokens."""
-    texts = list(split_text(labelled(list(parts)), tokens))
+    texts = list(split_text(labelled(list(map(_unpadded, parts))), tokens))
     groups = [tuple(images[start : start + IMAGES]) for start in range(0, len(images), IMAGES)]
     if len(texts) == 1 and len(groups) <= 1:
         return [Piece(texts[0], *groups)]
     return [*(Piece(text) for text in texts if text), *(Piece("", group) for group in groups)]
+
+
+def _unpadded(part: Part) -> Part:
+    """A page keeps its layout with spaces. Only lines that have columns need them."""
+    if not (part.label or "").startswith("page "):
+        return part
+    lines = part.text.split("\n")
+    gaps = [len(GAP.findall(line.strip())) for line in lines]
+    in_table = (max(gaps[max(n - 1, 0) : n + 2]) >= 2 for n in range(len(lines)))
+    kept = (line if keep else GAP.sub("  ", line.strip()) for line, keep in zip(lines, in_table, strict=True))
+    return Part(part.label, "\n".join(kept))
 
 
 def split_text(text: str, tokens: int) -> Iterator[str]:

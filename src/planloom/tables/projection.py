@@ -39,7 +39,7 @@ def projected(role: Role, load: Load, sample: Load, used: Usage, counted: int, s
     return Estimate(
         items=load.items,
         sample=(),
-        tokens=input_tokens + output_tokens,
+        tokens=max(input_tokens + output_tokens, used.input_tokens + used.output_tokens),
         cost=None if each is None else each * load.requests,
         seconds=round(seconds * longer * waves, 1),
     )

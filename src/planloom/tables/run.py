@@ -1,7 +1,7 @@
 """Fills a table: reads its items in order, packs those with cells to ask for, and logs rows as they come."""
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import replace
@@ -66,7 +66,7 @@ class TableRun:
         self._changes = Changes(predecessor(earlier, step), digests)
         about = {"total": len(listing.items), "headers": listing.headers, "removed": self._changes.removed}
         session.record(step.event(TableStarted, key=key, **about))
-        self._usage_before = self.table.usage
+        self._usage_before, self._outcomes = self.table.usage, Counter[str]()
 
     @classmethod
     async def begin(cls, session: Session, step: StepState, brief: Brief, reader: ItemReader) -> "TableRun":
@@ -103,15 +103,14 @@ class TableRun:
         return estimate.model_copy(update={"sample": rows}) if estimate.tokens > limit else None
 
     async def fill(self) -> bool:
-        """Whether it came to the end. A follow-up stops it, since the next plan may want another table."""
+        """False if a follow-up has stopped it, since the next plan may want another table."""
         first = FIRST_SMALL_REQUESTS if self._role.small else FIRST_REQUESTS
         async with Window(first) as window, aclosing(self._requests()) as packed:
             async for jobs in packed:
                 await window.wait_for_room()
-                coverage = self.table.coverage()
                 if self._session.state.unread(self._step):
                     return False
-                if coverage.failed + coverage.lost >= MAX_FAILED_AT_FIRST and not coverage.read:
+                if self._outcomes["failed"] >= MAX_FAILED_AT_FIRST and not self._outcomes["filled"]:
                     break  # the rest would fail in the same way
                 window.start(partial(self._filler.fill, jobs), len(jobs[0].pieces))
         return True
@@ -173,6 +172,8 @@ class TableRun:
         return Load(len(jobs), len(requests), tokens, len(pieces) * question.output_tokens)
 
     def _finish(self, results: list[ItemResult]) -> None:
+        asked = (each for each in results if not (each.reused or each.unreadable))
+        self._outcomes.update("failed" if each.error else "filled" for each in asked)
         if results:
             items, usage = tuple(map(self._changes.marked, results)), self._usage_before + self._asker.usage
             coverage = self.table.coverage(items)
