@@ -66,7 +66,7 @@ def request_for(
 ) -> Request:
     """A model that `sees_schema` gets the choices from there. `bounded` holds it to a row for each item."""
     system, user = prompt(
-        "tables/table.md",
+        "tables/prompts/table.md",
         brief=brief,
         many=brief.many,
         copies=any(column.type in ("text", "list") and column.evidence for _, column in question.columns),
