@@ -218,3 +218,9 @@ def test_tables(tmp_path):
     [[_, estimated, real, _]] = rows(run("tables", tmp_path, "receipts", "--estimate"))
     assert int(estimated.replace(",", "")) > 0 < int(real.replace(",", ""))
     assert [row[-1] for row in rows(run("tables", "--scale", 60))] == ["none"]
+
+
+@benchmark
+def test_long_run():
+    short, long, _ = rows(run("long_run", "--turns", 10, 30, "--rounds", 1))
+    assert int(short[2]) < int(long[2]) < 3.6 * int(short[2])

@@ -78,8 +78,6 @@ async def test_a_bad_call_is_an_error_that_the_agent_can_mend(made, told):
         ("dag", {}, 15),
         ("dag", {"DAG_STEP_MAX_ITERATIONS": 3}, 3),
         ("dag", {"DAG_STEP_MAX_ITERATIONS": 25}, 25),
-        ("react", {}, 20),
-        ("react", {"REACT_MAX_ITERATIONS": 3}, 3),
     ],
 )
 async def test_a_model_that_never_stops_gets_exactly_its_turns(mode, settings, turns):
@@ -92,7 +90,7 @@ async def test_a_model_that_never_stops_gets_exactly_its_turns(mode, settings, t
         "not_achieved",
     )
     assert f"{turns} turns" in ended.error and f"value of k{turns - 2}" in ended.result
-    assert mode == "react" or f"value of k{turns - 2}" in text_of(played.asked("verdict")[0])
+    assert f"value of k{turns - 2}" in text_of(played.asked("verdict")[0])
 
 
 @pytest.mark.parametrize("turns", [3, 25])

@@ -4,8 +4,8 @@ from planloom.agent.images import with_images
 from planloom.agent.outcomes import optional_call
 from planloom.agent.prompting import prompt
 from planloom.agent.session import Session
-from planloom.agent.transcript import Transcript
-from planloom.agent.truncation import head, tail, truncate_to_fit
+from planloom.agent.transcript import Block, Transcript
+from planloom.agent.truncation import cut, head, tail, truncate_to_fit
 from planloom.core.events import StepNote
 from planloom.core.messages import Message
 from planloom.core.steps import StepState
@@ -18,6 +18,7 @@ FIRST_MESSAGES, TURN, SUMMARY = 0.55, 0.25, 0.1
 RECENT = 0.35  # of what the first messages leave; any more, and the next compaction would soon be due
 SUMMARISED = "Your earlier turns were replaced by these notes on them:\n"
 PICTURES_GONE = "\n[Those turns' pictures are no longer shown. Read one again if you need it.]"
+USER_SAID = "\n\n[What the user has said since you began, word for word]\n"
 DROPPED = "\n[Earlier turns were cut to save room. They made these calls: {calls}]"
 
 
@@ -43,6 +44,7 @@ async def compact(
     messages = [message for block in rendered[:older] for message in block]
     images = Request(messages).images
     before = transcript.summary.content if transcript.summary else ""
+    said = _users_words(session, step, transcript.blocks[:count], limit)
 
     def render(texts: list[str]) -> Request:
         asked = prompt("agent/prompts/compaction.md", task=step.task, words=limit // 2, turns=texts)
@@ -53,14 +55,22 @@ async def compact(
         return with_images(lambda left: truncate_to_fit(render, texts, left), token_budget, images)
 
     calls = "; ".join(f"{call.name}({call.arguments[:100]})" for m in messages for call in m.tool_calls)
-    summary = head(before, limit // 2) + DROPPED.format(calls=tail(calls, limit // 2))
+    summary = head(before.partition(USER_SAID)[0], limit // 2) + DROPPED.format(calls=tail(calls, limit // 2))
     with optional_call():
         reply = await session.text(session.resources.roles["fast"], step.work, f"compaction/{count}", build)
         if reply.finish == "stop":
             summary = SUMMARISED + head(reply.text, limit)
-    summary += PICTURES_GONE if images else ""
+    summary += (PICTURES_GONE if images else "") + said
     session.record(step.event(StepNote, kind="compaction", content=summary.strip(), count=count))
     return True
+
+
+def _users_words(session: Session, step: StepState, blocks: list[Block], tokens: int) -> str:
+    """Follow-ups, replies and remarks are not left to the summary's writer. The task is never compacted."""
+    approvals = session.state.approvals
+    said = [block.content for block in blocks if isinstance(block, StepNote) and block.kind == "follow_up"]
+    said += approvals.remarks[approvals.remarks_at_start.get(step, 0) :]
+    return USER_SAID + "\n".join(cut(said, tokens=tokens)) if said else ""
 
 
 def _as_text(message: Message) -> str:

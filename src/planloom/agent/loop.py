@@ -19,6 +19,7 @@ from planloom.agent.selection import (
 )
 from planloom.agent.session import NO_LISTENER, Session
 from planloom.agent.transcript import Transcript
+from planloom.agent.turn_limit import check_turns
 from planloom.core.events import StepNote
 from planloom.core.messages import Message, Reply
 from planloom.core.state import with_follow_ups
@@ -45,6 +46,7 @@ class AgentConfig:
     first_messages: Callable[[int], Awaitable[FirstMessages]]  # given the tokens that it may take
     tools: Mapping[str, Tool]
     max_turns: int
+    resumable: bool = False  # at the turn limit, the run stops and the step does not fail
     actions: Sequence[Action] = ()
     instructions: list[str] = field(default_factory=list)  # they end the system prompt
     checks_result: bool = True
@@ -69,7 +71,7 @@ class Agent:
             await select_tools(self._session, self._step, self._config.tools)
         while True:
             transcript = self._transcript.update()
-            turn_left = len(transcript.turns) < self._config.max_turns
+            turn_left = transcript.turns_left(self._config.max_turns) > 0
             if reply := transcript.final_reply():
                 if (result := await self._conclude(transcript, reply, turn_left)) is not None:
                     return result
@@ -77,7 +79,7 @@ class Agent:
                 raise giving_up.failure_of(call, transcript.turns[-1].reply.text)
             elif transcript.notes("prose") and transcript.only_call(KEEP_REPLY.name):
                 return await self._reviewed(transcript.result(), False) or ""
-            elif not turn_left:
+            elif not (turn_left or self._config.resumable):
                 raise StepFailed(
                     f"It had not finished after {self._config.max_turns} turns, which is its limit."
                 )
@@ -90,6 +92,8 @@ class Agent:
                     continue
                 return await self._reviewed(transcript.result(), False) or ""  # the first result stands
             else:
+                if self._config.resumable:
+                    check_turns(self._session, self._step, transcript, self._config.max_turns)
                 await self._take_turn()
 
     async def _conclude(self, transcript: Transcript, reply: Reply, turn_left: bool) -> str | None:

@@ -1,5 +1,6 @@
 """A step's conversation with its model, read from its journal."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -45,7 +46,8 @@ class Transcript:
         self.tools: tuple[str, ...] | None = None  # those chosen for the step, if it had too many
         self.was_cut = False
         self._journal, self._checks = step.journal if step else [], checks
-        self._read = self._tool_turns = self._shown = 0
+        self._read = self._tool_turns = self._shown = self._turns_renewed = 0
+        self._notes = Counter[str]()
         self._messages = Measured()
         self._basis: tuple[list[Message], int, StepNote | None] | None = None
         self.update()
@@ -76,6 +78,9 @@ class Transcript:
                 self.tools = entry.tools
             elif isinstance(entry, StepNote):
                 self.blocks.append(entry)
+                self._notes[entry.kind] += 1
+                if entry.kind == "turns" and entry.count:
+                    self._turns_renewed = entry.count
         return self
 
     @property
@@ -111,7 +116,16 @@ class Transcript:
         return texts[-2] if confirms and "OK" in texts[-1].upper() else texts[-1]
 
     def notes(self, kind: str) -> int:
-        return sum(isinstance(block, StepNote) and block.kind == kind for block in self.blocks)
+        return self._notes[kind]
+
+    def last_note(self, kind: str) -> StepNote | None:
+        """The note of this kind, if it is the last thing that the model was told."""
+        last = self.blocks[-1] if self.blocks else None
+        return last if isinstance(last, StepNote) and last.kind == kind else None
+
+    def turns_left(self, limit: int) -> int:
+        """The limit begins again when a run that reached it is resumed."""
+        return limit - (len(self.turns) - self._turns_renewed)
 
     def made(self, start: int = 0, end: int | None = None) -> list[tuple[ToolCall, ToolResult]]:
         turns = self.turns[start:end]

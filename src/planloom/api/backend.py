@@ -18,7 +18,7 @@ from planloom.api.toolbox import McpConfig, Toolbox, ToolLike
 from planloom.api.unstored import ContextFor, Contexts, OutputTypes
 from planloom.common.concurrency import PerLoop
 from planloom.common.settings import Settings
-from planloom.core.options import Budget, Options, Rules
+from planloom.core.options import USUAL_TURNS, Budget, Options, Rules
 from planloom.errors import MissingExtra, UsageError
 from planloom.models.protocol import ModelLike, Progress
 from planloom.models.roles import Roles
@@ -78,6 +78,8 @@ class Backend:
         self.roles = Roles(self.settings, {**(models or {}), **general}, progress)
         if self._rules.dag_eager_answer is None and self.roles["smart"].serial:
             self._rules = self._rules.model_copy(update={"dag_eager_answer": False})
+        if "react_max_iterations" not in self._rules.model_fields_set and self.roles["general"].small:
+            self._rules = self._rules.model_copy(update={"react_max_iterations": USUAL_TURNS})
         self._tools = Toolbox(self.settings, self.workspace, tools, extra_tools, mcp, memory)
         self._services = PerLoop(self._open, Services.aclose)
 

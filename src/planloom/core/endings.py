@@ -107,9 +107,8 @@ def cut_short(state: RunState) -> list[Event]:
         work.key not in state.lifecycle.stalled for work in under_way
     ):
         return []  # those calls are paid for, so they may finish
-    return missed(
-        state, state.lifecycle.halt.error, round_.verdict.final_answer if round_ and round_.verdict else None
-    )
+    judged = round_.verdict.final_answer if round_ and round_.verdict else None
+    return missed(state, state.lifecycle.halt.error, judged or state.mode.unfinished(state))
 
 
 class ResultInserter:

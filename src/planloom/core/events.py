@@ -186,10 +186,13 @@ class StepNote(StepEvent):
         "follow_up",
         "tools",
         "compaction",
+        "turns",
     ]
     content: str = ""
     tools: tuple[str, ...] = ()  # tools: those now on offer
-    count: int = 0  # compaction: the entries that `content` replaces; message, follow_up: how many are read
+    # compaction: the entries that `content` replaces; message, follow_up: how many are read;
+    # turns: how many were taken when the limit was reached, or 0 for the warning before
+    count: int = 0
 
 
 class StepPaused(StepEvent):

@@ -9,6 +9,8 @@ from planloom.core.plan import Plan
 
 Approvals = Literal["ask", "grant", "deny", "unattended"]  # the last grants plans and denies tool calls
 
+USUAL_TURNS = 20  # a small model's limit in `react` mode, and what one DAG_STEP_TIMEOUT is meant for
+
 
 class Budget(Frozen):
     """Limits for a whole run."""
@@ -28,7 +30,7 @@ class Rules(Frozen):
     dag_replan_stop_confidence: float = Field(0.8, ge=0, le=1)
     dag_step_timeout: float = Field(600, gt=0, allow_inf_nan=False)
     dag_step_max_iterations: int = Field(15, ge=1)
-    react_max_iterations: int = Field(20, ge=1)
+    react_max_iterations: int = Field(100, ge=1)
     dag_dependency_chars: int = Field(50_000, ge=100)
     dag_structured_context_multiplier: float = Field(3.0, ge=1, allow_inf_nan=False)
     dag_citation_verification: bool = True

@@ -78,6 +78,10 @@ class Mode:
         """What a step's result is listed under, if its id says too little."""
         return None
 
+    def unfinished(self, state: "RunState") -> str | None:
+        """What to show of a run that a limit has stopped, in place of its completed steps' results."""
+        return None
+
     def postscript(self, state: "RunState") -> list[str]:
         """Paragraphs that end the answer, whatever the model wrote."""
         return []

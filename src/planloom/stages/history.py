@@ -12,6 +12,7 @@ from planloom.core.work import Work
 from planloom.models.protocol import Request
 from planloom.models.roles import Role
 from planloom.models.tokens import estimate_tokens
+from planloom.stages.last_turn import unfinished_work
 from planloom.store import THROUGH, Turn
 
 SUMMARISE_ABOVE = 16_000  # tokens
@@ -45,7 +46,8 @@ async def _history(session: Session) -> list[Message]:
         messages = await _conversation(session, memory.turns, limit)
     if messages:  # the next turn begins with the same
         messages[-1] = messages[-1].model_copy(update={"shared": len(messages[-1].content)})
-    return messages + _told(earlier_work(session, roles["smart"]))
+    work = [earlier_work(session, roles["smart"]), await unfinished_work(session, limit // 3)]
+    return messages + _told("\n\n".join(filter(None, work)))
 
 
 def earlier_work(session: Session, role: Role) -> str:

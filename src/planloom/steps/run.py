@@ -8,6 +8,7 @@ from planloom.agent.session import Session
 from planloom.agent.transcript import Transcript
 from planloom.common.concurrency import Deadline
 from planloom.core.events import Event, StepPaused
+from planloom.core.options import USUAL_TURNS
 from planloom.core.state import RunState
 from planloom.core.steps import StepState
 from planloom.core.work import Work
@@ -21,8 +22,8 @@ from planloom.steps.repeat import Repeat
 
 async def run_step(session: Session, work: Work, own: Wrapper | None = None) -> None:
     state = session.state
-    step, limit = state.step(work.round, work.step_id), state.rules.dag_step_timeout
-    limit = math.inf if step.spec.columns else limit  # a table's limit is for each request
+    step = state.step(work.round, work.step_id)
+    limit = _time_limit(state, step)
     task = asyncio.current_task()
     assert task
 
@@ -54,6 +55,16 @@ async def run_step(session: Session, work: Work, own: Wrapper | None = None) -> 
         session.record(ending)
 
 
+def _time_limit(state: RunState, step: StepState) -> float:
+    if step.spec.columns:  # a table's limit is for each request
+        return math.inf
+    if step.spec.kind != "react":
+        return state.rules.dag_step_timeout
+    transcript = Transcript(step)  # the time grows with the turns that it may take
+    turns = len(transcript.turns) + transcript.turns_left(state.rules.react_max_iterations)
+    return state.rules.dag_step_timeout * max(turns / USUAL_TURNS, 1)
+
+
 def _ends_run(step: StepState, error: ModelError) -> bool:
     """Nothing goes on without a mode's own step, such as a draft, and only a failed run can be resumed."""
     return error.ends_run or (step.spec.kind != "task" and error.kind != "refusal")
@@ -62,5 +73,5 @@ def _ends_run(step: StepState, error: ModelError) -> bool:
 def _timed_out(state: RunState, step: StepState) -> Event:
     unknown = [effect for effect in state.effects.calls.values() if effect.step is step and effect.unknown]
     doubt = f" Its call of {unknown[0].call.tool} may or may not have taken effect." if unknown else ""
-    error = f"It timed out after {state.rules.dag_step_timeout:g} s (DAG_STEP_TIMEOUT).{doubt}"
+    error = f"It timed out after {_time_limit(state, step):g} s (DAG_STEP_TIMEOUT).{doubt}"
     return state.mode.failure(step, error, Transcript(step).findings())

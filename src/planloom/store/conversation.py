@@ -25,6 +25,7 @@ class Turn:
     request: str  # the goal with its follow-ups
     answer: str  # with the run's status, unless it was achieved
     workspace: str | None
+    achieved: bool = True
     read: dict[str, None] = field(default_factory=dict)
     written: dict[str, float] = field(default_factory=dict)  # with the time of the last write
     changes: list[tuple[str, str | None, str | None]] = field(default_factory=list)  # path, before, after
@@ -62,7 +63,7 @@ def read_turns(db: Database, runs: list[Row], known: list[Turn]) -> list[Turn]:
         workspace = next((e.options.workspace for e in events[run.run_id] if e.type == "run_started"), None)
         request, answer = with_follow_ups(run.goal, run.follow_ups), f"{run.answer}{note}".strip()
         turns[run.run_id] = Turn(
-            run.run_id, run.last_seq, run.created, run.updated, request, answer, workspace
+            run.run_id, run.last_seq, run.created, run.updated, request, answer, workspace, not note
         )
         _read_steps(db, turns[run.run_id])
     for chunk in chunks([run[0] for run in new]):

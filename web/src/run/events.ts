@@ -595,7 +595,7 @@ export type StepNote = {
   round: number;
   version: number;
   type: "step_note";
-  kind: "check" | "citations" | "search" | "output" | "unread" | "figure" | "prose" | "retry" | "message" | "follow_up" | "tools" | "compaction";
+  kind: "check" | "citations" | "search" | "output" | "unread" | "figure" | "prose" | "retry" | "message" | "follow_up" | "tools" | "compaction" | "turns";
   content: string;
   tools: Array<string>;
   count: number;

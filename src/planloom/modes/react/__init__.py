@@ -42,6 +42,10 @@ class React(Mode):
     def released(self, state: RunState, round_: Round) -> bool:
         return True
 
+    def unfinished(self, state: RunState) -> str | None:
+        transcript = Transcript(state.steps[-1] if state.steps else None)
+        return transcript.findings() if transcript.last_note("turns") else None
+
     def postscript(self, state: RunState) -> list[str]:
         return [UNCHECKED] if state.domain and "web_search" not in state.options.tools else []
 

@@ -25,7 +25,7 @@ async def whole_goal(context: StepContext, inner: Inner) -> StepOutput:
     session, step, agent = context.session, context.step, context.agent
     state, must_search = session.state, bool(session.state.domain) and "web_search" in agent.tools
     agent.first_messages = partial(react_messages, session, step)
-    agent.max_turns = state.rules.react_max_iterations
+    agent.max_turns, agent.resumable = state.rules.react_max_iterations, True
     agent.actions = await hand_over_actions(session, session.resources.roles[step.role], step)
     if must_search:
         agent.reviews.append(partial(_search_first, step))
