@@ -1,9 +1,10 @@
 """Makes the pictures in docs/images: `python -m tests.page.screenshot`.
 
-The carriers and their figures are made up, and the model is scripted. The engine, tools and page are real.
+The firms and their figures are made up, and the model is scripted. The engine, tools and page are real.
 """
 
 import asyncio
+import random
 import shutil
 import tempfile
 from pathlib import Path
@@ -15,6 +16,7 @@ from planloom.server import create_app
 from planloom.testing import ScriptedModel, call
 from tests.helpers import step
 from tests.page.rig import QUIET_CHROMIUM, TOKEN, Paced, after, send, serving, show
+from tests.server.agreements import Reader, terms, write
 from tests.support import ROOT
 
 GOAL = "Which of our three freight carriers should we renew? Use last quarter's records, and write a memo."
@@ -107,6 +109,48 @@ SCRIPT = ScriptedModel(
 )
 
 
+TABLE_GOAL = (
+    "Make a workbook with the supplier, governing law and liability cap of each agreement in contracts/."
+)
+TABLE_ANSWER = """\
+The terms of the agreements are in **terms.xlsx**, each with its passage on the Evidence sheet.
+
+- Cedar Freight's agreement names no governing law. Its value is marked, so check it before you rely on it.
+"""
+TREES = [
+    "Alder",
+    "Aspen",
+    "Birch",
+    "Cedar",
+    "Elm",
+    "Hazel",
+    "Juniper",
+    "Larch",
+    "Maple",
+    "Rowan",
+    "Spruce",
+    "Yew",
+]
+TRADES = ["Freight", "Metals", "Optics", "Paper"]
+
+
+def table_engine_in(folder):
+    workspace, chance = folder / "agreements", random.Random(1)
+    for party in (f"{tree} {trade}" for tree in TREES for trade in TRADES):
+        law = party != "Cedar Freight" and chance.choice(["Ohio", "New York", "Ontario", "Texas", "England"])
+        name = f"contracts/{party.lower().replace(' ', '-')}.txt"
+        write(workspace, name, party, law, chance.randrange(2, 40) * 25_000)
+    model = Reader(
+        terms("contracts", save="terms.xlsx"), answer=TABLE_ANSWER, pause=lambda _: asyncio.sleep(2)
+    )
+    return Engine(model=model, workspace=workspace, settings=settings_in(folder))
+
+
+def settings_in(folder):
+    settings = {"PLANLOOM_HOME": folder / "home", "LLM_INPUT_PRICE": 2, "LLM_OUTPUT_PRICE": 8}
+    return settings | {"FAST_LLM_INPUT_PRICE": 0.4, "FAST_LLM_OUTPUT_PRICE": 1.6}
+
+
 def engine_in(folder):
     workspace = folder / "workspace"
     for name, text in FILES.items():
@@ -116,8 +160,7 @@ def engine_in(folder):
     def pause(request, written):
         return asyncio.sleep(0.012)
 
-    settings = {"PLANLOOM_HOME": folder / "home", "LLM_INPUT_PRICE": 2, "LLM_OUTPUT_PRICE": 8}
-    settings |= {"FAST_LLM_INPUT_PRICE": 0.4, "FAST_LLM_OUTPUT_PRICE": 1.6}
+    settings = settings_in(folder)
     for goal in EARLIER_GOALS:
         Engine([], model=ScriptedModel(), settings=settings).run_sync(goal, mode="direct")
     models = {"general": Paced(SCRIPT, pause), "fast": Paced(SCRIPT, pause, "scripted-fast")}
@@ -128,6 +171,7 @@ def main():
     with (
         tempfile.TemporaryDirectory() as folder,
         serving(create_app(engine_in(Path(folder)), TOKEN)) as address,
+        serving(create_app(table_engine_in(Path(folder)), TOKEN)) as table_address,
         sync_playwright() as playwright,
     ):
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET_CHROMIUM)
@@ -138,11 +182,20 @@ def main():
         page.reload()  # back to the top of the first round
         page.get_by_text("Goal met").wait_for()
         page.wait_for_timeout(1000)
-        page.screenshot(path=ROOT / "docs/images/page.png")
+        page.screenshot(path=ROOT / "docs/images/graph.png")
         page.emulate_media(color_scheme="dark")
         show(page, "Timeline")
         page.wait_for_timeout(1000)
         page.screenshot(path=ROOT / "docs/images/timeline.png")
+
+        page.emulate_media(color_scheme="light")
+        page.goto(f"{table_address}/#token={TOKEN}")
+        send(page, TABLE_GOAL)
+        page.get_by_label("Copy the answer").wait_for(timeout=120_000)
+        page.locator(".table-grid [row-index='5']").get_by_role("gridcell").nth(2).click()
+        page.locator("mark").wait_for()
+        page.wait_for_timeout(1000)
+        page.screenshot(path=ROOT / "docs/images/page.png")
 
 
 if __name__ == "__main__":

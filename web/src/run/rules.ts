@@ -26,7 +26,7 @@ export function itemsOf({ for_each: from }: Fields): string | undefined {
   if (!from) return undefined;
   if (typeof from === "string") return `each item of ${from}`;
   if (from.rows) return `each row of ${from.rows}${from.sheet ? `, sheet ${from.sheet}` : ""}`;
-  return from.pages ? `each page of ${from.pages}` : `each file of ${from.files}`;
+  return from.pages ? `each page of ${from.pages}` : `each file in ${from.files}`;
 }
 
 /** An exported plan leaves defaults out. */

@@ -1,5 +1,6 @@
 import { IconAlertTriangle } from "@tabler/icons-react";
 import {
+  type CellClickedEvent,
   type CellFocusedEvent,
   CellStyleModule,
   ClientSideRowModelModule,
@@ -123,7 +124,7 @@ interface Props {
 /** Draws only the rows in view. A click or the arrow keys choose a cell. */
 export default memo(function Grid({ rows, headers, columns, onCell }: Props) {
   const columnDefs = useMemo(() => definitions(headers, columns), [headers, columns]);
-  function onCellFocused({ api, rowIndex, column }: CellFocusedEvent<GridRow>) {
+  function choose({ api, rowIndex, column }: CellFocusedEvent<GridRow> | CellClickedEvent<GridRow>) {
     const rowId = rowIndex === null ? undefined : api.getDisplayedRowAtIndex(rowIndex)?.id;
     if (rowId && column && typeof column === "object") onCell({ rowId, column: column.getColDef().context });
   }
@@ -140,7 +141,8 @@ export default memo(function Grid({ rows, headers, columns, onCell }: Props) {
       ensureDomOrder
       tabToNextCell={leaveTheGrid}
       tabToNextHeader={leaveTheGrid}
-      onCellFocused={onCellFocused}
+      onCellFocused={choose}
+      onCellClicked={choose} // after a filter, the focused place may hold another row
     />
   );
 });

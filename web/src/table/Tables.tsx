@@ -61,6 +61,7 @@ function StepTable({ step, table }: { step: Step; table: Table }) {
         <SegmentedControl
           size="xs"
           aria-label="Rows to show"
+          withItemsBorders={false}
           data={filters}
           value={filter}
           onChange={(name) => setFilter(name as typeof filter)}

@@ -1,16 +1,18 @@
 import { Button, Group, Spoiler, Text } from "@mantine/core";
 import { IconBook2, IconFileText, IconPlayerPlayFilled, IconPlug, IconWorld } from "@tabler/icons-react";
+import { useState } from "react";
 import { post, route } from "../api/client";
 import { useAction } from "../api/queries";
 import { Copy } from "../parts/Copy";
 import { Files } from "../parts/Files";
-import { usageLine } from "../parts/format";
+import { plural, usageLine } from "../parts/format";
 import { Link } from "../parts/Markdown";
 import { Problem } from "../parts/Problem";
 import type { Source } from "../run/events";
 import { useOpenRun } from "../run/useRun";
 import { RunAgain } from "../work/Rerun";
 
+const FOLDED_SOURCES = 50; // more than the folded list has room for; a table may have thousands
 const SOURCE_ICONS: Record<string, typeof IconWorld> = {
   web: IconWorld,
   file: IconFileText,
@@ -78,12 +80,20 @@ function Resume() {
 }
 
 function Sources({ sources }: { sources: Source[] }) {
+  const [all, setAll] = useState(false);
   return (
     <section aria-label="Sources">
       <h3 className="caption">Sources</h3>
-      <Spoiler maxHeight={96} showLabel={`All ${sources.length} sources`} hideLabel="Fewer" fz="xs">
+      <Spoiler
+        maxHeight={96}
+        showLabel={`All ${plural(sources.length, "source")}`}
+        hideLabel="Fewer"
+        styles={{ control: { fontSize: 12 } }}
+        expanded={all}
+        onExpandedChange={setAll}
+      >
         <ul className="sources">
-          {sources.map(({ kind, location, title }, n) => {
+          {(all ? sources : sources.slice(0, FOLDED_SOURCES)).map(({ kind, location, title }, n) => {
             const Icon = SOURCE_ICONS[kind] ?? IconPlug;
             const host = kind === "web" ? URL.parse(location)?.host : undefined;
             return (
