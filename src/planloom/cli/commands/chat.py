@@ -2,27 +2,24 @@
 
 import os
 import re
-import secrets
-from dataclasses import replace
+from contextlib import aclosing
 from pathlib import Path
+from typing import Annotated, Any
 
+from cyclopts import Parameter
 from rich.text import Text
 
 from planloom.cli import Exit, launch
 from planloom.cli.commands.run import USUAL, RunOptions
+from planloom.cli.conversation import COMMANDS, Conversation, is_command
 from planloom.cli.display.screen import Interrupted, Screen
 from planloom.cli.display.terminal import can_ask, one_line, plain, say
+from planloom.cli.input_line import GoalCompleter, GoalHistory
 from planloom.cli.options import ALL_TOOLS, NO_BUDGET, BudgetOptions, ToolOptions
-from planloom.cli.watch import watching
-from planloom.errors import UsageError
+from planloom.cli.watch import Watcher, watching
+from planloom.errors import PlanloomError, UsageError
 
 HINT = "What shall I do? /new starts afresh, Ctrl-D leaves."
-HELP = """\
-Type a goal and press Enter. While it runs, what you type is a follow-up, and Ctrl-C stops it.
-@FILE  attaches a file or picture to a goal
-/new   starts a new conversation
-/exit  leaves, as Ctrl-D does
-"""
 # A path with spaces is quoted, or escaped as a terminal does when a file is dropped on it.
 MENTION = re.compile(r"""(?<![\w@/.+-])@(?:"([^"]+)"|'([^']+)'|((?:\\.|\S)+))""")
 PUNCTUATION = ".,;:!?)]'\"。、"
@@ -30,47 +27,60 @@ PUNCTUATION = ".,;:!?)]'\"。、"
 
 async def chat(
     *,
+    last: Annotated[
+        bool, Parameter(name="--continue", help="Go on with the last conversation in this folder.")
+    ] = False,
     how: RunOptions = USUAL,
     options: ToolOptions = ALL_TOOLS,
     budget: BudgetOptions = NO_BUDGET,
 ) -> int:
-    arguments = options.arguments() | budget.arguments()
-    how = replace(how, conversation=how.conversation or secrets.token_hex(4))
+    arguments = options.arguments() | budget.arguments() | how.arguments()
+    if last and how.conversation:
+        raise UsageError("Choose one of --continue and --conversation.")
     with watching() as watcher:
         if not (can_ask() and watcher.screen):
             raise UsageError(
                 "planloom chat needs a terminal. In a script, use `planloom run --conversation ID`."
             )
-        async with options.engine(memory=True) as engine:
-            arguments["launch"] = launch.record(options, engine)
-            earlier = await engine.log.of(None).runs(conversation_id=how.conversation, limit=5)
-            say(*(f"Earlier: {one_line(run.goal, 70)}" for run in reversed(earlier)))
-            has_turns = bool(earlier)
-            while goal := await _next_goal(watcher.screen):
-                if goal == "/new":
-                    how, has_turns = replace(how, conversation=secrets.token_hex(4)), False
-                    say("This is a new conversation.", "")
-                    continue
-                if re.fullmatch(r"/[a-z?]*", goal):
-                    say(HELP)
-                    continue
-                goal, arguments["attachments"], missing = mentioned_files(goal, engine.workspace)
-                for name in missing:
-                    say(f"There is no file {one_line(name)}, so that stays text.")
-                try:
-                    with watcher.starting():
-                        started, has_turns = await engine.begin(goal, **how.arguments(), **arguments), True
-                except UsageError as error:
-                    if not arguments["attachments"]:
-                        raise
-                    say(plain(str(error)), "")  # a bad file need not end the conversation
-                    continue
-                if await watcher.watch(started) == Exit.TERMINATED:
+        async with aclosing(Conversation(options, watcher.screen)) as conversation:
+            history = GoalHistory(conversation.engine.settings)
+            watcher.screen.assist(history, GoalCompleter(COMMANDS, conversation.engine.workspace))
+            await (
+                conversation.open_last() if last else conversation.open(how.conversation or conversation.id)
+            )
+            while line := await _next_goal(watcher.screen):
+                history.add(line)
+                if is_command(line):
+                    try:
+                        await conversation.obey(line)
+                    except PlanloomError as error:
+                        watcher.screen.print(Text(plain(str(error)), "red"))
+                elif await _take_turn(line, conversation, watcher, arguments) == Exit.TERMINATED:
                     return Exit.TERMINATED
                 say("")
+            has_turns = await conversation.turns(1)
     if has_turns:
-        say(f"To pick this up again: planloom chat --conversation {one_line(how.conversation or '')}")
+        say(f"To pick this up again: planloom chat --conversation {one_line(conversation.id)}")
     return 0
+
+
+async def _take_turn(
+    line: str, conversation: Conversation, watcher: Watcher, arguments: dict[str, Any]
+) -> Exit | None:
+    engine = conversation.engine
+    goal, files, missing = mentioned_files(line, engine.workspace)
+    for name in missing:
+        say(f"There is no file {one_line(name)}, so that stays text.")
+    arguments = arguments | {"attachments": files, "conversation_id": conversation.id}
+    try:
+        with watcher.starting():
+            run = await engine.begin(goal, launch=launch.record(conversation.options, engine), **arguments)
+    except UsageError as error:
+        if not files:
+            raise
+        say(plain(str(error)))  # a bad file need not end the conversation
+        return None
+    return await watcher.watch(run)
 
 
 async def _next_goal(screen: Screen) -> str | None:

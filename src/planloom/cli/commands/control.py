@@ -13,6 +13,7 @@ from cyclopts import Parameter
 from planloom.api.arguments import checked_text
 from planloom.api.engine import Engine
 from planloom.api.run import Run
+from planloom.api.undo import UndoResult
 from planloom.cli import Exit, launch
 from planloom.cli.display.questions import chosen, question
 from planloom.cli.display.terminal import one_line, say
@@ -80,6 +81,7 @@ async def approve(
     *,
     edited: Path | None = None,
     comment: str | None = None,
+    always: bool = False,
     in_doubt: InDoubtChoice = None,
     json: Json = False,
 ) -> int:
@@ -88,6 +90,7 @@ async def approve(
     Args:
         edited: A file with the plan or document to run in place of the one proposed.
         comment: What the model is told. To a question, it is the reply.
+        always: Also grant this tool, or file edits, for the rest of the conversation.
     """
     text = read_text(edited) if edited else None
 
@@ -102,7 +105,11 @@ async def approve(
         if asked.kind == "question" and not comment:
             raise UsageError(f"{question(asked)} Reply with: planloom resume {state.run_id} --reply TEXT")
         await run.answer(
-            asked.approval_id, comment=comment and chosen(asked, comment), plan=text, in_doubt=in_doubt
+            asked.approval_id,
+            comment=comment and chosen(asked, comment),
+            plan=text,
+            in_doubt=in_doubt,
+            always=always,
         )
 
     return await _act_on_run(run_id, grant, json)
@@ -186,11 +193,15 @@ async def undo(run_id: RunId, /) -> int:
     """Put back the files that a run changed. One that has changed since is left alone."""
     async with Engine(tools=[]) as engine:
         result = await engine.handle(await find_run(engine.log, run_id)).undo()
+    say_undone(result, print)
+    return Exit.NOT_ACHIEVED if result.refused else 0
+
+
+def say_undone(result: UndoResult, show: Callable[[str], None]) -> None:
     for verb, paths in (("Restored", result.restored), ("Removed", result.removed)):
         for path in paths:
-            print(f"{verb} {one_line(path, 2000)}")
+            show(f"{verb} {one_line(path, 2000)}")
     for path, reason in result.refused.items():
         say(one_line(f"Left {path} as it is: {reason}.", 2000))
     if not (result.restored or result.removed or result.refused):
         say("There is nothing to undo.")
-    return Exit.NOT_ACHIEVED if result.refused else 0

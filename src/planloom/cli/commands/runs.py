@@ -1,21 +1,25 @@
 """`planloom runs`."""
 
+import re
 import sys
+import time
+from contextlib import suppress
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from cyclopts import Parameter, validators
 
 from planloom.api.report import Report
 from planloom.api.result import read_requests
-from planloom.cli.display.terminal import json_line, money, say
+from planloom.cli.display.terminal import count, json_line, money, say
 from planloom.cli.lookup import find_run, stored_runs
 from planloom.core.drafts import shown
-from planloom.core.events import RunStatus
-from planloom.errors import UsageError
-from planloom.store import RunSummary
+from planloom.core.events import EndStatus, RunStatus
+from planloom.errors import RunConflict, UnknownRun, UsageError
+from planloom.store import Log, RunSummary
 
 Format = Literal["markdown", "mermaid", "plan", "plan-json"]
+AGE_SECONDS = {"h": 3600, "d": 86_400, "w": 7 * 86_400}
 
 
 async def runs(
@@ -29,6 +33,7 @@ async def runs(
     limit: Annotated[int, Parameter(group="The list", validator=validators.Number(gt=0, lte=10**9))] = 50,
     status: Annotated[RunStatus | None, Parameter(group="The list")] = None,
     conversation: Annotated[str | None, Parameter(group="The list", metavar="ID")] = None,
+    prune: Annotated[str | None, Parameter(group="The list", metavar="AGE")] = None,
 ) -> None:
     """List runs, or show one.
 
@@ -41,12 +46,18 @@ async def runs(
         limit: How many runs, newest first.
         status: Only runs in this state.
         conversation: Only this conversation's runs.
+        prune: Delete the runs that ended longer ago than this, such as 30d, 12h or 8w. Their files stay.
     """
+    if prune is not None and (run_id or json):
+        raise UsageError("--prune takes no run and no --json. To remove one run, use --delete.")
     if json + bool(export) + delete > 1 or (prompts and (export or delete)):
         raise UsageError("Choose one of --json, --export, --prompts and --delete.")
     if run_id is None and (export or prompts or delete):
         raise UsageError("--export, --prompts and --delete need a run: planloom runs RUN_ID …")
     async with stored_runs() as log:
+        if prune is not None:
+            say(f"Deleted {count(await _prune(log, prune, status, conversation), 'run')}.")
+            return
         if run_id is None:
             # One more than asked for shows whether the list is cut.
             found = await log.runs(limit=limit + 1, status=status, conversation_id=conversation)
@@ -75,6 +86,21 @@ async def runs(
         from planloom.cli.display.review import print_review
 
         print_review(Report(events), summary.status)
+
+
+async def _prune(log: Log, age: str, status: RunStatus | None, conversation: str | None) -> int:
+    if not (given := re.fullmatch(r"([0-9]{1,6})([hdw])", age.strip().lower())):
+        raise UsageError(f"--prune takes hours, days or weeks, such as 12h, 30d or 8w, not {age!r}.")
+    ended_by = time.time() - int(given[1]) * AGE_SECONDS[given[2]]
+    old, before, deleted = [], None, 0
+    while page := await log.runs(limit=500, before=before, status=status, conversation_id=conversation):
+        old += [run.run_id for run in page if run.status in get_args(EndStatus) and run.updated < ended_by]
+        before = page[-1].run_id
+    for run_id in old:  # newest first, so that no later turn is rewritten only to be deleted
+        with suppress(RunConflict, UnknownRun):  # it has been resumed or deleted meanwhile
+            await log.delete(run_id)
+            deleted += 1
+    return deleted
 
 
 def _list(found: list[RunSummary], json: bool, filtered: bool) -> None:

@@ -11,6 +11,8 @@ from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_st
 from typing import TextIO, cast
 
 from prompt_toolkit import ANSI, PromptSession
+from prompt_toolkit.completion import Completer
+from prompt_toolkit.history import History
 from prompt_toolkit.input import create_pipe_input
 from prompt_toolkit.output import create_output
 from rich.console import Console, RenderableType
@@ -41,6 +43,7 @@ class Screen:
             erase_when_done=True,
             interrupt_exception=Interrupted,
             enable_suspend=True,
+            complete_while_typing=False,
         )
         self._session.app.before_render += lambda _: self._draw()
         self._session.app.after_render += lambda _: self._draw_again()
@@ -52,6 +55,10 @@ class Screen:
     def typed(self) -> str:
         """What stands on the input line."""
         return self._session.default_buffer.text
+
+    def assist(self, history: History, completer: Completer) -> None:
+        """For the arrow keys and Tab."""
+        self._session.default_buffer.history, self._session.completer = history, completer
 
     def take_unsent(self) -> str:
         """Whatever was typed and reached no run."""

@@ -12,7 +12,7 @@ from planloom.tools.base import Tool, ToolOutput
 from planloom.tools.files.documents import Part, split_into_chunks
 from planloom.tools.files.patterns import matching_files
 from planloom.tools.files.reading import Reader
-from planloom.tools.files.workspace import normalize
+from planloom.tools.files.text_search import PlainText, Regex
 from planloom.tools.function import builtin_tool
 
 MAX_LISTED = 1_000
@@ -38,10 +38,11 @@ class Finder:
             "\n".join(lines), note="\n".join(["(no files)"] * (not lines) + _about_ignored(ignored))
         )
 
-    async def search_files(self, text: str, path: str = ".") -> ToolOutput:
+    async def search_files(self, text: str, path: str = ".", regex: bool = False) -> ToolOutput:
         """Find exact text in files and documents."""
         if not text.strip():
             raise ToolError("Give the text to search for.")
+        wanted = Regex(text) if regex else PlainText(text)
         ignored: list[str] = []
         files = await in_thread(
             lambda: list(islice(matching_files(self.workspace, path, ignored), MAX_SEARCHED + 1))
@@ -57,7 +58,7 @@ class Finder:
             except (PlanloomError, OSError):
                 unread.append(name)
                 return []
-            return await in_thread(lambda: list(islice(_hits(name, parts, normalize(text)), MAX_HITS + 1)))
+            return await in_thread(lambda: list(islice(_hits(name, parts, wanted), MAX_HITS + 1)))
 
         for start in range(0, min(len(files), MAX_SEARCHED), SEARCH_CONCURRENCY):
             for found in await asyncio.gather(*map(search, files[start : start + SEARCH_CONCURRENCY])):
@@ -82,14 +83,14 @@ def _about_ignored(names: list[str]) -> list[str]:
     return [f"[Ignored by git, and left out unless named: {listed}]"] if names else []
 
 
-def _hits(name: str, parts: list[Part], wanted: str) -> Iterator[tuple[Source, str]]:
+def _hits(name: str, parts: list[Part], wanted: PlainText | Regex) -> Iterator[tuple[Source, str]]:
     chunks = split_into_chunks(parts)
     lines_before = 0
     for number, chunk in enumerate(chunks, 1):
         for part in chunk.parts:
-            lines = part.text.split("\n") if wanted in normalize(part.text) else []
+            lines = part.text.split("\n") if wanted.may_be_in(part.text) else []
             for line_number, line in enumerate(lines, lines_before + 1):
-                if (at := normalize(line).find(wanted)) >= 0:
+                if (at := wanted.find(line)) >= 0:
                     location = (part.label or f"line {line_number}") + (
                         f", chunk {number}" if chunks[1:] else ""
                     )
