@@ -195,6 +195,22 @@ async def test_a_table_and_its_sources_stay_with_their_owner():
                 assert SECRET not in await other.refusal("GET", route, 404, params=CELL)
 
 
+async def test_a_memory_stays_with_its_owner():
+    async with people(Engine(model=ScriptedModel(), memory=True), "ada", "bob", TOKEN) as apis:
+        assert (await apis[0].put("/api/memory", json={"text": SECRET})).status_code == 204
+        assert [(await api.ok("GET", "/api/memory"))["text"] for api in apis] == [SECRET, "", ""]
+
+
+async def test_always_is_granted_for_the_conversation(send):
+    model = ScriptedModel(steps={"step": [call("send", to="x"), call("send", to="y"), "Sent."]})
+    async with people(Engine([send], model=model), "ada") as [ada]:
+        await ada.asked(run_id := await ada.start())
+        [request] = (await ada.ok("GET", f"/api/runs/{run_id}"))["approvals"]
+        route = f"/api/runs/{run_id}/approvals/{request['approval_id']}"
+        await ada.ok("POST", route, json={"granted": True, "always": True})
+        assert (request["grant"], (await ada.done(run_id))["status"]) == ("send", "achieved")
+
+
 async def test_who_is_signed_in_what_waits_and_a_search(backend, send):  # noqa: F811
     long = "Filler. " * 1000 + "The Größe is large."  # stored by hash, outside the event
     model = ScriptedModel(steps={"step": [call("send", to="x"), "Sent."]}, answer=long)
