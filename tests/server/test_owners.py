@@ -95,6 +95,8 @@ def attempts(it):
         "POST /api/runs/{run_id}/resume": unknown,
         "POST /api/runs/{run_id}/rerun": [(404, {"json": {}})],
         "GET /api/info": [(200, {})],
+        "GET /api/memory": [(200, {})],
+        "PUT /api/memory": [(204, {"json": {"text": "Mine."}})],
         "GET /v1/models": [(200, {})],
         "GET /v1/models/{model}": [(200, {})],
         "POST /v1/chat/completions": [(200, {"json": {"model": "planloom", "messages": chat}})],

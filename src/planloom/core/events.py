@@ -306,7 +306,16 @@ class FollowUp(BaseEvent):
     content: str
 
 
-class Approval(BaseEvent):
+class AnswerFields(Frozen):
+    """The fields of an `approval` event that only an answer sets."""
+
+    comment: str | None = None  # on a question, the reply
+    in_doubt: InDoubt | None = None
+    always: bool = Field(False, exclude_if=lambda always: not always)
+    withdrawn: bool = False  # denied by the engine, because it no longer applies
+
+
+class Approval(AnswerFields, BaseEvent):
     """A question to the user, or its answer. The first answer counts."""
 
     type: Literal["approval"] = "approval"
@@ -320,8 +329,6 @@ class Approval(BaseEvent):
     arguments: dict[str, Any] | None = None
     plan: Plan | None = None  # what is asked about; on a grant, the user's edit of it
     document: str | None = None  # likewise
-    comment: str | None = None  # on a question, the reply
-    in_doubt: InDoubt | None = None
     held: ToolResult | None = None  # the call has run, and only its changes to files wait for the answer
     review: Review | None = Field(None, exclude_if=lambda review: not review)  # what those changes are
     # The files that the call would replace, with their hashes when the user was asked
@@ -331,8 +338,6 @@ class Approval(BaseEvent):
     estimate: Estimate | None = Field(None, exclude_if=lambda estimate: not estimate)
     # What an answer with `always` also grants: "file edits" or the tool's name. None if this always asks.
     grant: str | None = Field(None, exclude_if=lambda grant: not grant)
-    always: bool = Field(False, exclude_if=lambda always: not always)
-    withdrawn: bool = False  # denied by the engine, because it no longer applies
 
 
 class CancelRequested(BaseEvent):

@@ -81,16 +81,21 @@ class Background(Frozen):
         return [f"{heading}:\n{text}" for heading, text in parts.items() if text]
 
 
-class Options(Frozen):
-    instructions: str | None = None
-    background: Background = Field(Background(), exclude_if=lambda found: found == Background())
-    history: tuple[Message, ...] = ()
+class ApprovalOptions(Frozen):
+    """The options that say when the user is asked."""
+
     approve: bool = False  # show each plan to the user before it runs
     approvals: Approvals = "ask"  # how approvals are answered; "grant" never covers a call in doubt
     # What the user has granted for the rest of the conversation, as in `Approval.grant`
     grants: tuple[str, ...] = Field((), exclude_if=lambda grants: not grants)
     # A table or a fan-out that is projected above this asks first, after a few items
     confirm_tokens: int | None = Field(None, ge=0, exclude_if=lambda tokens: tokens is None)
+
+
+class Options(ApprovalOptions):
+    instructions: str | None = None
+    background: Background = Field(Background(), exclude_if=lambda found: found == Background())
+    history: tuple[Message, ...] = ()
     budget: Budget = Budget()
     rules: Rules = Rules()
     plan: Plan | None = None  # runs in place of the planner's

@@ -90,6 +90,10 @@ export type Approval = {
   seq: number;
   time: number;
   draft: boolean;
+  comment: string | null;
+  in_doubt: "rerun" | "done" | "fail" | null;
+  always: boolean;
+  withdrawn: boolean;
   type: "approval";
   approval_id: string;
   status: "requested" | "granted" | "denied";
@@ -101,8 +105,6 @@ export type Approval = {
   arguments: Record<string, unknown> | null;
   plan: Plan | null;
   document: string | null;
-  comment: string | null;
-  in_doubt: "rerun" | "done" | "fail" | null;
   held: ToolResult | null;
   review: Review | null;
   targets: Record<string, string | null>;
@@ -110,8 +112,6 @@ export type Approval = {
   call_id: string | null;
   estimate: Estimate | null;
   grant: string | null;
-  always: boolean;
-  withdrawn: boolean;
 };
 
 export type Attachment = {
@@ -381,13 +381,13 @@ export type Notice = {
 };
 
 export type Options = {
-  instructions: string | null;
-  background: Background;
-  history: Array<Message>;
   approve: boolean;
   approvals: "ask" | "grant" | "deny" | "unattended";
   grants: Array<string>;
   confirm_tokens: number | null;
+  instructions: string | null;
+  background: Background;
+  history: Array<Message>;
   budget: Budget;
   rules: Rules;
   plan: Plan | null;
