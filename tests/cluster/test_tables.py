@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from planloom import Engine
 from tests.cluster.test_failures import QUICK, start  # noqa: F401
 from tests.helpers import ThreadHold, first_event
 from tests.tables.readers import ITEM, table, write_receipts
@@ -24,9 +25,10 @@ async def test_a_killed_workers_table_goes_on_without_its_finished_rows(rig, sta
     await asyncio.to_thread(write_receipts, 30, rig.cluster.workspace / "receipts")
     rig.script(replies={"table": read})
     doomed = await start(**QUICK)
-    async with rig.engine(**QUICK) as engine:
+    settings = rig.cluster.settings | QUICK
+    async with Engine(workspace=rig.cluster.workspace, settings=settings) as engine:
         plan = [table(for_each={"files": "receipts"}, columns=["shop"], save="receipts.jsonl")]
-        run = await engine.start("Make a table.", plan=plan)
+        run = await engine.start("Make a table.", plan=plan, allow_tools=["read_file", "write_file"])
         first = await first_event(run, type="table_rows")
         doomed.stop()
         hold.release()
