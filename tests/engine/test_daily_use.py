@@ -140,6 +140,14 @@ async def test_the_network_always_asks_and_brings_no_keys(project, monkeypatch):
     assert results[3].content == "(no output)"
 
 
+async def test_an_install_is_not_listed_among_the_answers_files(project):
+    model = scripted(call("shell", command="touch .venv/lib/REQUESTED __init__.py", network=True))
+    async with Engine(model=model, settings=with_shell()) as engine:
+        result = await engine.run("Install it.", approvals="grant")
+    assert (project / ".venv/lib/REQUESTED").exists()
+    assert (result.answer, list(result.files)) == ("Done.", ["__init__.py"])
+
+
 async def test_an_owner_cannot_allow_the_network():
     async with Engine(
         model=scripted(call("shell", command=":", network=True)), settings=with_shell()

@@ -4,6 +4,7 @@ import json
 from collections import ChainMap
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import Any, Literal
 
 from planloom.agent.memory import OwnFiles
@@ -81,9 +82,8 @@ class ToolCallContext:
     @property
     def starts(self) -> list[StepProgress]:
         """One event for each time that the call has begun."""
-        return [
-            each for each in self.step.journal if isinstance(each, StepProgress) and each.call_id == self.id
-        ]
+        turn = takewhile(lambda each: each.type != "model_call", reversed(self.step.journal))
+        return [each for each in turn if each.type == "step_progress" and each.call_id == self.id][::-1]
 
     @property
     def tries(self) -> int:

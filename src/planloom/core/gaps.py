@@ -1,6 +1,7 @@
 """What the log shows to be missing from a run's work, whatever a model says of it."""
 
 import hashlib
+import re
 import stat
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -9,6 +10,7 @@ from planloom.core.events import Gap, StepProgress, ToolResult
 from planloom.core.steps import StepState
 
 EMPTY = hashlib.sha256(b"").hexdigest()
+MAY_BE_EMPTY = re.compile(r"(^|/)(\.|__init__\.py$)")  # markers, and what git or an install writes
 LISTED = 10
 SENTENCES = {
     "unread": "Named but never read",
@@ -22,6 +24,7 @@ Named = Mapping[str, Sequence[str]]  # each path or pattern that a text names, w
 def gaps_of(steps: Sequence[StepState], named: Named) -> tuple[Gap, ...]:
     unread, partly_read = file_gaps(steps, named)
     latest = {change.path: change for result in _results(steps) for change in result.changes}
+    latest = {path: change for path, change in latest.items() if not MAY_BE_EMPTY.search(path)}
     found = (
         Gap(kind="unread", names=unread),
         Gap(kind="partly_read", names=partly_read),

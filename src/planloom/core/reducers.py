@@ -141,7 +141,7 @@ class Outputs:
     def add_result(self, step: StepState, event: ev.ToolResult) -> None:
         self.saving.pop((step.work.key, event.call_id), None)
         self.sources.update(dict.fromkeys(event.sources))
-        self.files.update(dict.fromkeys(event.files))
+        self.files.update({name: None for name in event.files if not name.startswith(".venv/")})  # installs
         for change in event.changes:
             if not change.after:
                 self.files.pop(change.path, None)

@@ -1,7 +1,7 @@
 """Tool middleware that skips a side effect that the run has already had."""
 
 from planloom.agent.tool_call import NextTool, Outcome, ToolCallContext
-from planloom.core.events import StepNote, StepProgress, ToolResult
+from planloom.core.events import ToolResult
 from planloom.core.steps import StepState
 from planloom.errors import ToolError
 from planloom.tools.base import ToolOutput
@@ -41,7 +41,7 @@ def _used_before_correction(step: StepState, tool: str) -> bool:
     """Whether the step used this tool before it was asked to correct its citations."""
     used = False
     for entry in step.journal:
-        if isinstance(entry, StepNote) and entry.kind == "citations":
+        if entry.type == "step_note" and entry.kind == "citations":
             return used
-        used |= isinstance(entry, StepProgress) and entry.tool == tool
+        used |= entry.type == "step_progress" and entry.tool == tool
     return False

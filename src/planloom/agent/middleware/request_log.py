@@ -97,7 +97,7 @@ class RequestWriter:
 
         base, before = self._last.get(key, (None, Request([])))
         pairs = zip(before.messages, request.messages, strict=False)
-        shared = next((n for n, (a, b) in enumerate(pairs) if a != b), None)
+        shared = next((n for n, (a, b) in enumerate(pairs) if a is not b and a != b), None)
         shared = min(len(before.messages), len(request.messages)) if shared is None else shared
         stored = {name: getattr(request, name) for name in DETAILS} | {
             "version": 1,
