@@ -89,8 +89,8 @@ def with_output(state: RunState, output: StepState) -> list[Event]:
     elif output.status != "completed":
         error = f"The output step '{output.id}' was skipped, because {output.reason or output.error}."
     text = output.result or "" if output.status == "completed" else findings(state)
-    if output.table and (changed := changes(output.table)):
-        text += f"\n\n{changed}"
+    if table := output.table:  # the counts come last too, since a long sample pushes them out of sight
+        text = "\n\n".join(filter(None, [text, changes(table), f"> {table.coverage()}."]))
     return show(state, text) or [done(state, "not_achieved" if error else "achieved", error)]
 
 
