@@ -10,10 +10,10 @@ from datetime import datetime
 
 from rich.text import Text
 
-from planloom.cli.commands.control import say_undone
 from planloom.cli.display.markdown import markdown
 from planloom.cli.display.screen import Screen
 from planloom.cli.display.terminal import count, money, one_line, plain, say
+from planloom.cli.display.undone import say_undone
 from planloom.cli.options import ToolOptions
 from planloom.core.events import RunStarted
 from planloom.core.messages import Usage

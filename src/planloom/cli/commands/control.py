@@ -13,10 +13,10 @@ from cyclopts import Parameter
 from planloom.api.arguments import checked_text
 from planloom.api.engine import Engine
 from planloom.api.run import Run
-from planloom.api.undo import UndoResult
 from planloom.cli import Exit, launch
 from planloom.cli.display.questions import chosen, question
-from planloom.cli.display.terminal import one_line, say
+from planloom.cli.display.terminal import say
+from planloom.cli.display.undone import say_undone
 from planloom.cli.editor import read_text
 from planloom.cli.lookup import find_run, read_run, stored_runs
 from planloom.cli.options import DEFAULTS, NO_BUDGET, BudgetOptions, EngineOptions, InDoubtChoice, RunId, Yes
@@ -195,13 +195,3 @@ async def undo(run_id: RunId, /) -> int:
         result = await engine.handle(await find_run(engine.log, run_id)).undo()
     say_undone(result, print)
     return Exit.NOT_ACHIEVED if result.refused else 0
-
-
-def say_undone(result: UndoResult, show: Callable[[str], None]) -> None:
-    for verb, paths in (("Restored", result.restored), ("Removed", result.removed)):
-        for path in paths:
-            show(f"{verb} {one_line(path, 2000)}")
-    for path, reason in result.refused.items():
-        say(one_line(f"Left {path} as it is: {reason}.", 2000))
-    if not (result.restored or result.removed or result.refused):
-        say("There is nothing to undo.")
