@@ -5,6 +5,7 @@ nav:
       - Python: tutorials/python.md
       - The terminal: tutorials/terminal.md
       - The browser: tutorials/browser.md
+      - A table: tutorials/tables.md
       - {glob: "tutorials/*", ignore_no_matches: true}
   - How-to:
       - how-to/*

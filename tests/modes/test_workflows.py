@@ -13,6 +13,7 @@ from planloom import Engine, Plan, PlanloomError, Step, ToolError, tool
 from planloom.api.plan_file import dump_plan, parse_plan
 from planloom.api.plan_schema import plan_schema
 from planloom.core.decide import decide
+from planloom.errors import StoreError
 from planloom.modes import state_from
 from planloom.testing import ScriptedModel, call
 from tests.agent.harness import look, offered, play, writer
@@ -251,6 +252,16 @@ def test_the_published_schema_is_current():
     assert json.loads((ROOT / "docs/plan.schema.json").read_text()) == plan_schema()
 
 
+async def test_a_run_whose_stored_content_is_missing_fails_and_does_not_hang(tmp_path):
+    async with Engine([look], model=ScriptedModel()) as first:
+        again = await first.run("Go.", reuse=(await first.run("Go.", mode="dag")).run_id)
+        started = (await first.log.read(again.run_id))[0].model_copy(update={"run_id": "damaged"})
+    async with Engine([look], model=ScriptedModel(), settings={"PLANLOOM_HOME": tmp_path / "b"}) as second:
+        await second.log.create(started).release()
+        with pytest.raises(StoreError, match="is damaged"):
+            await second.resume("damaged")
+
+
 @pytest.mark.parametrize("reusing", [False, True], ids=["afresh", "reusing"])
 async def test_a_loop_that_is_killed_after_any_event_ends_the_same(tmp_path, reusing):
     def by_pass(*replies):
@@ -265,6 +276,9 @@ async def test_a_loop_that_is_killed_after_any_event_ends_the_same(tmp_path, reu
         whole = await first.run("Go.", reuse=whole.run_id) if reusing else whole
         events = await first.log.read(whole.run_id)
         kept = [await first.log.content(whole.run_id, events[0].options.reuse.recording)] if reusing else []
+        kept += [
+            await first.log.content(whole.run_id, chunk) for each in kept for chunk in each.decode().split()
+        ]
     async with engine("cut") as second:
         for cut in range(1, len(events), 1 + reusing):
             started, *rest = (event.model_copy(update={"run_id": f"r{cut}"}) for event in events[:cut])

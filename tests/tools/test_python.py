@@ -122,9 +122,9 @@ os.mkdir("new")
 open("new/.env", "w").close()
 os.symlink({str(tmp_path / "outside.txt")!r}, "copy.txt")
 """
-    output = await cpython.output("python", code=code)
-    assert output.text == "public" and output.note.startswith("[Not saved: new/.env is private")
-    assert output.files == () and not (workspace / "copy.txt").exists()
+    error = await cpython.error("python", code=code)
+    assert error.startswith("public\n[No file was saved: new/.env is private") and "hush" not in error
+    assert not (workspace / "copy.txt").exists() and not (workspace / "new").exists()
 
 
 async def test_cpython_has_no_network(cpython):

@@ -34,7 +34,7 @@ class Journal:
         self, on_command: Callable[[Command], None], trace: Callable[[Event], None] | None = None
     ) -> None:
         self.on_command, self._trace = on_command, trace
-        self.writer.listen(self.apply, self._fail)
+        self.writer.listen(self.apply, self.fail)
 
     def stamped(self, event: Event) -> Event:
         return event.model_copy(update={"run_id": self.state.run_id, "time": time.time()})
@@ -74,7 +74,7 @@ class Journal:
             self._waiters.append(asyncio.get_running_loop().create_future())
             await self._waiters[-1]
 
-    def _fail(self, error: StoreError) -> None:
+    def fail(self, error: StoreError) -> None:
         self.failure = error
         self.changed.set()
 

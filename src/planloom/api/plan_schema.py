@@ -18,7 +18,7 @@ DESCRIPTION = {"type": ["string", "array", "null"]}  # or the choices
 COLUMN = {
     "type": "object",
     "properties": {
-        "type": {"anyOf": [{"enum": TYPES}, {"type": "array"}]},
+        "type": {"anyOf": [{"enum": list(TYPES)}, {"type": "array"}]},
         "description": {"type": "string"},
         "evidence": {"type": "boolean"},
     },

@@ -104,6 +104,7 @@ class Deadline:
     def __exit__(self, *_: object) -> None:
         self._pauses = -1  # a task that outlives it must not start it again
         self._timer.cancel()
+        self._expire = lambda: None  # copies of the context outlive it, and must not keep the run alive
         _deadline.reset(self._token)
 
     @contextmanager

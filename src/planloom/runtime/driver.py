@@ -192,8 +192,8 @@ class Driver:
         """Does one piece of work, and turns any exception into a `halt` event."""
         try:
             await stage(self.session, work)
-        except StoreError:
-            pass  # the journal has the same error, and ends the drive
+        except StoreError as error:
+            self.journal.fail(self.journal.failure or error)  # which ends the drive
         except BudgetSpent as error:
             self.journal.record(Halt(cause="budget", error=str(error), work=work.key))
         except Exception as error:

@@ -1,0 +1,12 @@
+# A table of the made-up invoices. From the repository's root: planloom run --plan examples/plans/invoices.yaml
+version: 3
+goal: What each supplier billed, and the sum of all the invoices
+steps:
+  - id: invoices
+    task: Read the invoice.
+    for_each: {files: examples/invoices}
+    columns:
+      supplier: The company that sent it
+      date: {type: date}
+      total: {type: number, description: The amount to pay}
+    save: invoices.xlsx
