@@ -193,7 +193,7 @@ async def test_html_is_read_as_text_unless_its_source_is_wanted(tools, workspace
     write(workspace, {"a.html": page.encode("cp932"), "export.xls": page.encode("cp932")})
     for name in ("a.html", "export.xls"):
         assert await tools.text("read_file", path=name) == "# 今月の価格表です\n\n| 机 |\n| --- |"
-    assert await tools.text("read_file", path="a.html", raw_html=True) == page
+    assert (await tools.output("read_file", path="a.html", raw_html=True)).text == page
 
 
 def declared_huge():

@@ -47,14 +47,14 @@ async def test_a_small_file_is_returned_as_it_is_with_its_source(tools, workspac
 )
 async def test_text_reads_the_same_however_it_was_saved(tools, workspace, text, encoding, end):
     write(workspace, {"a.csv": text.replace("\n", end).encode(encoding)})
-    assert await tools.text("read_file", path="a.csv") == text
+    assert (await tools.output("read_file", path="a.csv")).text == text
 
 
 @pytest.mark.xfail(strict=True, reason="chardet takes four Han characters among digits for Korean")
 async def test_shift_jis_with_only_a_short_header(tools, workspace):
     text = "日付,売上\n" + "2024-01-02,39500\n" * 50
     write(workspace, {"a.csv": text.encode("cp932")})
-    assert await tools.text("read_file", path="a.csv") == text
+    assert (await tools.output("read_file", path="a.csv")).text == text
 
 
 @SHARED_FOLDER

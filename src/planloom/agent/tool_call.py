@@ -12,6 +12,7 @@ from planloom.agent.outcomes import Paused
 from planloom.agent.session import Session
 from planloom.core.effects import short_hash, signature
 from planloom.core.events import Approval, StepProgress, ToolResult
+from planloom.core.fan_out import is_source
 from planloom.core.loops import last_pass
 from planloom.core.reducers import ApprovalState
 from planloom.core.steps import StepState
@@ -106,6 +107,8 @@ class ToolCallContext:
             inputs=inputs_of(self.session, self.step),
             created=ChainMap(self.own_files, OwnFiles(self.session.memory, state.outputs.written)),  # type: ignore[arg-type]
             direct=self.direct,
+            listing=self.direct
+            and is_source(self.step, state.rounds[self.step.round - 1].graph.steps.values()),
             vision=resources.roles[self.step.role].vision,
             **more,
         )

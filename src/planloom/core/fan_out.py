@@ -3,7 +3,7 @@
 import ast
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from planloom.core.events import StepPlanned
@@ -14,6 +14,19 @@ BULLET = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s+(.*\S)")
 FENCE = re.compile(r"```\w*\n(.*?)```", re.DOTALL)
 LONGEST_LINE = 500  # longer ones are paragraphs
 FAILURES_NAMED = 10
+
+
+def is_source(step: StepState, steps: Iterable[StepState]) -> bool:
+    """Whether one of the steps runs over this one's result."""
+    return not step.spec.parent and any(other.spec.for_each == step.id for other in steps)
+
+
+def printed_items(printed: str) -> list[str] | None:
+    """A program's JSON array, or else its lines as they are. None for paragraphs or another JSON value."""
+    if printed.lstrip().startswith(("[", "{")) and _value(printed) is not None:
+        return read_items(printed, from_tool=True)
+    lines = [line for line in re.split(r"\r?\n", printed) if line.strip()]
+    return None if _has_paragraphs(printed, lines) else lines
 
 
 def read_items(result: str, *, from_tool: bool) -> list[str] | None:
@@ -33,9 +46,12 @@ def read_items(result: str, *, from_tool: bool) -> list[str] | None:
 
 
 def _is_prose(result: str, lines: list[str]) -> bool:
-    has_paragraphs = "\n\n" in result.strip() and any(line.endswith((".", "。")) for line in lines)
     enumerates = len(lines) == 1 and re.search(r"[,;] |、", lines[0]) is not None
-    return has_paragraphs or enumerates or max(map(len, lines)) > LONGEST_LINE
+    return _has_paragraphs(result, lines) or enumerates or max(map(len, lines)) > LONGEST_LINE
+
+
+def _has_paragraphs(result: str, lines: list[str]) -> bool:
+    return "\n\n" in result.strip() and any(line.endswith((".", "。")) for line in lines)
 
 
 def _value(text: str) -> object:

@@ -17,6 +17,7 @@ from planloom.steps.estimate import confirm, of_fan_out, unconfirmed_limit
 from planloom.steps.item_source import source_items
 from planloom.steps.reduction import batches
 from planloom.tables.projection import SAMPLE
+from planloom.tools.base import ToolOutput
 
 ITEMS = schema_of("items", items=TEXTS)
 AGENT_TOKENS = 20_000  # more than most items take
@@ -72,6 +73,8 @@ async def _items(context: StepContext) -> list[str]:
         raise StepFailed(
             f"The list from '{source.id}' is not whole, so items would be missed. {source.warnings}"
         )
+    if from_tool and (items := _listed_by_tool(session, source)) is not None:
+        return items
     if (items := read_items(text, from_tool=from_tool)) is not None:
         return items
     role, found = session.resources.roles["fast"], []
@@ -79,6 +82,13 @@ async def _items(context: StepContext) -> list[str]:
         request = Request(prompt("steps/prompts/items.md", task=step.task, text=part), "items", schema=ITEMS)
         found += await session.value(role, step.work, f"items/{number}", fixed_request(request), _read_items)
     return found
+
+
+def _listed_by_tool(session: Session, source: StepState) -> list[str] | None:
+    for result in source.tool_results()[-1:]:
+        if (tool := session.resources.tools.get(result.tool)) and tool.items:
+            return tool.items(ToolOutput(source.result or "", result.sources))
+    return None
 
 
 def _read_items(written: Any) -> list[str]:

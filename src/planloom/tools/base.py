@@ -32,6 +32,7 @@ class ToolContext(Generic[C]):
     # The files that this run or its conversation made, by path, with the hash of what it last wrote there
     created: Mapping[str, str] = field(default_factory=dict)
     direct: bool = False  # the output becomes a step's result, so it should be whole and not a first page
+    listing: bool = False  # a fan-out runs over that result, so warnings belong in the note
     vision: bool = True  # the step's model takes images
     _reply_to: Callable[[str, Sequence[str]], str] | None = field(default=None, repr=False, compare=False)
     _stopped_at: str | None = field(default=None, repr=False)  # the question that ended this call's last try
@@ -168,6 +169,8 @@ class Tool:
     targets: Callable[[dict[str, Any]], dict[str, str | None]] | None = None
     # The changes that a call would propose, where that is cheap to know. Raises `ToolError` if it would fail.
     preview: Callable[[dict[str, Any], ToolContext], Sequence[Change]] | None = None
+    # Splits its output into a fan-out's items. None means that it is no list of the tool's own making.
+    items: Callable[[ToolOutput], list[str] | None] | None = None
     function: Callable[..., Any] | None = None
 
     @property

@@ -31,7 +31,7 @@ def builtin_tools(settings: Settings, workspace: Path) -> list[Tool]:
     else:
         python = cpython_tool(folder, limits, settings.read(ShellSettings, "PLANLOOM_").limits)
     return [
-        builtin_tool(reader.read_file, read_only=True),
+        reader.tool(),
         *Finder(reader).tools(),
         *writing_tools(folder),
         python,

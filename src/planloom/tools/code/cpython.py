@@ -7,6 +7,7 @@ from dataclasses import replace
 from importlib.util import find_spec
 
 from planloom.common.concurrency import in_thread
+from planloom.core.fan_out import printed_items
 from planloom.errors import UsageError
 from planloom.tools.base import Tool, ToolContext, ToolOutput
 from planloom.tools.code.hiding import HiddenFiles
@@ -58,8 +59,8 @@ def cpython_tool(workspace: Workspace, chosen: PythonSettings, limits: Limits) -
         await compile_imported(code)
         job = {"code": code, "inputs": dict(context.inputs), "writable": list(writable), "time": time.time()}
         command = [sys.executable, "-I", "-u", "-B", "-X", "utf8", "-c", RUNNER]
-        finished = await runner.run(command, stdin=json.dumps(job).encode())
-        return ToolOutput(finished.printed, sources, changes=tuple(finished.changes))
+        finished = await runner.run(command, stdin=json.dumps(job).encode(), split_stderr=context.listing)
+        return ToolOutput(finished.printed, sources, note=finished.stderr, changes=tuple(finished.changes))
 
     description = (
         "Run Python and get what it prints. "
@@ -67,5 +68,9 @@ def cpython_tool(workspace: Workspace, chosen: PythonSettings, limits: Limits) -
         "No network, and no state is kept. It can create files, and change those listed in `overwrite`. "
         "inputs[step_id] is a dependency's result."
     )
-    tool = replace(builtin_tool(python, description=description), code_parameter="code")
+    tool = replace(
+        builtin_tool(python, description=description),
+        code_parameter="code",
+        items=lambda output: printed_items(output.text),
+    )
     return replacing(tool, workspace, lambda arguments: list(arguments["overwrite"]))

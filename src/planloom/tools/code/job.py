@@ -40,6 +40,7 @@ class Job:
     stdin: bytes = b""
     overlay: bool = True
     network: bool = False
+    split_stderr: bool = False
 
 
 @dataclass
@@ -48,5 +49,6 @@ class Outcome:
     output: bytes = b""
     exceeded: Limit | None = None
     changed: dict[str, Found | None] = field(default_factory=dict)  # None if it is gone
+    stderr: bytes = b""  # if it was split from the output
     copied: bool = False  # there was no overlay
     commits: tuple[str, ...] = ()  # the new ones, in words

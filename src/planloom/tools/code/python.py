@@ -14,6 +14,7 @@ from pydantic import Field
 
 from planloom.common.concurrency import in_thread
 from planloom.common.settings import Section
+from planloom.core.fan_out import printed_items
 from planloom.core.messages import Source
 from planloom.errors import PlanloomError, ToolError
 from planloom.tools.base import Tool, ToolContext, ToolOutput
@@ -57,7 +58,7 @@ def output_limit_error(printed: str) -> ToolError:
 
 def monty_tool(reader: Reader, limits: PythonSettings, *, has_shell: bool) -> Tool:
     async def python(code: str, context: ToolContext) -> ToolOutput:
-        execution = Execution(reader, limits)
+        execution = Execution(reader, limits, split_stderr=context.listing)
         work = asyncio.create_task(in_thread(execution.run, code, dict(context.inputs)))
         try:
             await asyncio.wait([work], timeout=limits.python_seconds)
@@ -75,6 +76,7 @@ def monty_tool(reader: Reader, limits: PythonSettings, *, has_shell: bool) -> To
     return replace(
         builtin_tool(python, description=DESCRIPTION, read_only=True),
         code_parameter="code",
+        items=lambda output: printed_items(output.text),
         among=lambda names: monty_tool(reader, limits, has_shell="shell" in names),
     )
 
@@ -82,10 +84,11 @@ def monty_tool(reader: Reader, limits: PythonSettings, *, has_shell: bool) -> To
 class Execution:
     """One piece of code. It blocks a thread: monty's async API can abort a process that exits soon after."""
 
-    def __init__(self, reader: Reader, limits: PythonSettings) -> None:
+    def __init__(self, reader: Reader, limits: PythonSettings, *, split_stderr: bool = False) -> None:
         self._reader, self._limits = reader, limits
         self._loop = asyncio.get_running_loop()
         self._printed = io.StringIO()
+        self._stderr = io.StringIO() if split_stderr else self._printed
         self._sources: dict[Source, None] = {}
         self._stopped = False
         self._worker: int | None = None
@@ -121,11 +124,12 @@ class Execution:
         finally:
             self._worker = None
         printed = self._printed.getvalue()
-        if len(printed) > MAX_OUTPUT_CHARS:
+        if max(len(printed), self._stderr.tell()) > MAX_OUTPUT_CHARS:
             raise output_limit_error(printed)
         if failure:
             raise ToolError(printed + failure)
-        return ToolOutput(printed.rstrip("\n"), tuple(self._sources))
+        note = "" if self._stderr is self._printed else self._stderr.getvalue().strip()
+        return ToolOutput(printed.rstrip("\n"), tuple(self._sources), note=note)
 
     def stop(self) -> None:
         self._stopped = True
@@ -136,9 +140,10 @@ class Execution:
                 os.kill(worker, getattr(signal, "SIGKILL", signal.SIGTERM))
 
     def _print(self, stream: str, text: str) -> None:
+        written = self._stderr if stream == "stderr" else self._printed
         if not self._stopped:
-            self._printed.write(text)
-        if self._printed.tell() > MAX_OUTPUT_CHARS:
+            written.write(text)
+        if written.tell() > MAX_OUTPUT_CHARS:
             self.stop()
 
     def _answer(self, *, name: str, args: tuple[Any, ...], **_: Any) -> Any:

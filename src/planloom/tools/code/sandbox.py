@@ -73,6 +73,7 @@ class Finished:
     changes: list[Change]  # none of them has been made
     commits: tuple[str, ...] = ()
     copied: bool = False
+    stderr: str = ""  # if it was split from what was printed
 
 
 class Runner:
@@ -90,6 +91,7 @@ class Runner:
         stdin: bytes = b"",
         files: Mapping[str, bytes] | None = None,
         network: bool = False,
+        split_stderr: bool = False,
     ) -> Finished:
         """ToolError if it fails or passes a limit."""
         started = time.time_ns()
@@ -98,6 +100,7 @@ class Runner:
         folder = tempfile.TemporaryDirectory(prefix="planloom-", ignore_cleanup_errors=True)
         try:
             work = await in_thread(self._job, command, Path(folder.name).resolve(), stdin, files)
+            work = replace(work, split_stderr=split_stderr)
             work = self._with_network(work) if network else work
             existed = self._hidden.existed()
             supervisor = [sys.executable, "-P", "-m", f"{__package__}.supervisor"]
@@ -195,7 +198,11 @@ class Runner:
         self, outcome: Outcome, printed: str, started: int, existed: Callable[[str], bool]
     ) -> Finished:
         """One change that cannot be saved fails them all: it may be half of a move."""
-        finished, bytes_left = Finished(printed, [], outcome.commits, outcome.copied), job.MAX_SAVED_BYTES
+        stderr = outcome.stderr.decode(errors="replace").strip()
+        finished, bytes_left = (
+            Finished(printed, [], outcome.commits, outcome.copied, stderr),
+            job.MAX_SAVED_BYTES,
+        )
         for name, found in sorted(outcome.changed.items()):
             try:
                 if change := _change(

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from planloom.common.concurrency import in_thread
 from planloom.common.settings import Section, Settings
+from planloom.core.fan_out import printed_items
 from planloom.core.messages import Source
 from planloom.errors import ToolError
 from planloom.tools.base import Change, Tool, ToolContext, ToolOutput
@@ -77,10 +78,14 @@ def shell_tools(workspace: Workspace, settings: Settings) -> list[Tool]:
         sources = await in_thread(named_files, command, workspace)
         await compile_imported(command)
         if is_host:
-            return await _on_host(runner, workspace, start, files, sources)
-        finished = await runner.run(start, files=files, network=network)
+            return await _on_host(runner, workspace, start, files, sources, context.listing)
+        finished = await runner.run(start, files=files, network=network, split_stderr=context.listing)
         return ToolOutput(
-            finished.printed, sources, changes=tuple(finished.changes), commits=finished.commits
+            finished.printed,
+            sources,
+            note=finished.stderr,
+            changes=tuple(finished.changes),
+            commits=finished.commits,
         )
 
     def among(names: Collection[str]) -> Tool | None:
@@ -95,7 +100,10 @@ def shell_tools(workspace: Workspace, settings: Settings) -> list[Tool]:
         "Only workspace files persist. The file $INPUTS/step_id is a dependency's result."
     )
     made: Tool = replace(
-        builtin_tool(shell, description=description, approval=is_host), code_parameter="command", among=among
+        builtin_tool(shell, description=description, approval=is_host),
+        code_parameter="command",
+        among=among,
+        items=lambda output: printed_items(output.text),
     )
     return [made]
 
@@ -106,12 +114,13 @@ async def _on_host(
     start: list[str],
     files: dict[str, bytes],
     sources: tuple[Source, ...],
+    split_stderr: bool,
 ) -> ToolOutput:
     """The command works in place, so what it replaces is lost: only its new files can be undone."""
     from planloom.tools.code.scratch import snapshot
 
     before = await in_thread(snapshot, workspace.root)
-    printed = (await runner.run(start, files=files)).printed
+    finished = await runner.run(start, files=files, split_stderr=split_stderr)
 
     def report() -> ToolOutput:
         new, replaced, bytes_left = [], [], changes.MAX_BYTES
@@ -122,7 +131,7 @@ async def _on_host(
                     new.append(Change(name, None, changes.read_version(workspace.root / name)))
                 elif not (workspace.root / name).is_dir():
                     replaced.append(name)
-        output = changes.with_changes(ToolOutput(printed, sources), new)
+        output = changes.with_changes(ToolOutput(finished.printed, sources, note=finished.stderr), new)
         return replace(output, files=(*output.files, *replaced))
 
     return await in_thread(report)

@@ -15,7 +15,7 @@ import time
 import zlib
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from planloom.tools.code import isolation
 from planloom.tools.code.job import (
@@ -100,26 +100,27 @@ class Supervisor:
                 [*self._prefix, *command],
                 stdin=given,
                 stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
+                stderr=subprocess.PIPE if self._job.split_stderr else subprocess.STDOUT,
                 cwd=self._view,
                 env=self._environment,
                 preexec_fn=None if sys.platform == "win32" else self._set_limits,
             )
-        output, ended = bytearray(), threading.Event()
+        output, stderr, ended = bytearray(), bytearray(), threading.Event()
 
-        def read() -> None:
-            assert process.stdout
-            while len(output) <= MAX_OUTPUT_BYTES and (piece := os.read(process.stdout.fileno(), 65536)):
-                output.extend(piece)
-            if len(output) > MAX_OUTPUT_BYTES:
+        def read(pipe: IO[bytes], into: bytearray) -> None:
+            while len(into) <= MAX_OUTPUT_BYTES and (piece := os.read(pipe.fileno(), 65536)):
+                into.extend(piece)
+            if len(into) > MAX_OUTPUT_BYTES:
                 ended.set()
 
         def wait() -> None:
             process.wait()
             ended.set()
 
-        reader = threading.Thread(target=read, daemon=True)
-        reader.start()
+        pipes = ((process.stdout, output), (process.stderr, stderr))
+        readers = [threading.Thread(target=read, args=each, daemon=True) for each in pipes if each[0]]
+        for reader in readers:
+            reader.start()
         threading.Thread(target=wait, daemon=True).start()
         deadline, exceeded = time.monotonic() + self._job.limits.seconds, None
         while not (exceeded or ended.wait(TICK_SECONDS)):
@@ -129,12 +130,15 @@ class Supervisor:
                 with suppress(OSError):
                     os.kill(each.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
         status = process.wait()
-        reader.join(1)  # outside bubblewrap, a process in the background may keep the pipe open
-        if len(output) > MAX_OUTPUT_BYTES:
+        for reader in readers:
+            reader.join(1)  # outside bubblewrap, a process in the background may keep the pipe open
+        if max(len(output), len(stderr)) > MAX_OUTPUT_BYTES:
             exceeded = "output"
         elif self._scratch and self._scratch.is_full():
             exceeded = "scratch"
-        return Outcome(status, bytes(output), exceeded)
+        if status or exceeded:  # an error shows all that was printed
+            output, stderr = output + stderr, bytearray()
+        return Outcome(status, bytes(output), exceeded, stderr=bytes(stderr))
 
     def _set_limits(self) -> None:
         import resource

@@ -1,6 +1,7 @@
 """Extracts the text of a file in any supported format, and splits it into chunks for tool results."""
 
 import asyncio
+import codecs
 import json
 import stat
 from collections.abc import Iterator, Sequence
@@ -39,6 +40,7 @@ class Part:
     label: str | None  # "page 3", "sheet Prices" or "slide 2"
     text: str
     scanned: bool = field(default=False, compare=False)  # a page that has to be looked at
+    note: str = field(default="", compare=False)  # what was assumed or lost in decoding it
 
     @property
     def page(self) -> int:
@@ -73,14 +75,19 @@ def read_picture(path: Path) -> list[Part]:
 
 
 async def load_document(
-    path: Path, *, raw_html: bool = False, scans: bool = False, cache: TextCache | None = None
+    path: Path,
+    *,
+    raw_html: bool = False,
+    scans: bool = False,
+    cache: TextCache | None = None,
+    encoding: str = "",
 ) -> list[Part]:
     """`read_document` for an event loop: it holds up nothing, and cancelling it stops the work.
 
-    With `scans`, a PDF that has nothing but scanned pages is no error.
+    With `scans`, a PDF that has nothing but scanned pages is no error. `encoding` is for plain text.
     """
     if not _needs_converting(path) or (raw_html and path.suffix.lower() in HTML):
-        return await in_thread(_plain_parts, path)
+        return await in_thread(_plain_parts, path, encoding)
     parts = _parts(await ask_reader(path.name, await in_thread(file_bytes, path), path.suffix, cache=cache))
     return parts if scans else with_text(path, parts)
 
@@ -125,13 +132,43 @@ async def ask_reader(
     return reply
 
 
-def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> tuple[str, str]:
+def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES, encoding: str = "") -> tuple[str, str]:
     """A text file's content with its own line ends, and the encoding that writes it back."""
+    return _decoded(path.name, file_bytes(path, max_bytes), encoding, "strict")
+
+
+def codec_name(encoding: str) -> str:
+    """Python's name for an encoding that a caller gave, or "" if none was given."""
     try:
-        return decode(file_bytes(path, max_bytes))
+        "a".encode(encoding or "utf-8")  # refuses codecs that are not for text, such as base64
+    except (LookupError, ValueError):
+        raise ToolError(f"{encoding!r} is not an encoding. Give one like utf-8, cp1252 or cp932.") from None
+    return encoding and codecs.lookup(encoding).name
+
+
+def encoding_note(name: str, data: bytes, assumed: str) -> str:
+    """Says that a legacy encoding is a guess, and why UTF-8 was ruled out."""
+    if assumed.lower().startswith("utf"):
+        return ""
+    text = data.decode("utf-8", "replace")
+    line = text.count("\n", 0, max(text.find("\ufffd"), 0)) + 1
+    return (
+        f"[{name} is not valid UTF-8 at line {line}, so {assumed} was assumed. If letters look wrong, "
+        "give `encoding`: another, such as cp1252, or utf-8 if a character there is only cut or damaged.]"
+    )
+
+
+def _decoded(name: str, data: bytes, encoding: str, errors: str) -> tuple[str, str]:
+    try:
+        return decode(data, codec_name(encoding), errors)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ToolError(
+            f"{name} is not valid {encoding or error.encoding} at line {line}: "
+            "a character is cut or damaged, or it mixes encodings."
+        ) from None
     except UnicodeError:
-        message = f"{path.name} is not text, PDF, Word, Excel or PowerPoint, or it mixes encodings."
-        raise ToolError(message) from None
+        raise ToolError(f"{name} is not text, PDF, Word, Excel or PowerPoint.") from None
 
 
 def _needs_converting(path: Path) -> bool:
@@ -155,8 +192,15 @@ def file_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
         raise ToolError(f"{path.name} cannot be read: {error.strerror}.") from None
 
 
-def _plain_parts(path: Path) -> list[Part]:
-    return [Part(None, read_text(path)[0].replace("\r\n", "\n").replace("\r", "\n"))]
+def _plain_parts(path: Path, encoding: str = "") -> list[Part]:
+    data = file_bytes(path, MAX_TEXT_BYTES)
+    text, used = _decoded(path.name, data, encoding, "replace")
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    notes = [] if encoding else [encoding_note(path.name, data, used)]
+    if (at := text.find("\ufffd")) >= 0:
+        line = text.count("\n", 0, at) + 1
+        notes.append(f"[In {path.name}, \ufffd marks what is cut or not valid {used}, first at line {line}.]")
+    return [Part(None, text, note=" ".join(filter(None, notes)))]
 
 
 def _reply(name: str, task: str, output: bytes) -> dict[str, Any]:

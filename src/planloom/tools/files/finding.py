@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from planloom.common.concurrency import in_thread
 from planloom.core.messages import Source
 from planloom.errors import PlanloomError, ToolError
 from planloom.tools.base import Tool, ToolOutput
-from planloom.tools.files.documents import Part, split_into_chunks
+from planloom.tools.files.documents import Part, codec_name, split_into_chunks
 from planloom.tools.files.patterns import matching_files
 from planloom.tools.files.reading import Reader
 from planloom.tools.files.text_search import PlainText, Regex
@@ -18,6 +19,7 @@ from planloom.tools.function import builtin_tool
 MAX_LISTED = 1_000
 MAX_SEARCHED = 10_000
 MAX_HITS = 50
+MAX_DOUBTS = 3
 HIT_CHARS = 240
 SEARCH_CONCURRENCY = 4
 
@@ -38,10 +40,13 @@ class Finder:
             "\n".join(lines), note="\n".join(["(no files)"] * (not lines) + _about_ignored(ignored))
         )
 
-    async def search_files(self, text: str, path: str = ".", regex: bool = False) -> ToolOutput:
+    async def search_files(
+        self, text: str, path: str = ".", regex: bool = False, encoding: str = ""
+    ) -> ToolOutput:
         """Find exact text in files and documents."""
         if not text.strip():
             raise ToolError("Give the text to search for.")
+        encoding = codec_name(encoding)
         wanted = Regex(text) if regex else PlainText(text)
         ignored: list[str] = []
         files = await in_thread(
@@ -50,14 +55,16 @@ class Finder:
         notes = [f"[Only the first {MAX_SEARCHED:,} files were searched.]"] if files[MAX_SEARCHED:] else []
         hits: list[tuple[Source, str]] = []
         unread: list[str] = []
+        doubts: list[str] = []
 
         async def search(file: Path) -> list[tuple[Source, str]]:
             name = self.workspace.name(file)
             try:
-                parts = await self._reader.parts(file)
+                parts = await self._reader.parts(file, encoding=encoding)
             except (PlanloomError, OSError):
                 unread.append(name)
                 return []
+            doubts.extend(part.note for part in parts if part.note)
             return await in_thread(lambda: list(islice(_hits(name, parts, wanted), MAX_HITS + 1)))
 
         for start in range(0, min(len(files), MAX_SEARCHED), SEARCH_CONCURRENCY):
@@ -67,6 +74,9 @@ class Finder:
                 notes.append(f"[Only the first {MAX_HITS} matches are shown. Narrow the text or the path.]")
                 break
         whole = not notes
+        notes += sorted(doubts)[:MAX_DOUBTS]
+        if doubts[MAX_DOUBTS:]:
+            notes.append(f"[{len(doubts) - MAX_DOUBTS:,} more files are not valid UTF-8.]")
         if unread:
             notes.append(f"[{len(unread)} could not be read, such as: {', '.join(sorted(unread)[:5])}]")
         lines = [line for _, line in hits[:MAX_HITS]]
@@ -75,7 +85,12 @@ class Finder:
         return ToolOutput("\n".join(lines), sources, note=note, whole=whole)
 
     def tools(self) -> list[Tool]:
-        return [builtin_tool(each, read_only=True) for each in (self.list_files, self.search_files)]
+        made = (builtin_tool(each, read_only=True) for each in (self.list_files, self.search_files))
+        return [replace(tool, items=_lines) for tool in made]
+
+
+def _lines(output: ToolOutput) -> list[str]:
+    return [line for line in output.text.split("\n") if line]
 
 
 def _about_ignored(names: list[str]) -> list[str]:

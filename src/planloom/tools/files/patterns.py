@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from planloom.tools.files.workspace import Workspace, is_hidden, normalize
+from planloom.tools.files.workspace import Workspace, is_hidden, name_key
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -40,9 +40,9 @@ def matching_files(
         parts = entry.parts[start:]
         if is_folder and len(parts) >= len(segments) and "**" not in segments:
             return False
-        if not is_folder and not pattern.match(normalize("/".join(parts))):
+        if not is_folder and not pattern.match(name_key("/".join(parts))):
             return False
-        if naming and named.match(normalize(entry.name)):
+        if naming and named.match(name_key(entry.name)):
             if is_folder:
                 rules.lift(entry)
             return True
@@ -63,12 +63,12 @@ def _split(workspace: Workspace, path: str) -> tuple[Path, list[str]]:
         return workspace.existing(path), []
     segments = re.sub(r"/$", "/**", path.replace("\\", "/")).split("/")
     if len(segments) == 1:
-        return workspace.root, ["**", normalize(path)]
+        return workspace.root, ["**", name_key(path)]
     start = len(segments) - 1
     while start and not os.path.isdir(workspace.root / "/".join([*segments[:start], ""])):
         start -= 1
     folder = workspace.resolve("/".join([*segments[:start], "."]))
-    return folder, [normalize(each) for each in segments[start:] if each not in ("", ".")]
+    return folder, [name_key(each) for each in segments[start:] if each not in ("", ".")]
 
 
 class IgnoreRules:

@@ -2,6 +2,7 @@
 
 import threading
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from cachetools import LRUCache
 from planloom.common.concurrency import in_thread
 from planloom.core.messages import Source
 from planloom.errors import ToolError
-from planloom.tools.base import FittedImage, Image, ToolContext, ToolOutput
+from planloom.tools.base import FittedImage, Image, Tool, ToolContext, ToolOutput
 from planloom.tools.files import images
 from planloom.tools.files.documents import (
     CHUNK_CHARS,
@@ -24,8 +25,10 @@ from planloom.tools.files.documents import (
     with_text,
 )
 from planloom.tools.files.readers.base import DRAWN, SCANNED
+from planloom.tools.files.spreadsheets import EXCEL, row_texts
 from planloom.tools.files.text_cache import TextCache
 from planloom.tools.files.workspace import Workspace
+from planloom.tools.function import builtin_tool
 
 CACHED_CHARS = 60_000_000
 NAMED_FILES = 50
@@ -46,17 +49,25 @@ class Reader:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
 
-    async def parts(self, file: Path, *, raw_html: bool = False) -> list[Part]:
-        return with_text(file, await self._parts(file, raw_html))
+    async def parts(self, file: Path, *, raw_html: bool = False, encoding: str = "") -> list[Part]:
+        return with_text(file, await self._parts(file, raw_html, encoding))
 
-    async def _parts(self, file: Path, raw_html: bool) -> list[Part]:
+    async def _parts(self, file: Path, raw_html: bool, encoding: str) -> list[Part]:
         status = file.stat()
-        key = (file, raw_html, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        key = (
+            file,
+            raw_html,
+            encoding,
+            status.st_ino,
+            status.st_size,
+            status.st_mtime_ns,
+            status.st_ctime_ns,
+        )
         with self._lock:
             if key in self._cache:
                 return self._cache[key]
         parts = await load_document(
-            file, raw_html=raw_html, scans=True, cache=TextCache(self.workspace.settings)
+            file, raw_html=raw_html, scans=True, cache=TextCache(self.workspace.settings), encoding=encoding
         )
         # Short text is cheap to read again, and can change within one tick of the file's clock.
         if file.suffix.lower() in CONVERTED - HTML or status.st_size > CHUNK_CHARS:
@@ -74,7 +85,14 @@ class Reader:
         return file
 
     async def read_file(
-        self, path: str, chunk: int = 1, raw_html: bool = False, view_page: int = 0, *, run: ToolContext
+        self,
+        path: str,
+        chunk: int = 1,
+        raw_html: bool = False,
+        view_page: int = 0,
+        encoding: str = "",
+        *,
+        run: ToolContext,
     ) -> ToolOutput:
         """Read a file: text, PDF, Office or image."""
         file = await self.file(path)
@@ -85,7 +103,7 @@ class Reader:
             if not sees:
                 raise images.needs_ocr(name)
             return ToolOutput("", (Source(kind="file", location=name),), images=(image,))
-        parts = await self._parts(file, raw_html)
+        parts = await self._parts(file, raw_html, encoding)
         if not sees and only_scans(parts):
             raise images.needs_ocr(f"the scanned {name}")
         if view_page and sees and file.suffix.lower() == ".pdf":
@@ -105,11 +123,20 @@ class Reader:
             note = f"[Chunk {number} of {number}: the end of the file.]"
         if not sees and any(part.scanned for part in shown):
             note = f"[{images.needs_ocr('the scanned pages')}]\n{note}".strip()
+        note = "\n".join(filter(None, [*(part.note for part in parts), note]))
         labels = [part.label for part in chunks[number - 1].parts if part.label]
         title = " to ".join(dict.fromkeys(labels[:1] + labels[-1:])) or None
         source = Source(kind="file", location=name, title=title)
         part = (number, len(chunks)) if chunks[1:] else None
         return ToolOutput(text, (source,), note=note, whole=not part, chunk=part, images=tuple(scans))
+
+    def tool(self) -> Tool:
+        return replace(builtin_tool(self.read_file, read_only=True), items=_rows)
+
+
+def _rows(output: ToolOutput) -> list[str] | None:
+    suffixes = {Path(source.location).suffix.lower() for source in output.sources}
+    return row_texts(output.text) if suffixes & {".csv", ".tsv", *EXCEL} else None
 
 
 async def with_scans(

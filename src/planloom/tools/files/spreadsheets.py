@@ -93,6 +93,21 @@ def _read_csv(file: Path, most: int) -> tuple[list[Numbered], list[str]]:
     return rows, notes
 
 
+def row_texts(text: str) -> list[str]:
+    """Each row of a CSV as it is written, with any line breaks in its quoted cells."""
+    csv.field_size_limit(max(csv.field_size_limit(), documents.MAX_TEXT_BYTES))
+    lines, rows, start = text.split("\n"), [], 0
+    reader = _reader(text, _separator(text[:1_000_000]), strict=True)
+    while start < len(lines):
+        try:
+            end = len(lines) if next(reader, None) is None else reader.line_num
+            rows.append("\n".join(lines[start:end]))
+        except csv.Error:  # a stray quotation mark must not swallow the rows after it
+            rows += lines[start : (end := reader.line_num)]
+        start = end
+    return [row for row in rows if row.strip()]
+
+
 def _reader(text: str, separator: str, *, strict: bool = False) -> Any:
     return csv.reader(
         io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True, strict=strict

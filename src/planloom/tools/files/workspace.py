@@ -23,6 +23,11 @@ def normalize(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold()
 
 
+def name_key(name: str) -> str:
+    """For matching a pattern: also regardless of invisible marks and curly apostrophes."""
+    return normalize(_as_typed(name))
+
+
 def natural_key(name: str) -> tuple[str, str]:
     """Sorts `2.pdf` before `10.pdf`, whatever their case."""
     return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), normalize(name)).replace("/", "\0"), name
@@ -119,12 +124,31 @@ class Workspace:
                     yield shown
 
     def _as_on_disk(self, path: Path) -> Path:
-        """Files from a Mac have decomposed accents and kana in their names, which nobody types."""
+        """A name stands for the one entry that looks like it, unless it exists as it is."""
         found = self.root
         for part in path.parts:
-            forms = [part, unicodedata.normalize("NFC", part), unicodedata.normalize("NFD", part)]
-            found /= next((form for form in forms if os.path.lexists(found / form)), part)
+            alike = [] if os.path.lexists(found / part) else _look_alikes(found, part)
+            found /= alike[0] if len(alike) == 1 else part
         return found
+
+
+def _look_alikes(folder: Path, name: str) -> list[str]:
+    try:
+        names, wanted = os.listdir(folder), _as_typed(name)
+    except OSError:
+        return []
+    return [each for each in names if _as_typed(each) == wanted]
+
+
+def _as_typed(name: str) -> str:
+    """Without what nobody sees or types: special spaces, direction marks, width and a Mac's split accents."""
+    return name if name.isascii() else unicodedata.normalize("NFC", "".join(map(_plain_character, name)))
+
+
+def _plain_character(character: str) -> str:
+    if unicodedata.decomposition(character).startswith(("<wide>", "<narrow>")):
+        return unicodedata.normalize("NFKC", character)  # not for all: `x²` and `x2` are different names
+    return {"Zs": " ", "Cf": ""}.get(unicodedata.category(character), character.replace("\u2019", "'"))
 
 
 def _entries(folder: Path) -> dict[str, str]:

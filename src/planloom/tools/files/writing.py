@@ -11,7 +11,7 @@ from typing import Any
 from planloom.errors import ToolError
 from planloom.tools.base import Change, Tool, ToolContext, ToolOutput
 from planloom.tools.files import changes
-from planloom.tools.files.documents import CONVERTED, HTML, SAVE_AS, read_text
+from planloom.tools.files.documents import CONVERTED, HTML, SAVE_AS, codec_name, encoding_note, read_text
 from planloom.tools.files.instructions import holds_instructions
 from planloom.tools.files.view import VIEW
 from planloom.tools.files.workspace import Workspace
@@ -60,41 +60,52 @@ def writing_tools(workspace: Workspace) -> list[Tool]:
         if file.suffix.lower() in NOT_TEXT:
             raise ToolError(f"A {file.suffix} file cannot be written as text. Use .md, .csv or .html.")
 
-    def write_file(path: str, content: str) -> ToolOutput:
+    def write_file(path: str, content: str, encoding: str = "") -> ToolOutput:
         """Create or replace a text file."""
         check_is_text(workspace.resolve(path))
         change, *folders = changes.propose(workspace, path, b"")
-        data = _encoded_like(change.before.data if change.before else b"", unmask(content))
+        old = change.before.data if change.before else b""
+        try:
+            data = _encoded_like(old, unmask(content), codec_name(encoding))
+        except UnicodeEncodeError as error:
+            raise ToolError(f"{encoding} has no {error.object[error.start]!r}. Use utf-8.") from None
         is_new = not VIEW.get().shown(workspace.resolve(path)).exists()
         report = f"{'Wrote' if is_new else 'Replaced'} {change.path} ({len(content):,} characters)."
         return ToolOutput(report, changes=(_with_data(change, data), *folders))
 
-    def edit_file(path: str, old_text: str, new_text: str, replace_all: bool = False) -> ToolOutput:
+    def edit_file(
+        path: str, old_text: str, new_text: str, replace_all: bool = False, encoding: str = ""
+    ) -> ToolOutput:
         """Replace exact text in a file."""
         check_is_text(file := workspace.existing(path))
         change, *_ = changes.propose(workspace, path, b"")
-        name, (text, encoding) = change.path, read_text(file)
+        name, (text, used) = change.path, read_text(file, encoding=encoding)
         found = VIEW.get().versions.get(workspace.root / name, change.before)
+        note = encoding_note(name, found.data, used) if found and not encoding else ""
         # Models see every line end as LF, whatever the file has.
         pattern = r"(?:\r\n|\r(?!\n)|(?<!\r)\n)".join(map(re.escape, LINE_END.split(unmask(old_text))))
         places = list(re.finditer(pattern, text)) if old_text else []
         if not (count := len(places)) or not found:
-            raise ToolError(f"old_text is not in {name}. Read the file, and copy the text exactly.")
+            raise ToolError(
+                f"old_text is not in {name}. Read the file, and copy the text exactly. {note}".strip()
+            )
         if count > 1 and not replace_all:
             raise ToolError(f"old_text is in {name} {count} times. Give more of it, or set replace_all.")
         try:
-            data = _edited(found.data, encoding, text, places, unmask(new_text))
+            data = _edited(found.data, used, text, places, unmask(new_text))
         except UnicodeEncodeError as error:
             raise ToolError(
-                f"{name} is saved as {encoding}, which has no {error.object[error.start]!r}. "
-                "Leave that out, or use write_file, which writes UTF-8."
+                f"{name} is read as {used}, which has no {error.object[error.start]!r}. "
+                "If that is the wrong encoding, give `encoding`. Or else use write_file, which writes UTF-8."
             ) from None
         except UnicodeError:
             raise ToolError(
-                f"{name} cannot be edited as {encoding} without changing other text. Use write_file."
+                f"{name} cannot be edited as {used} without changing other text. Use write_file."
             ) from None
         return ToolOutput(
-            f"Edited {name} in {count} place{'s' * (count > 1)}.", changes=(_with_data(change, data),)
+            f"Edited {name} in {count} place{'s' * (count > 1)}.",
+            note=note,
+            changes=(_with_data(change, data),),
         )
 
     def made(function: Callable[..., ToolOutput]) -> Tool:
@@ -113,7 +124,7 @@ def _bom(data: bytes, encoding: str) -> tuple[bytes, str]:
     return next((each for each in BOMS.items() if data.startswith(each[0])), (b"", encoding))
 
 
-def _encoded_like(old: bytes, text: str) -> bytes:
+def _encoded_like(old: bytes, text: str, wanted: str) -> bytes:
     """Keeps what a model cannot see of the old content: its byte order mark and its line ends."""
     bom, encoding = _bom(old, "utf-8")
     old_text = old.decode(encoding, errors="replace")
@@ -121,12 +132,14 @@ def _encoded_like(old: bytes, text: str) -> bytes:
         text = text.replace("\n", "\r\n")
     elif "\r" not in text and "\r" in old_text and "\n" not in old_text:
         text = text.replace("\n", "\r")
+    if wanted and not encoding.startswith(wanted):
+        return text.encode(wanted)
     return bom + (text.removeprefix("\ufeff") if bom else text).encode(encoding, errors="replace")
 
 
 def _edited(data: bytes, encoding: str, text: str, places: list[re.Match[str]], new: str) -> bytes:
     """Splices into the old bytes, since a legacy encoding may have several codes for one character."""
-    bom, encoding = _bom(data, encoding)
+    bom, encoding = _bom(data, encoding.removesuffix("-sig"))
     pieces, texts = [bom], []
     position, offset = int(text.startswith("\ufeff")), len(bom)  # in the text, and in the data
     last_end = "\n"

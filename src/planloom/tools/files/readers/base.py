@@ -26,8 +26,13 @@ def check_length(characters: int) -> None:
         raise DocumentError(OVERSIZED.format(f"it holds over {MAX_CHARACTERS:,} characters"))
 
 
-def decode(data: bytes) -> tuple[str, str]:
-    """The text and its encoding. UnicodeError if it is not text."""
+def decode(data: bytes, encoding: str = "", errors: str = "strict") -> tuple[str, str]:
+    """The text and its encoding, which is detected unless it is given. UnicodeError if it is not text."""
+    encoding = encoding or _detect(data)
+    return data.decode(encoding, errors), encoding
+
+
+def _detect(data: bytes) -> str:
     import chardet
 
     found = chardet.detect(
@@ -39,8 +44,7 @@ def decode(data: bytes) -> tuple[str, str]:
     )
     if found["encoding"] is None and b"\0" in data:
         raise UnicodeError("it is binary")
-    encoding = (found["encoding"] or "utf-8").replace("ascii", "utf-8")
-    return data.decode(encoding), encoding
+    return (found["encoding"] or "utf-8").replace("ascii", "utf-8")
 
 
 def table(rows: Iterable[Iterable[str]]) -> str:
