@@ -133,7 +133,7 @@ async def test_a_bad_attachment_is_refused_and_nothing_is_copied(work):
 
 
 async def test_pictures_count_against_the_window_and_compaction_sees_them(work):
-    shot = await images.fit(Image(plain(size=(1200, 1200))))
+    [shot] = await images.fit(Image(plain(size=(1200, 1200))))
 
     @tool(read_only=True)
     def snap(number: int):

@@ -143,7 +143,7 @@ def _located(
 async def _load(item: _Item, vision: bool) -> None:
     source, found = item.source, list[FittedImage]()
     if _is_picture(item):
-        found = [await images.fit(source if isinstance(source, Image) else Image(source, name=item.name))]
+        found = await images.fit(source if isinstance(source, Image) else Image(source, name=item.name))
     elif isinstance(source, Path):
         parts = await load_document(source, scans=True)
         if sum(part.scanned for part in parts) > images.MAX_IMAGES:

@@ -21,15 +21,14 @@ MAX_SECONDS = 120
 OCR_PAGES = 8  # in one request; each page has the whole time limit
 HTML = {".html", ".htm"}
 CONVERTED = {".pdf", ".docx", ".docm", ".xlsx", ".xlsm", ".xls", ".pptx", ".pptm", ".eml", *HTML}
+CONVERTED |= {".odt", ".ods", ".epub"}
 SAVE_AS = {
     ".doc": ".docx",
-    ".odt": ".docx",
     ".rtf": ".docx",
     ".ppt": ".pptx",
     ".odp": ".pptx",
-    ".ods": ".xlsx",
     ".xlsb": ".xlsx",
-    **dict.fromkeys([".heic", ".heif", ".avif", ".tif", ".tiff", ".bmp"], ".jpg, .png"),
+    **dict.fromkeys([".heic", ".heif", ".avif", ".bmp"], ".jpg, .png"),
 }
 CHUNK_CHARS = 20_000
 SCAN_CHARS = 4_500  # what a scanned page counts as, so that a chunk has four at most

@@ -22,7 +22,7 @@ from planloom.tools.base import FittedImage, Image, ToolOutput
 from planloom.tools.files.documents import ask_reader, file_bytes
 from planloom.tools.files.text_cache import TextCache
 
-SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".webp", ".gif"}
+SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".webp", ".gif", ".tif", ".tiff"}
 MAX_BYTES = 50_000_000
 MAX_IMAGES = 20  # in one message; Bedrock takes no more
 AT_ONCE = {"picture": 4, "ocr": 1}  # readers' processes; OCR uses several cores by itself
@@ -44,16 +44,16 @@ def needs_ocr(name: str) -> MissingExtra:
     return MissingExtra(f"The model takes no pictures, so reading {name} by OCR", "ocr")
 
 
-async def fit(image: Image | FittedImage) -> FittedImage:
-    """`ToolError` if it is damaged or oversized."""
+async def fit(image: Image | FittedImage) -> list[FittedImage]:
+    """Several for a TIFF with pages or a very long image. `ToolError` if it is damaged or oversized."""
     if isinstance(image, FittedImage):
-        return image
+        return [image]
     name, data = image.label, image.data
     if not isinstance(data, bytes):
         data = await in_thread(file_bytes, Path(data).expanduser(), MAX_BYTES)
     if len(data) > MAX_BYTES:
         raise ToolError(f"{name} is oversized: the limit is {MAX_BYTES / 1e6:.0f} MB. Scale it down.")
-    return (await _fit_all([name], data))[0]
+    return await _fit_all(name, data, "tiles")
 
 
 async def joined(images: Sequence[FittedImage]) -> FittedImage:
@@ -76,14 +76,13 @@ async def joined(images: Sequence[FittedImage]) -> FittedImage:
         return written.getvalue()
 
     name = ", ".join(each.ref.name for each in images)
-    return await fit(Image(await asyncio.to_thread(draw), name=name)) if images[1:] else images[0]
+    return (await _fit_all(name, await asyncio.to_thread(draw), "picture"))[0] if images[1:] else images[0]
 
 
 async def pages_of(
     file: Path, name: str, pages: Sequence[int], cache: TextCache | None = None
 ) -> list[FittedImage]:
-    names = [f"{name}, page {page}" for page in pages]
-    return await _fit_all(names, await in_thread(file_bytes, file), pages, cache) if pages else []
+    return await _fit_all(name, await in_thread(file_bytes, file), "picture", pages, cache) if pages else []
 
 
 async def text_of(fitted: FittedImage) -> str:
@@ -103,9 +102,14 @@ async def text_of(fitted: FittedImage) -> str:
 async def prepared(output: ToolOutput, *, vision: bool) -> ToolOutput:
     """A tool's output with its images fitted or read. The call was made, so a bad one is only noted."""
     texts, notes, results, whole = [output.text], [], [], output.whole
-    for image in output.images[:MAX_IMAGES]:
+    waiting = list(output.images)
+    for _ in range(MAX_IMAGES):
+        if not waiting:
+            break
         try:
-            results.append(fitted := await fit(image))
+            fitted, *rest = await fit(waiting.pop(0))
+            waiting[:0] = rest
+            results.append(fitted)
             if vision:
                 notes.append(f"[Picture: {fitted.ref.name}]")
             else:
@@ -113,8 +117,8 @@ async def prepared(output: ToolOutput, *, vision: bool) -> ToolOutput:
         except PlanloomError as error:
             notes.append(f"[A picture is not shown. {error}]")
             whole = False
-    if output.images[MAX_IMAGES:]:
-        notes.append(f"[Only the first {MAX_IMAGES} of {len(output.images):,} pictures are shown.]")
+    if waiting:
+        notes.append(f"[Only the first {MAX_IMAGES} of {MAX_IMAGES + len(waiting):,} pictures are shown.]")
         whole = False
     text, note = "\n\n".join(filter(None, texts)), "\n".join(notes)
     text, note = (text, note) if text else (note, "")
@@ -123,15 +127,16 @@ async def prepared(output: ToolOutput, *, vision: bool) -> ToolOutput:
 
 
 async def _fit_all(
-    names: list[str], data: bytes, pages: Sequence[int] = (), cache: TextCache | None = None
+    name: str, data: bytes, task: str, pages: Sequence[int] = (), cache: TextCache | None = None
 ) -> list[FittedImage]:
     async with slot("picture"):
-        reply = await ask_reader(names[0], data, "", "picture", pages, cache)
+        reply = await ask_reader(name, data, "", task, pages, cache)
     results = []
-    for name, each in zip(names, reply["picture"], strict=True):
+    for each in reply[task]:
+        label = ", ".join(filter(None, [name, each.pop("place")]))
         sent = base64.b64decode(each.pop("data"))
         sha256, kind = hashlib.sha256(sent).hexdigest(), media_type_of(sent) or "image/png"
-        results.append(FittedImage(ImageRef(sha256=sha256, media_type=kind, name=name, **each), sent))
+        results.append(FittedImage(ImageRef(sha256=sha256, media_type=kind, name=label, **each), sent))
     return results
 
 

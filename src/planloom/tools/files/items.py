@@ -91,7 +91,7 @@ async def read_item(workspace: Workspace, item: Item, *, vision: bool) -> Item:
 
 async def _read_image(item: Item, file: Path, vision: bool, cache: TextCache) -> Item:
     if vision:
-        return replace(item, images=(await images.fit(Image(file, name=item.path)),))
+        return replace(item, images=tuple(await images.fit(Image(file, name=item.path))))
     if not images.has_ocr():
         raise images.needs_ocr(item.path)
     async with images.slot("ocr"):

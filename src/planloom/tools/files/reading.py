@@ -99,10 +99,10 @@ class Reader:
         name = self.workspace.name(file)
         sees = run.vision or images.has_ocr()
         if file.suffix.lower() in images.SUFFIXES:
-            image = await images.fit(Image(file, name=name))
+            fitted = await images.fit(Image(file, name=name))
             if not sees:
                 raise images.needs_ocr(name)
-            return ToolOutput("", (Source(kind="file", location=name),), images=(image,))
+            return ToolOutput("", (Source(kind="file", location=name),), images=tuple(fitted))
         parts = await self._parts(file, raw_html, encoding)
         if not sees and only_scans(parts):
             raise images.needs_ocr(f"the scanned {name}")

@@ -18,7 +18,7 @@ from planloom.tools.files.text_cache import TextCache
 
 Numbered = tuple[int, list[str]]  # a row's number as a spreadsheet program shows it, and its cells
 
-EXCEL = (".xlsx", ".xlsm", ".xls")
+EXCEL = (".xlsx", ".xlsm", ".xls", ".ods")
 SEPARATORS = ",;\t|"
 NO_SEPARATOR = "\x1f"
 SAMPLE_ROWS = 200

@@ -17,7 +17,7 @@ from planloom.tools.files.view import VIEW
 from planloom.tools.files.workspace import Workspace
 from planloom.tools.function import builtin_tool
 
-NOT_TEXT = (CONVERTED | SAVE_AS.keys()) - HTML - {".rtf", ".eml"}
+NOT_TEXT = (CONVERTED | SAVE_AS.keys()) - HTML - {".rtf", ".eml"} | {".tif", ".tiff"}
 LINE_END = re.compile(r"\r\n|\r|\n")
 BOMS = {  # UTF-32's begins like UTF-16's
     codecs.BOM_UTF8: "utf-8",

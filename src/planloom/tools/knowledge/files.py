@@ -13,8 +13,8 @@ from planloom.tools.files.workspace import is_private_name
 from planloom.tools.knowledge.base import KnowledgeBase
 from planloom.tools.knowledge.passages import Kind, split
 
-WITH_HEADINGS = {".md", ".markdown", ".mdx", ".txt", ".docx", ".docm", ".html", ".htm"}
-TABLES = {".csv", ".tsv", ".xlsx", ".xlsm", ".xls"}
+WITH_HEADINGS = {".md", ".markdown", ".mdx", ".txt", ".docx", ".docm", ".odt", ".epub", ".html", ".htm"}
+TABLES = {".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods"}
 DOCUMENTS = WITH_HEADINGS | TABLES | {".rst", ".pdf", ".pptx", ".pptm", ".eml"}
 IGNORED_PREFIXES = (".", "~$", "node_modules", "__MACOSX")  # hidden files, Office's lock files, and litter
 

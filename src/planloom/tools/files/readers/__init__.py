@@ -13,9 +13,10 @@ from typing import Any
 from planloom.tools.files.readers.base import ENCRYPTED, OVERSIZED, DocumentError, Scan, check_length
 
 # Raise this whenever a file would be read differently. Cached text and the knowledge base are then renewed.
-VERSION = 2
+VERSION = 3
 MAX_UNPACKED_BYTES = 1_000_000_000
 MAX_MEMORY = 2 * 1024**3
+ZIPPED = {".doc": "word", ".xls": "xlsx", ".ppt": "slides", ".odt": "odt", ".ods": "ods", ".epu": "epub"}
 COMPOUND_FILE = b"\xd0\xcf\x11\xe0"  # old Office formats, and the wrapping of encrypted new ones
 
 
@@ -32,7 +33,7 @@ def choose_reader(data: bytes, suffix: str) -> str:
         # `zipfile` never unpacks more than a member declares.
         if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
             raise DocumentError(OVERSIZED.format(f"it unpacks to over {MAX_UNPACKED_BYTES / 1e6:,.0f} MB"))
-        return {".doc": "word", ".xls": "xlsx", ".ppt": "slides"}.get(suffix[:4], "pdf")
+        return ZIPPED.get(suffix[:4], "pdf")
     if suffix == ".eml":
         return "mail"
     if suffix.startswith(".htm") or (suffix == ".xls" and b"<table" in data.lower()):
@@ -43,16 +44,17 @@ def choose_reader(data: bytes, suffix: str) -> str:
 
 
 def convert(data: bytes, suffix: str, task: str = "text", pages: Sequence[int] = ()) -> dict[str, Any]:
-    """The tasks `picture` and `ocr` take a picture, or with `pages` a PDF. `cells` takes a workbook."""
+    """`picture`, `tiles` and `ocr` take a picture, or with `pages` a PDF. `cells` takes a workbook."""
     try:
         if task == "cells":
-            if (reader := choose_reader(data, suffix)) not in ("xls", "xlsx"):
+            if (reader := choose_reader(data, suffix)) not in ("xls", "xlsx", "ods"):
                 raise DocumentError("is not really a workbook. Open it, and save it as .xlsx or .csv.")
             sheets = import_module(f"{__name__}.{reader}").sheets(data)
             return {task: [(sheet.name, sheet.hidden, list(sheet.cells())) for sheet in sheets]}
+        if task == "ocr":
+            return {task: list(import_module(f"{__name__}.ocr").texts(data, pages))}
         if task != "text":
-            module = import_module(f"{__name__}.{task}")
-            return {task: list((module.texts if task == "ocr" else module.fitted)(data, pages))}
+            return {task: list(import_module(f"{__name__}.picture").fitted(data, pages, task == "tiles"))}
         parts: list[Any] = []
         characters = 0
         for label, text in import_module(f"{__name__}.{choose_reader(data, suffix)}").read(data):

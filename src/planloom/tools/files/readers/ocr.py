@@ -10,7 +10,7 @@ from typing import Any
 from PIL import Image
 
 from planloom.tools.files.readers.pdf_layout import Cell, Line, arrange, render
-from planloom.tools.files.readers.picture import opened
+from planloom.tools.files.readers.picture import rendered, views
 
 MAX_THREADS = 4
 SURE = 0.9  # a lower mean score may mean that the page is upside down
@@ -19,8 +19,15 @@ Found = tuple[list[complex], str, float]  # corners, clockwise from the top left
 
 
 def texts(data: bytes, pages: Sequence[int]) -> Iterator[str]:
-    for image in opened(data, pages):
-        yield _laid_out([found for found in _right_way_up(_engine(), image) if found[2] >= 0.5])
+    """One for each page of a PDF, or one for a picture."""
+    if pages:
+        yield from (_text(image) for _, image in rendered(data, pages))
+    else:
+        yield "\n".join(filter(None, (_text(image) for _, image in views(data))))
+
+
+def _text(image: Image.Image) -> str:
+    return _laid_out([found for found in _right_way_up(_engine(), image) if found[2] >= 0.5])
 
 
 @cache

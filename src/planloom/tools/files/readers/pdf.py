@@ -56,20 +56,27 @@ def read(data: bytes) -> Parts:
     for page in document:
         text = PageText(page.get_textpage())
         fields, notes = _annotations(document, page, text)
-        lines = text.lines()
+        blocks = {
+            turns: arrange(lines, fields if turns == text.turns else [])
+            for turns, lines in text.lines().items()
+        }
         notes += _missing(page, text.text)
-        pages.append((arrange(lines, fields), notes))
+        pages.append((blocks, notes))
         if {SCANNED, DRAWN, GARBLED} & set(notes) or (len(text.text) < STAMP_CHARS and _is_covered(page)):
             scans.add(len(pages))
         check_length(characters := characters + len(text.text))
         page.close()
-    if not any(rows or notes for rows, notes in pages):
+    if not any(any(blocks.values()) or notes for blocks, notes in pages):
         raise DocumentError("is blank: its pages hold neither text nor scanned pictures.")
     pages[0][1].extend(_about(document))
     # One margin for all pages keeps a table's columns in place from page to page.
-    margin = min((row[0].left for rows, _ in pages for row in rows if row[1:]), default=0)
-    for number, (rows, notes) in enumerate(pages, 1):
-        shown = "\n".join([*render(rows, margin), *notes])
+    margins = [
+        min((row[0].left for blocks, _ in pages for row in blocks.get(turns, ()) if row[1:]), default=0)
+        for turns in range(4)
+    ]
+    for number, (blocks, notes) in enumerate(pages, 1):
+        lines = (line for turns, rows in blocks.items() for line in render(rows, margins[turns]))
+        shown = "\n".join([*lines, *notes])
         yield f"page {number}", Scan(shown) if number in scans else shown
 
 

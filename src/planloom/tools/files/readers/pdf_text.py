@@ -28,7 +28,8 @@ class PageText:
             codes = (raw.FPDFText_GetUnicode(self._handle, index) for index in range(count))
             text = "".join(chr(code) if 0 < code <= 0x10FFFF else "\ufffd" for code in codes)
         samples = [each.start() for each in LINE.finditer(text)][:: 1 + count // 500]
-        self._turns = max(turns := Counter(map(self._turns_at, samples)), key=turns.__getitem__, default=0)
+        self.turns = max(turns := Counter(map(self._turns_at, samples)), key=turns.__getitem__, default=0)
+        self._turns = self.turns  # of the line that is being measured
         self._has_right_to_left = not text.isascii() and bool(RIGHT_TO_LEFT.search(text))
         # PDFium has its own marks for a hyphen at the end of a line.
         text = text.replace("\ufffe", "-").replace("\x02", "-")
@@ -36,23 +37,46 @@ class PageText:
 
     def upright(self, area: Any) -> Box:
         """An area as it lies once the page is turned so that most of its text runs across."""
-        left, bottom, right, top = area.left, area.bottom, area.right, area.top
-        for _ in range(self._turns):
-            left, bottom, right, top = -top, left, -bottom, right
-        return left, bottom, right, top
+        return _turned(area, self.turns)
 
-    def lines(self) -> list[Line]:
-        found = (self._line(*each.span()) for each in LINE.finditer(self.text) if not each[0].isspace())
-        return list(found)
+    def lines(self) -> dict[int, list[Line]]:
+        """By the quarter turns of the page that make them run across."""
+        found: dict[int, list[Line]] = {self.turns: []}
+        for each in LINE.finditer(self.text):
+            for turns, start, end in self._runs(*each.span()):
+                self._turns = turns
+                found.setdefault(turns, []).append(self._line(start, end))
+        return dict(sorted(found.items()))
+
+    def _runs(self, start: int, end: int) -> list[tuple[int, int, int]]:
+        """PDFium may run sideways lines into each other and into upright ones, so they are cut apart."""
+        text = self.text[start:end]
+        first, last = end - len(text.lstrip()), start + len(text.rstrip()) - 1
+        if first <= last and not (self._turns_at(first) or self._turns_at(last)):
+            return [(0, start, end)]
+        runs: list[tuple[int, int, int]] = []
+        last_left = last_bottom = 0.0
+        for index in (index for index in range(start, end) if not self.text[index].isspace()):
+            self._turns = turns = self._turns_at(index)
+            left, bottom, _, top = self._box(index)
+            back = 0 if self._has_right_to_left else last_left - left
+            follows = max(abs(bottom - last_bottom), back) <= max(0.8 * (top - bottom), 6)
+            if runs and runs[-1][0] == turns and follows:
+                runs[-1] = (turns, runs[-1][1], index + 1)
+            else:
+                runs.append((turns, index, index + 1))
+            last_left, last_bottom = left, bottom
+        return runs
 
     def _turns_at(self, index: int) -> int:
         angle: float = raw.FPDFText_GetCharAngle(self._handle, index)
-        return round(angle / (math.pi / 2)) % 4 if angle > 0 else 0
+        quarters = max(angle, 0) / (math.pi / 2)
+        return round(quarters) % 4 if abs(quarters - round(quarters)) < 0.1 else 0  # a watermark is slanted
 
     def _box(self, index: int) -> Box:
         area = self._area
         raw.FPDFText_GetLooseCharBox(self._handle, index, area)
-        return self.upright(area) if self._turns else (area.left, area.bottom, area.right, area.top)
+        return _turned(area, self._turns)
 
     def _line(self, start: int, end: int) -> Line:
         text = self.text[start:end]
@@ -61,7 +85,7 @@ class PageText:
         left, bottom, _, top = self._box(start)
         height, middle = max(top - bottom, 1), (top + bottom) / 2
         runs_down = abs(self._box(start + len(text.split(None, 1)[0]) - 1)[1] - bottom) > 2 * height
-        if runs_down or self._turns_at(start) != self._turns:
+        if runs_down:
             return Line([Cell(-math.inf, -math.inf, text)], None, height)
         if text.isprintable() and not self._has_right_to_left:
             # Most lines are prose in one piece, too dense to hide a column, so their words are not measured.
@@ -121,6 +145,13 @@ class PageText:
             for glyph in glyphs:
                 letters[glyph] = letters[glyph][::-1]
         return "".join(letters)
+
+
+def _turned(area: Any, turns: int) -> Box:
+    left, bottom, right, top = area.left, area.bottom, area.right, area.top
+    for _ in range(turns):
+        left, bottom, right, top = -top, left, -bottom, right
+    return left, bottom, right, top
 
 
 def _is_raised(letter: Box, base: Box) -> bool:

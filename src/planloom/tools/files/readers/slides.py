@@ -1,6 +1,7 @@
 """PowerPoint files, slide by slide."""
 
 import io
+import textwrap
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,6 +18,7 @@ from planloom.tools.files.readers.ooxml import (
     paragraphs,
 )
 
+LEVEL = 150_000  # in EMU, about 4 mm
 NUMBER_STYLES = {
     "alphaLc": "lowerLetter",
     "alphaUc": "upperLetter",
@@ -54,7 +56,7 @@ def _background(package: Package, part: str) -> Iterator[str]:
 
 
 def _shapes(shapes: Any, package: Package, part: str) -> Iterator[str]:
-    for shape in sorted(shapes, key=lambda shape: (shape.top or 0, shape.left or 0)):
+    for shape in _in_reading_order(shapes):
         if hasattr(shape, "shapes"):
             yield from _shapes(shape.shapes, package, part)
         elif getattr(shape, "has_table", False):
@@ -62,6 +64,45 @@ def _shapes(shapes: Any, package: Package, part: str) -> Iterator[str]:
         else:
             yield _text(shape.element)
             yield from graphics(package, part, shape.element)
+
+
+def _in_reading_order(shapes: Any) -> Iterator[Any]:
+    """Row by row, except that what stands under a row of headings follows its own heading."""
+    rows = _side_by_side([shape for shape in shapes if _has_content(shape)])
+    while rows:
+        block = [rows.pop(0)]
+        if block[0][1:] and all(_line_count(shape) == 1 for shape in block[0]):
+            while rows and _are_columns(block[0], rows[0]):
+                block.append(rows.pop(0))
+        for column in zip(*block, strict=True):
+            yield from column
+
+
+def _has_content(shape: Any) -> bool:
+    return name(shape.element) not in ("sp", "cxnSp") or bool(_text(shape.element))
+
+
+def _line_count(shape: Any) -> int:
+    return len(_text(shape.element).splitlines())
+
+
+def _side_by_side(shapes: list[Any]) -> list[list[Any]]:
+    """Shapes that were placed by hand are rarely quite level."""
+    rows: list[list[Any]] = []
+    for shape in sorted(shapes, key=lambda shape: shape.top or 0):
+        if not rows or (shape.top or 0) - (rows[-1][0].top or 0) > LEVEL:
+            rows.append([])
+        rows[-1].append(shape)
+    return [sorted(row, key=lambda shape: shape.left or 0) for row in rows]
+
+
+def _are_columns(headings: list[Any], below: list[Any]) -> bool:
+    """Single lines in text boxes are a grid of labels and values instead."""
+    return len(headings) == len(below) and all(
+        abs((shape.left or 0) - (heading.left or 0)) < max(heading.width or 0, shape.width or 0) / 2
+        and (shape.is_placeholder or _line_count(shape) != 1)
+        for heading, shape in zip(headings, below, strict=True)
+    )
 
 
 def _rows(element: Any) -> Iterator[list[str]]:
@@ -79,7 +120,8 @@ def _text(element: Any) -> str:
     counts: dict[int, int] = {}
     for paragraph in element.iter("{*}p"):
         if text := "".join(map(_piece, paragraph)):
-            lines.append(_number(paragraph, counts) + text)
+            depth = next((int(each.get("lvl", 0)) for each in paragraph.iterfind("{*}pPr")), 0)
+            lines.append(textwrap.indent(_number(paragraph, depth, counts) + text, "  " * depth))
     return "\n".join(lines)
 
 
@@ -93,8 +135,7 @@ def _piece(element: Any) -> str:
     return text
 
 
-def _number(paragraph: Any, counts: dict[int, int]) -> str:
-    depth = next((int(each.get("lvl", 0)) for each in paragraph.iterfind("{*}pPr")), 0)
+def _number(paragraph: Any, depth: int, counts: dict[int, int]) -> str:
     rule = paragraph.find("{*}pPr/{*}buAutoNum")
     for ended in [other for other in counts if other > depth or (other == depth and rule is None)]:
         del counts[ended]
