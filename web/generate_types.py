@@ -9,6 +9,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from planloom.api.result import RecordedRequest
+from planloom.api.undo import UndoResult
 from planloom.core import events
 from planloom.server import schemas
 
@@ -28,6 +29,7 @@ EXPORTS = {
     "RecordedRequest": RecordedRequest,
     "RunPage": schemas.RunPage,
     "RunReport": schemas.RunReport,
+    "UndoResult": UndoResult,
 }
 SCALARS = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean", "null": "null"}
 

@@ -2,6 +2,9 @@
 
 from pathlib import Path
 
+import pytest
+
+from planloom.server.files import preview
 from planloom.testing import ScriptedModel, call
 from tests.helpers import asked
 
@@ -114,3 +117,31 @@ async def test_a_folder_is_uploaded_with_its_paths_and_named_in_the_goal(serve):
     assert "private" in await api.refusal("POST", "/api/folders", 400, json={"name": ".ssh"})
     await api.done(await api.start(attachments=["uploads/契約/"]))
     assert "Attached files: uploads/契約" in asked(model, "plan")[0]
+
+
+async def test_only_what_is_in_uploads_can_be_deleted(serve):
+    api = await serve()
+    Path("mine.txt").write_text("Mine")
+    file, kept = await upload(api, "a.txt"), await upload(api, "b.txt")
+    await api.ok(
+        "POST", "/api/files", 201, files={"file": ("c.txt", b"C")}, data={"folder": "uploads/in/deep"}
+    )
+    for path in ("mine.txt", "uploads/../mine.txt", "uploads", "uploads/", ""):
+        await api.refusal("DELETE", "/api/files", 400, params={"path": path})
+    for path in (file, file, "uploads/in/"):
+        await api.ok("DELETE", "/api/files", 204, params={"path": path})
+    assert list(Path("uploads").iterdir()) == [Path(kept)] and Path("mine.txt").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "row"),
+    [
+        ("a.csv", "1,20;2,5\n", ["1,20", "2,5"]),
+        ("a.csv", "net;tax\n1,20;2,5\n3,1;4,2\n", ["3,1", "4,2"]),
+        ("a.csv", "1,2\n3,4\n", ["3", "4"]),
+        ("a.csv", 'id,tags\n1,"a;b;c;d"\n', ["1", "a;b;c;d"]),
+        ("a.tsv", "a,b,c\td\n", ["a,b,c", "d"]),
+    ],
+)
+async def test_a_preview_has_the_right_columns(name, text, row):
+    assert (await preview(name, text.encode())).parts[0].rows[-1] == row

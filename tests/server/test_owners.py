@@ -94,6 +94,7 @@ def attempts(it):
         "POST /api/runs/{run_id}/cancel": unknown,
         "POST /api/runs/{run_id}/resume": unknown,
         "POST /api/runs/{run_id}/rerun": [(404, {"json": {}})],
+        "POST /api/runs/{run_id}/undo": unknown,
         "GET /api/info": [(200, {})],
         "GET /api/memory": [(200, {})],
         "PUT /api/memory": [(204, {"json": {"text": "Mine."}})],
@@ -108,6 +109,10 @@ def attempts(it):
         "POST /api/files": [
             (201, {"files": {"file": ("scan.png", b"Not hers.")}}),
             (400, {"files": {"file": ("a", b"")}, "data": {"folder": f"{it.workspace}/uploads"}}),
+        ],
+        "DELETE /api/files": [
+            (204, {"params": {"path": it.upload}}),
+            (400, {"params": {"path": f"{it.workspace}/{it.upload}"}}),
         ],
         "POST /api/folders": [(201, {"json": {"name": "deals"}})],
     }

@@ -127,6 +127,7 @@ async def get_info(service: CallerService) -> Info:
         tools=tools,
         roles=roles,
         owner=service.engine.owner,
+        memory=service.engine.memory,
     )
 
 

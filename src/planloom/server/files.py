@@ -29,6 +29,7 @@ from planloom.tools.files import uploads
 from planloom.tools.files.changes import load_after, read_version
 from planloom.tools.files.documents import Part, load_document
 from planloom.tools.files.images import media_type_of
+from planloom.tools.files.spreadsheets import separator_of
 from planloom.tools.files.workspace import Workspace
 
 router = guarded_router("/api", "files")
@@ -49,6 +50,17 @@ async def upload_file(
 async def create_folder(service: CallerService, body: NewFolder) -> Uploaded:
     """Makes an empty folder in `uploads/`, to upload files into. A name that is taken gets a number."""
     return await _upload(service, partial(uploads.new_folder, body.name))
+
+
+@router.delete("/files", status_code=204)
+async def delete_upload(service: CallerService, path: str) -> None:
+    """Removes a file or a folder from `uploads/`. One that is not there is no error."""
+    try:
+        await asyncio.to_thread(
+            uploads.delete, path, Workspace(service.engine.workspace, service.engine.settings)
+        )
+    except OSError as error:
+        raise HTTPException(503, f"The upload cannot be deleted: {error.strerror}.") from None
 
 
 async def _upload(service: CallerService, save: Callable[[Workspace], Path]) -> Uploaded:
@@ -148,9 +160,10 @@ async def preview(name: str, content: bytes | Path) -> Preview:
 
 def _part(part: Part, suffix: str) -> PreviewPart:
     if suffix in TABLES and not (part.label or "").startswith("notes on"):
-        start = part.text[:MAX_CHARS]
-        delimiter = "," if part.label else max(",;\t", key=start.count)
         try:
+            delimiter = (
+                "," if part.label else "\t" if suffix == ".tsv" else separator_of(part.text[:MAX_CHARS])
+            )
             rows = list(islice(csv.reader(io.StringIO(part.text), delimiter=delimiter), MAX_ROWS + 1))
         except csv.Error:
             pass

@@ -1,5 +1,6 @@
 """Routes for the caller's memory."""
 
+from fastapi import HTTPException
 from pydantic import Field
 
 from planloom.common.concurrency import in_thread
@@ -15,6 +16,10 @@ class MemoryText(Body):
     text: str = Field(max_length=MAX_CHARS, description="Markdown.")
 
 
+class MemoryEdit(MemoryText):
+    previous: str | None = Field(None, description="The text that was edited. 409 if it has changed since.")
+
+
 @router.get("/memory")
 async def get_memory(service: CallerService) -> MemoryText:
     """What the caller's runs are told to remember."""
@@ -22,5 +27,8 @@ async def get_memory(service: CallerService) -> MemoryText:
 
 
 @router.put("/memory", status_code=204)
-async def replace_memory(service: CallerService, body: MemoryText) -> None:
-    await in_thread(MemoryFile(service.engine.settings).write, body.text)
+async def replace_memory(service: CallerService, body: MemoryEdit) -> None:
+    file = MemoryFile(service.engine.settings)
+    if body.previous is not None and body.previous != await in_thread(file.read):
+        raise HTTPException(409, "Not saved, as the memory has changed meanwhile.")
+    await in_thread(file.write, body.text)

@@ -9,13 +9,16 @@ from planloom.api.plan_file import dump_plan
 from planloom.api.result import RecordedRequest, read_requests, result_of
 from planloom.api.reuse import as_before
 from planloom.api.run import Run
+from planloom.api.undo import UndoResult
 from planloom.core.events import RunStatus
 from planloom.core.export import plan_of
+from planloom.core.state import RunState
 from planloom.errors import RunConflict
 from planloom.modes import ModeName
 from planloom.server import schemas
 from planloom.server.files import uploaded
 from planloom.server.guard import guarded_router
+from planloom.server.once import IdempotencyKey
 from planloom.server.schemas import Id, PageSize
 from planloom.server.service import CallerService, Service
 from planloom.server.streams import STREAM, BoundRun, Stream, event_frames
@@ -26,32 +29,53 @@ MAX_SEQ = 2**31 - 1
 
 
 async def _start(
-    service: Service, goal: str, mode: ModeName, options: schemas.RunOptions, *, outlives_server: bool = False
+    service: Service,
+    goal: str,
+    mode: ModeName,
+    options: schemas.RunOptions,
+    *,
+    outlives_server: bool = False,
+    key: str | None = None,
 ) -> Run:
     left_out = ("goal", "q", "mode", "attachments")
     given = {name: value for name, value in options if value is not None and name not in left_out}
     given["attachments"] = uploaded(options.attachments, service.engine) if options.attachments else None
     questions = outlives_server or "approvals" in options.model_fields_set  # as in `Engine.stream`
-    return await service.start(goal, mode=mode, outlives_server=outlives_server, questions=questions, **given)
+    return await service.start(
+        goal, mode=mode, outlives_server=outlives_server, questions=questions, key=key, **given
+    )
 
 
 @router.post("/runs", status_code=201)
-async def start_run(service: CallerService, body: schemas.NewRun) -> schemas.RunCreated:
+async def start_run(
+    service: CallerService, body: schemas.NewRun, idempotency_key: IdempotencyKey = None
+) -> schemas.RunCreated:
     """Starts a run that outlives this request, its listeners and the server."""
-    run = await _start(service, body.goal, body.mode, body, outlives_server=True)
-    await service.engine.log.summary(run.id)  # the answer promises that the run is in the log
-    return schemas.RunCreated(run_id=run.id)
+
+    async def start() -> str:
+        if begun := await service.turn_begun_with(idempotency_key, body.conversation_id):
+            return begun
+        run = await _start(service, body.goal, body.mode, body, outlives_server=True, key=idempotency_key)
+        await service.engine.log.summary(run.id)  # the answer promises that the run is in the log
+        return run.id
+
+    return schemas.RunCreated(run_id=await service.once.do(idempotency_key, service.engine.owner, start))
+
+
+async def _state_if_begun_here(service: Service, run_id: str, otherwise: str) -> RunState:
+    state = await service.engine.handle(run_id).state()
+    if state.options.workspace != str(service.engine.workspace):
+        raise RunConflict(
+            f"Run {run_id} began in the workspace {state.options.workspace}, not in this server's. "
+            + otherwise
+        )
+    return state
 
 
 @router.post("/runs/{run_id}/rerun", status_code=201)
 async def rerun(service: CallerService, run_id: Id, body: schemas.Rerun) -> schemas.RunCreated:
     """Starts a run with the same goal, which reuses this one."""
-    state = await service.engine.handle(run_id).state()
-    if state.options.workspace != str(service.engine.workspace):
-        raise RunConflict(
-            f"Run {run_id} began in the workspace {state.options.workspace}, not in this server's. "
-            f"Run it again with `planloom run --reuse {run_id}`."
-        )
+    state = await _state_if_begun_here(service, run_id, f"Run it again with `planloom run --reuse {run_id}`.")
     given = {name: value for name, value in body if value is not None and name != "attachments"}
     arguments: dict[str, Any] = {**as_before(state), "conversation_id": state.conversation_id, **given}
     arguments["reuse"] = run_id
@@ -67,6 +91,13 @@ async def rerun(service: CallerService, run_id: Id, body: schemas.Rerun) -> sche
         ]
     run = await service.start(outlives_server=True, **arguments)
     return schemas.RunCreated(run_id=run.id)
+
+
+@router.post("/runs/{run_id}/undo")
+async def undo_run(service: CallerService, run_id: Id) -> UndoResult:
+    """Puts back the files that the run changed. One that has changed since is left alone."""
+    await _state_if_begun_here(service, run_id, f"Undo it with `planloom undo {run_id}`.")
+    return await service.engine.handle(run_id).undo()
 
 
 @router.post("/runs/{run_id}/conversation")
@@ -159,9 +190,20 @@ async def export_plan(
 
 
 @router.post("/runs/{run_id}/messages")
-async def send_follow_up(service: CallerService, run_id: Id, body: schemas.NewMessage) -> RunSummary:
-    run = await service.resumable_handle(run_id)
-    await run.follow_up(body.content, plan=body.plan)
+async def send_follow_up(
+    service: CallerService, run_id: Id, body: schemas.NewMessage, idempotency_key: IdempotencyKey = None
+) -> RunSummary:
+    async def send() -> str:
+        run = await service.resumable_handle(run_id)
+        if (await run.state()).lifecycle.cancelled:
+            await run.cancel()  # waits for its end, so that the caller can start the next run
+            raise RunConflict(
+                f"Run {run_id} was cancelled, and takes no follow-up. Resume it, or start another."
+            )
+        await run.follow_up(body.content, plan=body.plan)
+        return run_id
+
+    await service.once.do(idempotency_key, (service.engine.owner, run_id), send)
     return await service.engine.log.summary(run_id)
 
 

@@ -181,6 +181,7 @@ class Info(BaseModel):
     tools: list[str]
     roles: dict[str, str] = Field(description="Each role's model.")
     owner: str | None = Field(description="Who is signed in; null for the server's own token.")
+    memory: bool = Field(description="Whether runs read the caller's memory.")
     time: float = Field(default_factory=now, description="The server's clock, in Unix seconds.")
 
 

@@ -14,9 +14,11 @@ from planloom.api.arguments import barred_tools
 from planloom.api.engine import Engine
 from planloom.api.run import Run
 from planloom.common.settings import Section
+from planloom.core.events import RunStarted
 from planloom.core.options import Options
 from planloom.errors import LimitReached, RunConflict
 from planloom.server.auth import Authenticate, has_token, signed_in
+from planloom.server.once import Once
 from planloom.store import RunSummary
 
 MEGABYTE = 1024 * 1024
@@ -61,6 +63,7 @@ class Service:
         self.new_conversations: deque[tuple[str | None, str]] = deque(maxlen=10_000)
         self.sign_in_again: Callable[[], Awaitable[Engine]] | None = None  # for what outlasts a sign-in
         self.folder = str(self.engine.workspace)  # tells this server's runs from others' in the same log
+        self.once = Once()
         self._entering: set[object] = set()
         self._for_token = self.engine.tenant_view()
 
@@ -73,10 +76,14 @@ class Service:
             own.engine = await own.sign_in_again()
         request.scope["planloom.service"] = own
 
-    async def start(self, goal: str, *, outlives_server: bool = False, **options: Any) -> Run:
+    async def start(
+        self, goal: str, *, outlives_server: bool = False, key: str | None = None, **options: Any
+    ) -> Run:
         options.setdefault("allow_tools", self.allow_tools)
         options["deny_tools"] = [*await self.barred_tools(), *options.get("deny_tools", ())]
         launch = {**self.launch, "outlives_server": outlives_server}
+        if key:
+            launch["idempotency_key"] = key
         if self.engine.owner is not None:
             launch["server"] = self.folder
         self.check_capacity()
@@ -87,6 +94,17 @@ class Service:
             self._entering.remove(entry)
         # Apart from `begin`: the run is now among those running, and `check_capacity` would count it twice.
         return await self.engine.stored(run)
+
+    async def turn_begun_with(self, key: str | None, conversation_id: str | None) -> str | None:
+        """The conversation's last run, if it began with this key. The log knows it after a restart too."""
+        log = self.engine.log
+        for last in (
+            await log.runs(limit=1, conversation_id=conversation_id) if key and conversation_id else ()
+        ):
+            started = await log.first_event(last.run_id)
+            if isinstance(started, RunStarted) and started.options.launch.get("idempotency_key") == key:
+                return last.run_id
+        return None
 
     async def resumable_handle(self, run_id: str) -> Run:
         """A handle for an action that may resume the run, if this server is allowed to."""

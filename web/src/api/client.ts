@@ -45,13 +45,18 @@ export async function get<T>(path: string): Promise<T> {
   return (await request(path)).json();
 }
 
-export function post(path: string, body: object = {}): Promise<Response> {
-  return request(path, {
-    method: "POST",
-    headers: { "Content-Type": "application/json" },
-    body: JSON.stringify(body),
-  });
-}
+/** The server acts once on requests that have the same `key`. */
+const sender =
+  (method: string) =>
+  (path: string, body: object = {}, key?: string) =>
+    request(path, {
+      method,
+      headers: { "Content-Type": "application/json", ...(key && { "Idempotency-Key": key }) },
+      body: JSON.stringify(body),
+    });
+
+export const post = sender("POST");
+export const put = sender("PUT");
 
 /** A table or a fan-out that is projected above this many tokens shows its estimate first. */
 export const CONFIRM_TOKENS = 500_000;
@@ -63,6 +68,9 @@ export async function upload(file: File, folder?: string): Promise<string> {
   if (folder) body.append("folder", folder);
   return (await (await request("files", { method: "POST", body })).json()).path;
 }
+
+export const deleteUpload = (path: string) =>
+  request(`files?${new URLSearchParams({ path })}`, { method: "DELETE" });
 
 /** A plain link could not carry the token. */
 export async function download(path: string, name: string) {

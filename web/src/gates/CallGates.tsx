@@ -1,9 +1,10 @@
 import { Button, Group, Text, TextInput } from "@mantine/core";
 import { Arguments } from "../parts/Arguments";
+import { Problem } from "../parts/Problem";
 import { useKept } from "../parts/useKept";
 import type { InDoubt } from "../run/events";
 import { Changes } from "./Changes";
-import type { GateProps } from "./Decide";
+import type { GateProps } from "./decision";
 
 /** Their diff says all that their arguments do. */
 export const isFileTool = (tool: string | null) => tool === "write_file" || tool === "edit_file";
@@ -26,22 +27,36 @@ function Call({ asked: { tool, review, held, arguments: given } }: Pick<GateProp
 
 export function ToolGate({ asked, name, busy, decide }: GateProps) {
   const [reason, setReason] = useKept(`comment:${name}`, "");
+  const comment = reason.trim() || undefined;
   return (
     <>
+      {asked.tool === "shell" && !asked.held && Boolean(asked.arguments?.network) && (
+        <Problem
+          color="yellow"
+          text="This command gets the network. It can download, and send out any file that it can read."
+        />
+      )}
       <Call asked={asked} />
       <Group gap={8}>
-        <Button
-          size="xs"
-          disabled={busy}
-          onClick={() => decide({ granted: true, comment: reason.trim() || undefined })}
-        >
+        <Button size="xs" disabled={busy} onClick={() => decide({ granted: true, comment })}>
           Allow
         </Button>
+        {asked.grant && (
+          <Button
+            size="xs"
+            variant="default"
+            disabled={busy}
+            title="For the rest of this conversation"
+            onClick={() => decide({ granted: true, always: true, comment })}
+          >
+            Always allow {asked.grant}
+          </Button>
+        )}
         <Button
           size="xs"
           variant="default"
           disabled={busy}
-          onClick={() => decide({ granted: false, comment: reason.trim() || undefined })}
+          onClick={() => decide({ granted: false, comment })}
         >
           Deny
         </Button>

@@ -1,24 +1,8 @@
 import { Button, Group, Textarea } from "@mantine/core";
 import { type ReactNode, useEffect } from "react";
 import { useKept } from "../parts/useKept";
-import type { Approval, InDoubt } from "../run/events";
 import { useOpenRun } from "../run/useRun";
-import type { PlanStep } from "../run/view";
-import { unsentEdits } from "./unsent";
-
-export interface Decision {
-  granted: boolean;
-  comment?: string;
-  plan?: { steps: PlanStep[] } | string;
-  in_doubt?: InDoubt;
-}
-
-export interface GateProps {
-  asked: Approval;
-  name: string; // under which unsent edits are kept
-  busy: boolean;
-  decide: (decision: Decision) => void;
-}
+import { type Decision, type GateProps, unsentEdits } from "./decision";
 
 /** The foot of a plan's or a document's review. `edit` is the user's version, if they changed it. */
 export function Decide({
@@ -29,12 +13,13 @@ export function Decide({
   children,
 }: GateProps & { edit?: Decision["plan"]; children: ReactNode }) {
   const [typed, setTyped] = useKept(`comment:${name}`, "");
+  const [, setEdit] = useKept<unknown>(`edit:${name}`, null);
   const comment = typed.trim();
   const { id } = useOpenRun();
   useEffect(() => {
-    unsentEdits.set(id, edit);
+    unsentEdits.set(id, { plan: edit, onSent: () => setEdit(null) });
     return () => void unsentEdits.delete(id);
-  }, [id, edit]);
+  }, [id, edit, setEdit]);
   return (
     <>
       <Textarea

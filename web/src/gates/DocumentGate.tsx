@@ -3,7 +3,8 @@ import { Markdown } from "../parts/Markdown";
 import { Problem } from "../parts/Problem";
 import { useKept } from "../parts/useKept";
 import { useDocument } from "../run/useDocument";
-import { Decide, EditButtons, type GateProps } from "./Decide";
+import { Decide, EditButtons } from "./Decide";
+import type { GateProps } from "./decision";
 
 export function DocumentGate(gate: GateProps) {
   const drafted = gate.asked.document ?? "";

@@ -1,7 +1,8 @@
 import { Button } from "@mantine/core";
 import { cellText, duration, grouped, price } from "../parts/format";
 import type { Estimate } from "../run/events";
-import { Decide, type GateProps } from "./Decide";
+import { Decide } from "./Decide";
+import type { GateProps } from "./decision";
 
 /** What a table or a fan-out gave for its first items, and what all of them would take. */
 export function EstimateGate(gate: GateProps) {

@@ -1,20 +1,23 @@
 import "./gates.css";
 import { Text } from "@mantine/core";
 import { IconArrowBackUp, IconCheck, IconHandStop, IconX } from "@tabler/icons-react";
-import { post, route } from "../api/client";
+import { useEffect, useState } from "react";
+import { hasStatus, post, route } from "../api/client";
 import { useAction } from "../api/queries";
 import { gistOf } from "../parts/Arguments";
 import { fileName } from "../parts/format";
 import { Problem } from "../parts/Problem";
+import { useKept } from "../parts/useKept";
 import type { Approval } from "../run/events";
 import { useOpenRun } from "../run/useRun";
 import { type Gate as GateView, stepKey } from "../run/view";
 import { DoubtGate, isFileTool, ToolGate } from "./CallGates";
-import type { Decision, GateProps } from "./Decide";
 import { DocumentGate } from "./DocumentGate";
+import type { Decision, GateProps } from "./decision";
 import { EstimateGate } from "./EstimateGate";
 import { PlanGate } from "./PlanGate";
 import { QuestionGate } from "./QuestionGate";
+import { Unsent } from "./Unsent";
 
 const KINDS: Record<Approval["kind"], { title: (asked: Approval) => string; Body: React.FC<GateProps> }> = {
   plan: { title: () => "Review the plan", Body: PlanGate },
@@ -32,17 +35,50 @@ type AnsweredGate = { asked: Approval; answer: Approval; overtaken?: boolean };
 
 const SETTLED = { rerun: "Chose to run again", done: "Marked as done", fail: "Marked as failed" };
 
+const STEADY_MS = 500;
+
+/** A call's card takes no click just after it came or moved up: that click was meant for another card. */
+function useSteady({ kind, seq }: Approval): boolean {
+  const { exchanges } = useOpenRun().run;
+  const place = exchanges.filter(
+    (each) => each.kind === "gate" && !each.answer && each.asked.seq < seq,
+  ).length;
+  const [steadyAt, setSteadyAt] = useState<number>();
+  useEffect(() => {
+    const timer = setTimeout(() => setSteadyAt(place), STEADY_MS);
+    return () => clearTimeout(timer);
+  }, [place]);
+  return steadyAt === place || (kind !== "tool" && kind !== "in_doubt");
+}
+
 /** A question to the user, or a line that says how it was answered. */
 export function Gate({ gate: { asked, answer, overtaken } }: { gate: GateView }) {
   const { id, run } = useOpenRun();
-  const action = useAction((decision: Decision) =>
-    post(route("runs", id, "approvals", asked.approval_id), decision),
-  );
-  if (answer) return <Answered asked={asked} answer={answer} overtaken={overtaken} />;
-
-  const step = asked.step_id ? run.steps.get(stepKey(asked.round, asked.step_id)) : undefined;
+  const name = `${id}:${asked.approval_id}`;
+  const [closed, setClosed] = useKept(`closed:${name}`, false); // by this tab's answer, or a dismissal
+  const action = useAction(async (decision: Decision) => {
+    await post(route("runs", id, "approvals", asked.approval_id), decision);
+    setClosed(true);
+  });
+  const steady = useSteady(asked);
+  if (answer)
+    return (
+      <>
+        <Answered asked={asked} answer={answer} overtaken={overtaken} />
+        {!closed && !action.isPending && (
+          <Unsent
+            name={name}
+            asked={asked}
+            answer={answer}
+            refusal={hasStatus(action.error, 409) ? action.error?.message : undefined}
+            onDismiss={() => setClosed(true)}
+          />
+        )}
+      </>
+    );
   if (run.done) return null;
 
+  const step = asked.step_id ? run.steps.get(stepKey(asked.round, asked.step_id)) : undefined;
   const { title, Body } = KINDS[asked.kind] ?? KINDS.tool;
   return (
     <section className="card gate" aria-label={title(asked)}>
@@ -54,12 +90,7 @@ export function Gate({ gate: { asked, answer, overtaken } }: { gate: GateView })
           For: {step.planned.task}
         </Text>
       )}
-      <Body
-        asked={asked}
-        name={`${id}:${asked.approval_id}`}
-        busy={action.isPending}
-        decide={action.mutate}
-      />
+      <Body asked={asked} name={name} busy={action.isPending || !steady} decide={action.mutate} />
       <Problem text={action.error?.message} />
     </section>
   );
@@ -71,6 +102,7 @@ function outcomeOf({ asked, answer, overtaken }: AnsweredGate) {
   if (asked.kind === "question")
     return answer.comment ? { Icon: IconCheck, verb: "Replied" } : { Icon: IconX, verb: "No reply" };
   if (answer.in_doubt) return { Icon: granted ? IconCheck : IconX, verb: SETTLED[answer.in_doubt] };
+  if (granted && answer.always && asked.grant) return { Icon: IconCheck, verb: "Always allowed" };
   if (granted)
     return { Icon: IconCheck, verb: answer.plan || answer.document ? "Edited and approved" : "Approved" };
   if (overtaken) return { Icon: IconArrowBackUp, verb: "Set aside for a follow-up" };

@@ -6,8 +6,9 @@ import { itemsOf, rulesOf } from "../run/rules";
 import { topSteps } from "../run/steps";
 import { useOpenRun } from "../run/useRun";
 import type { PlanStep } from "../run/view";
-import { Decide, EditButtons, type GateProps } from "./Decide";
-import { StepEditor } from "./StepEditor";
+import { Decide, EditButtons } from "./Decide";
+import type { GateProps } from "./decision";
+import { StepEditor, Warnings } from "./StepEditor";
 
 const NO_STEPS: PlanStep[] = [];
 
@@ -39,6 +40,7 @@ export function PlanGate(gate: GateProps) {
     ({ round, state }) => round < gate.asked.round && state === "completed",
   );
   const ids = [...new Set([...steps, ...finished].map(({ id }) => id))];
+  const originalOf = (step: PlanStep) => proposed.find(({ id }) => id === step.id);
 
   return (
     <>
@@ -48,12 +50,16 @@ export function PlanGate(gate: GateProps) {
             {editing ? (
               <StepEditor
                 step={step}
+                original={originalOf(step)}
                 ids={ids}
                 onChange={(edited) => setSteps(steps.map((other) => (other === step ? edited : other)))}
                 onRemove={() => setSteps(without(steps, step))}
               />
             ) : (
-              <StepPreview step={step} />
+              <>
+                <StepPreview step={step} />
+                <Warnings step={step} original={originalOf(step)} />
+              </>
             )}
           </li>
         ))}
@@ -68,7 +74,11 @@ export function PlanGate(gate: GateProps) {
           Add a step
         </Button>
       )}
-      <Decide {...gate} edit={changed ? { steps } : undefined}>
+      <Decide
+        {...gate}
+        busy={gate.busy || steps.some(({ task }) => !task.trim())}
+        edit={changed ? { steps } : undefined}
+      >
         <EditButtons
           editing={editing}
           changed={changed}

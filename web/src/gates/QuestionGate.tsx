@@ -1,6 +1,6 @@
 import { Button, Group, Text, TextInput } from "@mantine/core";
 import { useKept } from "../parts/useKept";
-import type { GateProps } from "./Decide";
+import type { GateProps } from "./decision";
 
 export function QuestionGate({ asked, name, busy, decide }: GateProps) {
   const [typed, setTyped] = useKept(`comment:${name}`, "");

@@ -1,11 +1,13 @@
 import { ActionIcon, CloseButton, Group, MultiSelect, Select, Textarea } from "@mantine/core";
 import { IconTrash } from "@tabler/icons-react";
 import { useInfo } from "../api/queries";
+import { Problem } from "../parts/Problem";
 import { itemsOf, rulesOf } from "../run/rules";
 import type { PlanStep } from "../run/view";
 
 interface Props {
   step: PlanStep;
+  original?: PlanStep; // before the user's edits
   ids: string[]; // of the steps that it may depend on
   onChange: (step: PlanStep) => void;
   onRemove?: () => void;
@@ -15,7 +17,7 @@ const choices = (known: string[], chosen?: string | null) => [
   ...new Set(chosen ? [...known, chosen] : known),
 ];
 
-export function StepEditor({ step, ids, onChange, onRemove }: Props) {
+export function StepEditor({ step, original, ids, onChange, onRemove }: Props) {
   const info = useInfo();
   const change = (fields: Partial<PlanStep>) => onChange({ ...step, ...fields });
   return (
@@ -91,6 +93,7 @@ export function StepEditor({ step, ids, onChange, onRemove }: Props) {
           onChange={(event) => change({ tool_arguments: event.currentTarget.value || null })}
         />
       )}
+      <Warnings step={step} original={original} />
       {step.for_each && <span className="figures">For {itemsOf(step)}</span>}
       {rulesOf(step).map(({ text, without }) => (
         <Group key={text} gap={4} justify="space-between" wrap="nowrap">
@@ -106,4 +109,19 @@ export function StepEditor({ step, ids, onChange, onRemove }: Props) {
       ))}
     </>
   );
+}
+
+/** What an edit does that the user may not have meant. */
+export function Warnings({ step, original }: Pick<Props, "step" | "original">) {
+  const sameCall = step.tool_arguments && step.tool_arguments === original?.tool_arguments;
+  const warnings = [
+    !step.task.trim() && "This step has no task. Write one, or remove the step.",
+    sameCall &&
+      step.task !== original?.task &&
+      "Only the task has changed, so the tool still runs with the old arguments.",
+    original?.for_each &&
+      !step.for_each &&
+      `This step now runs once, and no longer for ${itemsOf(original)}.`,
+  ];
+  return <Problem color="yellow" text={warnings.filter(Boolean).join("\n")} />;
 }

@@ -15,13 +15,21 @@ function useSave() {
   return useRequest((path: string) => download(written(id, path), fileName(path)));
 }
 
+/** Models link to a file by its path in the workspace, by an absolute path, or under `sandbox:`. */
+function linkedFile(href: string, files: string[]): string | undefined {
+  const address = href.replace(/^(sandbox:|file:|\.\/)/, "");
+  const names = (path: string) =>
+    address === path || (address.startsWith("/") && address.endsWith(`/${path}`));
+  return files
+    .filter((each) => [encodeURI(each), route(...each.split("/"))].some(names))
+    .sort((a, b) => b.length - a.length)[0];
+}
+
 /** A Markdown link to a file that the run wrote downloads it. Any other stays text. */
 export function FileLink({ href, children }: { href: string; children?: ReactNode }) {
   const { run } = useOpenRun();
   const save = useSave();
-  const path = run.files.find((each) =>
-    [encodeURI(each), route(...each.split("/"))].includes(href.replace(/^\.\//, "")),
-  );
+  const path = linkedFile(href, run.files);
   if (!path) return <span>{children}</span>;
   return (
     <Anchor

@@ -67,6 +67,7 @@ const Rendered = memo(({ text }: { text: string }) => {
         remarkPlugins={[[remarkGfm, { singleTilde: false }], remarkCjkFriendly, remarkAsMeant, remarkBreaks]}
         rehypePlugins={[rehypeHighlight]}
         components={components}
+        urlTransform={String} // `Link` decides what opens
       >
         {text}
       </ReactMarkdown>

@@ -19,6 +19,10 @@ test.each([
   "$3 to $4, $5-$10, $5 (in US$), $HOME/$USER",
   "Prices are $$ or $$$",
   "[^1]: A note",
+  "$5/unit, total=5*10=50$",
+  String.raw`C:\Users\_admin\*.txt and D:\_a\_b_\.git\#1`,
+  String.raw`\\server\share or \\10.0.0.1\c$\_old`,
+  String.raw`C:\Program Files (x86)\_app, %APPDATA%\.cache, ..\_build\*.o`,
 ])("%s stays as it is", (text) => expect(html(text)).toBe(text));
 
 test.each(["$x_1 * y_1 * z$", "$n$", String.raw`\(a_i\)`, String.raw`\[ \{x\} \\[2pt] y \]`, "$$a + b$$"])(
@@ -32,6 +36,9 @@ test.each(["$x_1 * y_1 * z$", "$n$", String.raw`\(a_i\)`, String.raw`\[ \{x\} \\
 
 test.each([
   ["*a*, **b** and ***c***", "<em>a</em>, <strong>b</strong> and <em><strong>c</strong></em>"],
+  [String.raw`**C:\a\_b** or C:\\c, snake\_case`, String.raw`<strong>C:\a\_b</strong> or C:\c, snake_case`],
+  [String.raw`$2\pi r_{max}$`, String.raw`<var>$2\pi r_{max}$</var>`],
+  ["[It](out/my notes.md)", '<a href="out/my%20notes.md">It</a>'],
   [String.raw`See \[1\]`, "See [1]"],
   ["> $$\n> a\n> =\n> - b\n> $$", "<blockquote><var>$$ a = - b $$</var></blockquote>"],
   ["<div>\na<BR />b", "&lt;div&gt;<br/>a<br/>b"],

@@ -18,6 +18,9 @@ const FORMULA = new RegExp(
     .join("|"),
   "g",
 );
+// From a drive, a share, a variable or a dot, over any spaces that more of the path follows.
+const WINDOWS_PATH =
+  /(?<![\w\\])(?:[A-Za-z]:|\\\\[\w.-]+|%\w+%|(?<![^\s(])\.\.?|~)\\(?!\\)(?:[^\s`|]|(?: [\w().-]+){1,3}\\)*/g;
 const CELL_BORDER = /(?<!\\)\|/g;
 const CODE_SPAN = /(?<!`)(`+)[^`]+\1/g;
 
@@ -34,6 +37,8 @@ function edited(source: string, edits: Edit[]): string {
 /** The same signs also stand for prices and for a bracket, as in `$5 (in US$)` and `\[1\]`. */
 function isFormula(written: string): boolean {
   const inner = written.replace(/^(\$+|\\.)|(\$+|\\.)$/g, "");
+  const isPrice = /^\$\d/.test(written) && /[a-z]{3}/i.test(inner.replace(/\\[a-z]+|\{[^}]*\}/gi, ""));
+  if (isPrice) return false;
   if (/[\\^=]|_[{\w]\b/.test(inner)) return true;
   if (written.startsWith("\\[")) return /^\s|[+<>]/.test(inner);
   return written.startsWith("\\(")
@@ -41,15 +46,36 @@ function isFormula(written: string): boolean {
     : !/\||[a-z]{3}|[a-z]{2} (\w|$)|[^ -~\n]/i.test(inner);
 }
 
-/** Puts each formula into a code span, where Markdown leaves its signs alone. */
-function protectFormulas(source: string, tree: Root): Edit[] {
+/** The matches outside code and links. */
+function findInProse(pattern: RegExp, source: string, tree: Root) {
   const masks: Edit[] = [];
   visit(tree, ["code", "inlineCode", "link", "image"], (node) => {
     const [start, end] = span(node as Nodes);
     if (end) masks.push([start, end, "`".repeat(end - start)]);
     return SKIP;
   });
-  return [...edited(source, masks).matchAll(FORMULA)].flatMap(({ 0: found, index }) => {
+  return [...edited(source, masks).matchAll(pattern)];
+}
+
+/** A backslash in a Windows path escapes nothing. */
+function protectPaths(source: string, tree: Root): Edit[] {
+  return findInProse(WINDOWS_PATH, source, tree).map(({ 0: path, index }) => [
+    index,
+    index + path.length,
+    path.replace(/\\([*_[<]?)/g, (_, sign) => (sign ? `\\\\\\${sign}` : "\\\\")),
+  ]);
+}
+
+/** A link's address may have spaces, as a file's name does. */
+function mendLinks(source: string, tree: Root): Edit[] {
+  return findInProse(/(?<=\]\()[^\s()<>`]+(?: [^\s()<>`]+)+\.\w+(?=\))/g, source, tree).map(
+    ({ 0: address, index }) => [index, index + address.length, `<${address}>`],
+  );
+}
+
+/** Puts each formula into a code span, where Markdown leaves its signs alone. */
+function protectFormulas(source: string, tree: Root): Edit[] {
+  return findInProse(FORMULA, source, tree).flatMap(({ 0: found, index }) => {
     const written = found.replace(/\n[ \t>]*/g, " ");
     return isFormula(written)
       ? [[index, index + found.length, `\`${FORMULA_MARK}${written}\``] as const]
@@ -115,7 +141,7 @@ export function remarkAsMeant(this: Processor) {
 
   return (parsed: Root, file: unknown) => {
     let [source, tree] = [String(file), parsed];
-    for (const mend of [protectFormulas, mendRows]) {
+    for (const mend of [protectFormulas, protectPaths, mendLinks, mendRows]) {
       const edits = mend(source, tree);
       if (!edits.length) continue;
       source = edited(source, edits);

@@ -1,4 +1,4 @@
-import { type SetStateAction, useCallback, useSyncExternalStore } from "react";
+import { createContext, type SetStateAction, use, useCallback, useSyncExternalStore } from "react";
 
 const PREFIX = `planloom:${location.pathname}:`;
 const values = new Map<string, unknown>();
@@ -25,20 +25,29 @@ function subscribe(listener: () => void) {
   return () => listeners.delete(listener);
 }
 
+/** Who is signed in. Each owner's state is kept apart, since people may share a browser. */
+export const OwnerContext = createContext<string | null>(null);
+
+const keyOf = (owner: string | null, name: string) => JSON.stringify([owner, name]);
+
 /** State that outlives a reload of the tab. A change is stored at once, even if its component has gone. */
 export function useKept<T>(name: string, initial: T) {
-  const value = useSyncExternalStore(subscribe, () => read<T>(name)) ?? initial;
+  const key = keyOf(use(OwnerContext), name);
+  const value = useSyncExternalStore(subscribe, () => read<T>(key)) ?? initial;
   const setValue = useCallback(
-    (next: SetStateAction<T>) =>
-      write(name, next instanceof Function ? next(read<T>(name) ?? initial) : next),
-    [name, initial],
+    (next: SetStateAction<T>) => write(key, next instanceof Function ? next(read<T>(key) ?? initial) : next),
+    [key, initial],
   );
   return [value, setValue] as const;
 }
 
-export function moveKept(from: string, to: string) {
-  if (read(from)) write(to, read(from));
-  write(from, null);
+export function useMoveKept() {
+  const owner = use(OwnerContext);
+  return (from: string, to: string) => {
+    const value = read(keyOf(owner, from));
+    if (value) write(keyOf(owner, to), value);
+    write(keyOf(owner, from), null);
+  };
 }
 
 export function forgetKept() {

@@ -25,6 +25,7 @@ export type Info = {
   tools: Array<string>;
   roles: Record<string, string>;
   owner: string | null;
+  memory: boolean;
   time: number;
 };
 
@@ -73,6 +74,12 @@ export type RunReport = {
   most_at_once: number;
   kept: Array<Array<[number, string]>>;
   criteria: Array<CriterionState>;
+};
+
+export type UndoResult = {
+  restored: Array<string>;
+  removed: Array<string>;
+  refused: Record<string, string>;
 };
 
 export type Answer = {

@@ -53,6 +53,7 @@ function apply(run: RunView, event: RunEvent) {
       run.routing = event.reasoning;
       break;
     case "saving": // the call's result reports the files
+      run.undoable = true;
       break;
     case "run_waiting":
       run.status = "waiting";
@@ -80,6 +81,7 @@ function apply(run: RunView, event: RunEvent) {
       const step = stepOf(run, event);
       if (step) applyToStep(step, event, run.clock);
       if (event.type === "tool_result") {
+        if (event.changes?.length) run.undoable = true;
         const gone = new Set(event.changes?.filter(({ after }) => !after).map(({ path }) => path));
         run.files = [...new Set([...run.files, ...(event.files ?? [])])].filter((path) => !gone.has(path));
       }

@@ -39,3 +39,14 @@ export const stepsAt = (run: RunView, references: Interval["step"][]) =>
 /** Its time at work, without its waits for the user or a slot. */
 export const secondsOf = ({ seconds = 0, since }: Step, clock: number) =>
   seconds + (clock - (since ?? clock));
+
+/** An exported plan has the last round and the results before it. It renames one whose id was used again. */
+export function exportedId(run: RunView, step: Step): string | undefined {
+  const steps = topSteps(run);
+  const last = Math.max(...new Set(steps.map(({ round }) => round)));
+  const namesakes = steps.filter(
+    ({ id, round, state }) => id === step.id && (round === last || state === "completed"),
+  );
+  if (!namesakes.includes(step)) return undefined;
+  return namesakes.some(({ round }) => round > step.round) ? `${step.id}-round-${step.round}` : step.id;
+}

@@ -130,6 +130,7 @@ export interface RunView {
   documents: Document[];
   messages: TeamMessage[];
   files: string[];
+  undoable: boolean; // it has changed a file, or begun to
   attached: ImageRef[];
   answer: string;
   usage: Usage;
@@ -153,6 +154,7 @@ export const EMPTY_RUN: RunView = {
   documents: [],
   messages: [],
   files: [],
+  undoable: false,
   attached: [],
   answer: "",
   usage: NO_USAGE,

@@ -3,6 +3,8 @@ import { Burger, Drawer } from "@mantine/core";
 import { useDisclosure, useMediaQuery } from "@mantine/hooks";
 import { useInfoQuery } from "../api/queries";
 import { useSession } from "../api/token";
+import { Problem } from "../parts/Problem";
+import { OwnerContext } from "../parts/useKept";
 import { Conversation } from "../thread/Conversation";
 import { Brand } from "./Brand";
 import { addressOf, usePlace } from "./place";
@@ -12,14 +14,18 @@ import { SignIn } from "./SignIn";
 export function App() {
   const { token, refused } = useSession();
   if (refused) return <SignIn refused={token !== null} />;
-  return token ? <Shell key={token} /> : <WithoutToken />;
+  return <SignedIn key={token} hasToken={token !== null} />;
 }
 
-/** An app that mounts the page may have a sign-in of its own, such as a cookie. */
-function WithoutToken() {
-  const { data, isFetched } = useInfoQuery();
-  if (data) return <Shell />;
-  return isFetched && <SignIn refused={false} />;
+/** Waits to hear who it is. An app that mounts the page may have a sign-in of its own, such as a cookie. */
+function SignedIn({ hasToken }: { hasToken: boolean }) {
+  const { data, error, isFetched } = useInfoQuery();
+  if (!data) return hasToken ? <Problem text={error?.message} /> : isFetched && <SignIn refused={false} />;
+  return (
+    <OwnerContext key={data.owner} value={data.owner}>
+      <Shell />
+    </OwnerContext>
+  );
 }
 
 function Shell() {

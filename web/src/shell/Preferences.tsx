@@ -9,6 +9,7 @@ import {
 import { IconLogout, IconMoon, IconSun } from "@tabler/icons-react";
 import { useInfo } from "../api/queries";
 import { setToken, useSession } from "../api/token";
+import { Memory } from "./Memory";
 
 export function Preferences() {
   const info = useInfo();
@@ -29,6 +30,7 @@ export function Preferences() {
           {info?.model}
         </span>
       </div>
+      {info?.memory && <Memory />}
       <Tooltip label={`Use the ${other} theme`}>
         <ActionIcon aria-label={`Use the ${other} theme`} onClick={() => setColorScheme(other)}>
           {other === "dark" ? <IconMoon size={17} /> : <IconSun size={17} />}

@@ -20,7 +20,11 @@ function subscribe(listener: () => void) {
   return () => removeEventListener("hashchange", listener);
 }
 
-export function usePlace(): Place {
-  const fragment = new URLSearchParams(useSyncExternalStore(subscribe, () => location.hash).slice(1));
+export const usePlace = () => placeAt(useSyncExternalStore(subscribe, () => location.hash));
+
+export const isOpen = (place: Place) => addressOf(place) === addressOf(placeAt(location.hash));
+
+function placeAt(address: string): Place {
+  const fragment = new URLSearchParams(address.slice(1));
   return { conversation: fragment.get("conversation") ?? undefined, run: fragment.get("run") ?? undefined };
 }

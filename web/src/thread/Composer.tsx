@@ -2,14 +2,14 @@ import { ActionIcon, Button, Group, Pill, Switch, Textarea } from "@mantine/core
 import { IconArrowUp, IconPlayerStopFilled } from "@tabler/icons-react";
 import { fromEvent } from "file-selector";
 import type { KeyboardEvent, SyntheticEvent } from "react";
-import { CONFIRM_TOKENS, hasStatus, post, route } from "../api/client";
-import { useAction } from "../api/queries";
-import { unsentEdits } from "../gates/unsent";
+import { deleteUpload, isOutage, post, route } from "../api/client";
+import { useAction, useRequest } from "../api/queries";
 import { fileName } from "../parts/format";
 import { Problem } from "../parts/Problem";
-import { moveKept, useKept } from "../parts/useKept";
-import { addressOf, goTo, type Place } from "../shell/place";
+import { useKept, useMoveKept } from "../parts/useKept";
+import { addressOf, goTo, isOpen, type Place } from "../shell/place";
 import { ModeMenu } from "./ModeMenu";
+import { useSending } from "./sending";
 import { Pickers, UploadProgress, useUploads } from "./Uploads";
 
 const NO_FILES: string[] = [];
@@ -23,22 +23,8 @@ const sends = ({ key, shiftKey, nativeEvent }: KeyboardEvent) =>
   nativeEvent.keyCode !== 229 &&
   !TOUCH_SCREEN.matches;
 
-/** False if the run ended first. */
-async function followUp(runId: string, content: string): Promise<boolean> {
-  try {
-    await post(route("runs", runId, "messages"), { content, plan: unsentEdits.get(runId) });
-    return true;
-  } catch (error) {
-    if (hasStatus(error, 409)) return false;
-    throw error;
-  }
-}
-
-/** A run that belongs to no conversation becomes the first turn of one. */
-async function conversationFrom(runId?: string): Promise<string> {
-  const response = await post(runId ? route("runs", runId, "conversation") : "conversations");
-  return (await response.json()).conversation_id;
-}
+const whyNotSent = (error: Error) =>
+  isOutage(error) ? `No reply. ${error.message} It will not run twice.` : `Not sent. ${error.message}`;
 
 interface Props {
   place: Place;
@@ -57,31 +43,32 @@ export function Composer({ place, gone, liveRun, onSent }: Props) {
   const optionalGate = mode === "auto" || mode === "dag";
   const alwaysGated = mode === "plan" || mode === "spec" || mode === "team";
 
-  const attach = useUploads((path) => setAttachments((paths) => [...new Set([...paths, path])]));
+  const attach = useUploads(addressOf(place), (path) =>
+    setAttachments((paths) => [...new Set([...paths, path])]),
+  );
   const cancel = useAction((runId: string) => post(route("runs", runId, "cancel")));
-  const send = useAction(async (sent: string) => {
-    let { conversation } = place;
-    if (!liveRun || !(await followUp(liveRun, sent))) {
-      conversation ??= await conversationFrom(gone ? undefined : place.run);
-      await post("runs", {
-        goal: sent,
-        mode,
-        conversation_id: conversation,
-        approve: approve && optionalGate,
-        attachments,
-        confirm_tokens: CONFIRM_TOKENS,
-      });
-      setAttachments((now) => now.filter((path) => !attachments.includes(path)));
+  const sending = useSending(place, gone, liveRun);
+  const moveKept = useMoveKept();
+  const detach = (paths: string[]) => setAttachments((now) => now.filter((path) => !paths.includes(path)));
+  const remove = useRequest(async (path: string) => {
+    if (!sending.mayBeInUse.includes(path)) await deleteUpload(path);
+    detach([path]);
+  });
+  const send = useAction(async (goal: string) => {
+    const conversation = await sending.send({ goal, mode, approve: approve && optionalGate, attachments });
+    setText((now) => (now.startsWith(goal) ? now.slice(goal.length) : now)); // what was typed meanwhile stays
+    if (conversation) {
+      detach(attachments);
       attach.reset();
     }
-    setText((now) => (now.startsWith(sent) ? now.slice(sent.length) : now)); // what was typed meanwhile stays
-    if (conversation !== place.conversation) {
-      moveKept(`draft:${addressOf(place)}`, `draft:${addressOf({ conversation })}`);
+    if (conversation && conversation !== place.conversation && isOpen(place)) {
+      for (const kept of ["draft", "attachments"])
+        moveKept(`${kept}:${addressOf(place)}`, `${kept}:${addressOf({ conversation })}`);
       goTo({ conversation });
     }
     onSent();
   });
-  const ready = text.trim() !== "" && !send.isPending && !attach.isPending;
+  const ready = text.trim() !== "" && ![send, attach, remove, cancel].some(({ isPending }) => isPending);
 
   function onKeyDown(event: KeyboardEvent) {
     if (!sends(event)) return;
@@ -97,7 +84,8 @@ export function Composer({ place, gone, liveRun, onSent }: Props) {
 
   return (
     <>
-      <Problem text={send.error && `Not sent. ${send.error.message}`} onClose={send.reset} />
+      <Problem text={send.error && whyNotSent(send.error)} onClose={send.reset} />
+      <Problem text={remove.error && `Not removed. ${remove.error.message}`} onClose={remove.reset} />
       <Problem text={liveRun && cancel.error?.message} onClose={cancel.reset} />
       <Problem text={attach.data ?? attach.error?.message} onClose={attach.reset} />
       <fieldset
@@ -121,7 +109,7 @@ export function Composer({ place, gone, liveRun, onSent }: Props) {
                   "aria-hidden": false,
                   tabIndex: 0,
                 }}
-                onRemove={() => setAttachments(attachments.filter((other) => other !== path))}
+                onRemove={() => remove.mutate(path)}
               >
                 {fileName(path)}
               </Pill>

@@ -1,9 +1,9 @@
 import "./thread.css";
 import { ActionIcon, Text } from "@mantine/core";
-import { useDocumentTitle, useMediaQuery } from "@mantine/hooks";
+import { useMediaQuery } from "@mantine/hooks";
 import { IconArrowDown } from "@tabler/icons-react";
-import { useState } from "react";
-import { useStickToBottom } from "use-stick-to-bottom";
+import { useEffect, useState } from "react";
+import { type GetTargetScrollTop, useStickToBottom } from "use-stick-to-bottom";
 import { useRunsAt } from "../api/queries";
 import { Problem } from "../parts/Problem";
 import { isLive } from "../run/view";
@@ -11,6 +11,27 @@ import type { Place } from "../shell/place";
 import { Composer } from "./Composer";
 import { Turn } from "./Turn";
 import { Welcome } from "./Welcome";
+
+/** The thread follows its end, but a new card never pushes an open one away, and none moves under the pointer. */
+const targetScrollTop: GetTargetScrollTop = (end, { scrollElement: thread }) => {
+  if (thread.querySelector(".gate:hover")) return thread.scrollTop;
+  const [first, second] = thread.querySelectorAll(".gate");
+  if (!first || !second) return end;
+  return (
+    thread.scrollTop +
+    Math.max(0, first.getBoundingClientRect().bottom - thread.getBoundingClientRect().bottom)
+  );
+};
+
+/** The title goes with the conversation, so that it is not left for the next user. */
+function useTitle(title: string) {
+  useEffect(() => {
+    document.title = title;
+    return () => {
+      document.title = "planloom";
+    };
+  }, [title]);
+}
 
 /** The runs of one conversation. On a wide screen, the work of one of them stands beside the thread. */
 export function Conversation({ place }: { place: Place }) {
@@ -20,7 +41,10 @@ export function Conversation({ place }: { place: Place }) {
   const wide = useMediaQuery("(width >= 1180px)", false, { getInitialValueInEffect: false });
   const [panel, setPanel] = useState<HTMLElement | null>(null);
   const [picked, setPicked] = useState<string>();
-  const { scrollRef, contentRef, isAtBottom, scrollToBottom } = useStickToBottom({ initial: "instant" });
+  const { scrollRef, contentRef, isAtBottom, scrollToBottom } = useStickToBottom({
+    initial: "instant",
+    targetScrollTop,
+  });
 
   const latest = runs.at(-1);
   const shown = runs.find((run) => run.run_id === picked) ?? latest;
@@ -28,7 +52,7 @@ export function Conversation({ place }: { place: Place }) {
   const followed = live ?? runs.findLast((run) => run.status === "interrupted"); // the server may take it up again
   const fresh = gone || (!place.conversation && !place.run);
   const title = [live?.status === "waiting" && "Waiting for you", runs[0]?.goal.slice(0, 60), "planloom"];
-  useDocumentTitle(title.filter(Boolean).join(" · "));
+  useTitle(title.filter(Boolean).join(" · "));
 
   function showLatest() {
     setPicked(undefined);

@@ -11,6 +11,7 @@ import { Problem } from "../parts/Problem";
 import type { Source } from "../run/events";
 import { useOpenRun } from "../run/useRun";
 import { RunAgain } from "../work/Rerun";
+import { Undo } from "./Undo";
 
 const FOLDED_SOURCES = 50; // more than the folded list has room for; a table may have thousands
 const SOURCE_ICONS: Record<string, typeof IconWorld> = {
@@ -50,7 +51,7 @@ export function Outcome() {
           <span className="figures">{usageLine(run.usage)}</span>
         </Group>
       )}
-      {done && <RunAgain />}
+      {done && <RunAgain>{run.undoable && <Undo />}</RunAgain>}
     </>
   );
 }

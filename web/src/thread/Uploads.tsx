@@ -1,7 +1,7 @@
 import { ActionIcon, FileButton, Group, Progress, Tooltip } from "@mantine/core";
 import { useThrottledState } from "@mantine/hooks";
 import { IconFolder, IconPaperclip } from "@tabler/icons-react";
-import { useMutation } from "@tanstack/react-query";
+import { useIsMutating, useMutation } from "@tanstack/react-query";
 import { useRef } from "react";
 import { isOutage, post, upload } from "../api/client";
 import { grouped, plural } from "../parts/format";
@@ -33,9 +33,12 @@ async function uploadFolder(
 }
 
 /** Uploads files and folders, and gives each one's path to `onUploaded`. Its `data` tells what was left out. */
-export function useUploads(onUploaded: (path: string) => void) {
+export function useUploads(address: string, onUploaded: (path: string) => void) {
   const [progress, setProgress] = useThrottledState({ done: 0, total: 0 }, 250);
+  const mutationKey = ["uploads", address];
+  const isPending = useIsMutating({ mutationKey }) > 0; // also one begun before the user left and came back
   const mutation = useMutation({
+    mutationKey,
     scope: { id: "uploads" }, // a second drop waits for the first
     async mutationFn(files: File[] | Promise<File[]>) {
       const { picked, hidden } = toUpload(await files);
@@ -61,7 +64,7 @@ export function useUploads(onUploaded: (path: string) => void) {
     },
     onSettled: () => setProgress({ done: 0, total: 0 }),
   });
-  return { ...mutation, progress };
+  return { ...mutation, isPending, progress };
 }
 
 export function UploadProgress({ done, total }: { done: number; total: number }) {

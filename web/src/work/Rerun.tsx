@@ -1,13 +1,14 @@
 import { Button, Group, Stack, Text } from "@mantine/core";
 import { IconPencil, IconRefresh } from "@tabler/icons-react";
 import { useQuery } from "@tanstack/react-query";
-import { useState } from "react";
+import { type ReactNode, useState } from "react";
 import { CONFIRM_TOKENS, get, post, route } from "../api/client";
 import { useAction } from "../api/queries";
 import { StepEditor } from "../gates/StepEditor";
 import { plural, usageLine } from "../parts/format";
 import { Problem } from "../parts/Problem";
 import type { Plan } from "../run/events";
+import { exportedId } from "../run/steps";
 import { useOpenRun } from "../run/useRun";
 import type { PlanStep, Step } from "../run/view";
 import { goTo } from "../shell/place";
@@ -26,7 +27,7 @@ function useRerun() {
 }
 
 /** For a run that has ended: a way to run it again, and what it saved by reuse itself. */
-export function RunAgain() {
+export function RunAgain({ children }: { children?: ReactNode }) {
   const { run } = useOpenRun();
   const rerun = useRerun();
   const steps = [...run.steps.values()];
@@ -53,6 +54,7 @@ export function RunAgain() {
         >
           {failed ? "Retry failed" : "Run again"}
         </Button>
+        {children}
         <span className="figures">{facts.filter(Boolean).join(" · ")}</span>
       </Group>
       <Problem text={rerun.error?.message} />
@@ -89,23 +91,21 @@ export function RunFromHere({ step }: { step: Step }) {
 }
 
 function Editor({ step, onClose }: { step: Step; onClose: () => void }) {
-  const { id } = useOpenRun();
+  const { id, run } = useOpenRun();
   const { data: plan, error } = useQuery({ queryKey: ["plan", id], queryFn: () => planOf(id) });
   const [edited, setEdited] = useState<PlanStep>();
   const rerun = useRerun();
   if (!plan) return <Problem text={error?.message} />;
 
   const ids = plan.steps.map((each) => each.id);
-  // The export renames a result that it keeps, if a later round used its id again.
-  const renamed = `${step.id}-round-${step.round}`;
-  const own = plan.steps[ids.indexOf(ids.includes(renamed) ? renamed : step.id)];
+  const own = plan.steps.find((each) => each.id === exportedId(run, step));
   if (!own)
     return <Problem color="yellow" text="A later plan replaced this step. Edit one of that plan's." />;
   const shown = edited ?? own;
   const steps = plan.steps.map((each) => (each === own ? shown : each));
   return (
     <Stack component="section" aria-label="Edit and run from here" className="card" gap={6} p="sm" w="100%">
-      <StepEditor step={shown} ids={ids} onChange={setEdited} />
+      <StepEditor step={shown} original={own} ids={ids} onChange={setEdited} />
       <Text size="xs" c="dimmed">
         This step runs anew, with its side effects. So does any later one whose inputs then differ.
       </Text>

@@ -74,7 +74,7 @@ def _read_csv(file: Path, most: int) -> tuple[list[Numbered], list[str]]:
     text = text.removeprefix("\ufeff").rstrip("\x1a")
     if declared := re.match(r'"?sep=(.)"?[\r\n]+', text):  # Excel's own hint
         text = text[declared.end() :]
-    separator = declared[1] if declared else _separator(text[:1_000_000])
+    separator = declared[1] if declared else separator_of(text[:1_000_000])
     rows: list[Numbered] = []
     reader, line = _reader(text, separator, strict=True), 1
     try:
@@ -97,7 +97,7 @@ def row_texts(text: str) -> list[str]:
     """Each row of a CSV as it is written, with any line breaks in its quoted cells."""
     csv.field_size_limit(max(csv.field_size_limit(), documents.MAX_TEXT_BYTES))
     lines, rows, start = text.split("\n"), [], 0
-    reader = _reader(text, _separator(text[:1_000_000]), strict=True)
+    reader = _reader(text, separator_of(text[:1_000_000]), strict=True)
     while start < len(lines):
         try:
             end = len(lines) if next(reader, None) is None else reader.line_num
@@ -114,9 +114,10 @@ def _reader(text: str, separator: str, *, strict: bool = False) -> Any:
     )
 
 
-def _separator(text: str) -> str:
+def separator_of(text: str) -> str:
     """The one that splits most rows alike. `csv.Sniffer` is misled by a title, and by a column of prose."""
-    scores = {(0.0, False, 0): NO_SEPARATOR}
+    scores = {(0.0, False, False, 0): NO_SEPARATOR}
+    decimal_mark = None if re.search(r"(?<!\d),|,(?!\d)", text) else ","  # as in `1,20;2,5`
     for separator in reversed(SEPARATORS):
         rows = islice(_filled(enumerate(_reader(text, separator))), SAMPLE_ROWS)
         widths = [len(cells) for _, cells in rows]
@@ -124,7 +125,8 @@ def _separator(text: str) -> str:
             in_first_row, after_title = widths[0] > 1, len(widths) - min(widths.index(width), MAX_TITLE_ROWS)
             is_prose = text.count(f"{separator} ") > text.count(separator) / 2
             if in_first_row or (times > 1 and times > after_title / 2 and not is_prose):
-                scores[(times + (widths[0] == width)) / len(widths), in_first_row, width] = separator
+                share = (times + (widths[0] == width)) / len(widths)
+                scores[share, in_first_row, separator != decimal_mark, width] = separator
     return scores[max(scores)]
 
 

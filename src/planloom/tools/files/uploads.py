@@ -61,6 +61,16 @@ def save(content: BinaryIO, sent_name: str, workspace: Workspace, folder: str = 
     return path
 
 
+def delete(path: str, workspace: Workspace) -> None:
+    real = workspace.resolve(path)
+    if workspace.resolve(UPLOADS) not in real.parents or (workspace.root / path).is_symlink():
+        raise UsageError(f"Only a file or a folder under {UPLOADS}/ can be deleted.")
+    if real.is_dir():
+        shutil.rmtree(real)
+    else:
+        real.unlink(missing_ok=True)
+
+
 def _safe(sent_name: str) -> tuple[str, str]:
     """The name's stem and suffix, as any file system takes them."""
     name = UNSAFE_IN_NAMES.sub("_", unicodedata.normalize("NFC", sent_name))
