@@ -119,6 +119,7 @@ def test_an_opendocument_sheet_hides_nothing(saved):
 def test_a_book_has_its_text(saved):
     text = labelled(read_document(saved / "contract.epub"))
     assert text.index("Supply agreement") < text.index("Thirty days") < text.index("Keller")
+    assert "10<sup>5</sup> screws" in text
 
 
 def test_a_pdf_keeps_the_columns_of_a_table(saved):

@@ -13,7 +13,7 @@ from typing import Any
 from planloom.tools.files.readers.base import ENCRYPTED, OVERSIZED, DocumentError, Scan, check_length
 
 # Raise this whenever a file would be read differently. Cached text and the knowledge base are then renewed.
-VERSION = 3
+VERSION = 4
 MAX_UNPACKED_BYTES = 1_000_000_000
 MAX_MEMORY = 2 * 1024**3
 ZIPPED = {".doc": "word", ".xls": "xlsx", ".ppt": "slides", ".odt": "odt", ".ods": "ods", ".epu": "epub"}

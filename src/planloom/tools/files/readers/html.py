@@ -2,6 +2,7 @@
 
 import copy
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from bs4 import BeautifulSoup, Comment
@@ -16,7 +17,8 @@ def read(data: bytes) -> Parts:
     yield None, markdown(data)
 
 
-def markdown(html: bytes | str) -> str:
+def markdown(html: bytes | str, tags: Mapping[str, str] | None = None) -> str:
+    """`tags` gives the tag that a span of some class stands for."""
     converter = MarkdownConverter(
         heading_style="ATX",
         table_infer_header=True,
@@ -28,6 +30,9 @@ def markdown(html: bytes | str) -> str:
     soup = BeautifulSoup(html, "lxml")
     for element in soup.find_all([*EMBEDDED, "input", "select"]):
         element.replace_with(_as_text(element))
+    for name, tag in (tags or {}).items():
+        for span in soup.find_all("span", class_=name):
+            span.name = tag
     _align_columns(soup)
     return converter.convert_soup(soup).strip()
 
