@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -147,3 +148,11 @@ async def test_every_structured_reply_has_the_three_levels(purpose, reply):
     levels = [(bool(request.schema), request.json_mode) for request in played.asked(purpose)]
     assert levels == [(True, False), (False, True), (False, True), (False, False)]
     assert (played.result.answer, offered(played.asked("turn")[0]) & {"t1", "t2"}) == ("Done.", {"t1"})
+
+
+async def test_a_specialist_who_cites_nothing_but_the_users_file_is_not_sent_to_the_web():
+    Path("contract.txt").write_text("Deliver by 1 May.")
+    model = ScriptedModel(replies=LEGAL, steps={"react": [call("read_file", path="contract.txt"), "1 May."]})
+    async with Engine(extra_tools=[web_search], model=model) as engine:
+        assert (await engine.run("When is it due?")).answer == "1 May."
+    assert sum(request.purpose == "turn" for request in model.requests) == 2

@@ -65,7 +65,9 @@ def _totals(table: Table, rows: list[Row]) -> Iterator[str]:
     for name, column in table.columns.items():
         values = [row.values[name] for row in rows if row.values.get(name) is not None]
         facts = [f"empty in {len(rows) - len(values):,} rows"] if len(values) < len(rows) else []
-        if column.choices or column.type == "boolean":
+        # Text that takes few values is a label too, as when an earlier step chose the topics.
+        is_label = column.type == "text" and len(set(map(_text, values))) <= len(values) // 2
+        if column.choices or column.type == "boolean" or is_label:
             counts = sorted(Counter(map(_text, values)).items(), key=lambda each: (-each[1], each[0]))
             facts += [f"{value} {count:,}" for value, count in islice(counts, LISTED_CHOICES)]
             facts += ["…"] * (len(counts) > LISTED_CHOICES)

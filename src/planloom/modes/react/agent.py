@@ -10,6 +10,7 @@ from planloom.core.steps import StepState
 from planloom.stages.answer import AnswerStream
 from planloom.stages.context import catalogs, looking_back, record_gaps
 from planloom.stages.history import history
+from planloom.steps.citation_patterns import find_citations
 from planloom.steps.context import Inner, StepContext, StepOutput
 from planloom.steps.messages import first_messages
 from planloom.steps.sub_plan import hand_over_actions
@@ -33,6 +34,7 @@ async def whole_goal(context: StepContext, inner: Inner) -> StepOutput:
         agent.listener = AnswerStream(session, lambda text: not agent.tools or len(text) > PREAMBLE_CHARS)
     output = await inner()
     await record_gaps(session, state.rounds[step.round - 1])
+    must_search = must_search and not _rests_on_files(step, output.text)
     unsearched = must_search and not any(search.ok for search in _searches(step))
     return output.doubted(UNSEARCHED) if unsearched else output
 
@@ -50,11 +52,16 @@ async def react_messages(session: Session, step: StepState | None, token_budget:
     )
 
 
+def _rests_on_files(step: StepState, result: str) -> bool:
+    """Then there is nothing to check on the web, and a search would only send the user's text there."""
+    return any(source.kind == "file" for source in step.sources()) and not find_citations(result)
+
+
 def _searches(step: StepState) -> list[ToolResult]:
     return [result for result in step.tool_results() if result.tool == "web_search"]
 
 
 async def _search_first(step: StepState, result: str, turn_left: bool) -> StepNote | None:
-    if _searches(step) or not turn_left or Transcript(step).notes("search"):
+    if _searches(step) or not turn_left or Transcript(step).notes("search") or _rests_on_files(step, result):
         return None
     return step.event(StepNote, kind="search", content=SEARCH_FIRST)
