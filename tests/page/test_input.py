@@ -7,7 +7,7 @@ from planloom import Engine, tool
 from planloom.models.protocol import ModelError
 from planloom.server import create_app
 from planloom.testing import ScriptedModel, call
-from tests.helpers import ThreadHold, step
+from tests.helpers import ThreadHold, asked, step
 from tests.page.rig import TOKEN, button, downloaded, expect_status, node, region, send, serving
 
 HEADERS = {"Authorization": f"Bearer {TOKEN}"}
@@ -207,3 +207,48 @@ def test_a_link_to_a_written_file_downloads_it_however_it_is_spelt(page, visit, 
     expect_status(page, "Achieved")
     for name in links:
         assert downloaded(page, button(region(page, "Answer"), name)) == ("my notes.md", "Hi")
+
+
+def test_a_message_replies_to_the_open_question(page, visit):
+    visit(model := ScriptedModel(steps={"step": [call("ask_user", question="Which **report**?"), "Fixed."]}))
+    send(page, "Correct the report")
+    expect(region(page, "A question for you").locator("strong")).to_have_text("report")
+    send(page, "The one for April")
+    expect(page.locator(".aside-line")).to_contain_text("Replied")
+    expect_status(page, "Achieved")
+    assert len(asked(model, "plan")) == 1 and "The one for April" in asked(model, "turn")[-1]
+
+
+def test_a_follow_up_takes_attachments(page, visit):
+    reviewing(page, visit, model := ScriptedModel())
+    attach(page, "style.txt")
+    expect(button(page, "Remove style.txt")).to_be_visible()
+    send(page, "Follow this")
+    expect(button(page, "Remove style.txt")).to_have_count(0)
+    expect(button(page, "Edit")).to_be_visible()
+    assert "Follow this\n\nAttached files: uploads/style.txt" in asked(model, "plan")[-1]
+
+
+def test_search_takes_phrases_and_any_accents_and_a_dialog_gives_the_focus_back(page, visit, look):
+    visit(ScriptedModel(answer="There is not much, but the old Café du\nNord is open."))
+    attach(page, "map.txt")
+    expect(button(page, "Remove map.txt")).to_be_visible()
+    send(page, "Where to eat?", mode="Direct")
+    expect_status(page, "Achieved")
+    side, found = page.get_by_role("navigation"), "Where to eat?… but the old Café du Nord is open."
+    for words, entries in ("cafe", [found]), ('"cafe nord"', []), ('"CAFE du nord" eat', [found]):
+        side.get_by_role("searchbox").fill(words)
+        expect(side.locator(".entry")).to_have_text(entries)
+    look("found")
+    button(side, "Delete Where to eat?").click()
+    button(page, "Keep").click()
+    expect(button(side, "Delete Where to eat?")).to_be_focused()
+
+
+@pytest.mark.parametrize("page", ["phone"], indirect=True)
+def test_send_fits_the_narrowest_phone_and_a_finger(page, visit, look):
+    page.set_viewport_size({"width": 320, "height": 640})
+    visit(ScriptedModel())
+    box, composer = button(page, "Send").bounding_box(), page.locator(".composer").bounding_box()
+    assert box["x"] + box["width"] < composer["x"] + composer["width"] and box["height"] >= 40
+    look("narrow")

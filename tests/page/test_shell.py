@@ -99,7 +99,11 @@ def test_each_person_sees_their_name_what_waits_and_what_they_search_for(page, s
     expect(waiting).to_have_text(["Refund order 7"])
     look("waiting")
 
-    for words, found in ("RHÔNE lyon", ["Which river is in Lyon?"]), ("haiku", ["Write a haiku"]), ("8", []):
+    for words, found in (
+        ("RHÔNE lyon", ["Which river is in Lyon?The Rhône."]),
+        ("haiku", ["Write a haiku"]),
+        ("8", []),
+    ):
         side.get_by_role("searchbox").fill(words)
         expect(side.locator(".entry")).to_have_text(found)
     expect(side).to_contain_text("No conversation has these words.")

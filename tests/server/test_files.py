@@ -145,3 +145,14 @@ async def test_only_what_is_in_uploads_can_be_deleted(serve):
 )
 async def test_a_preview_has_the_right_columns(name, text, row):
     assert (await preview(name, text.encode())).parts[0].rows[-1] == row
+
+
+async def test_a_follow_up_is_refused_files_that_it_could_not_read(serve):
+    for tools, path, reason in (
+        ((), await upload(await serve(), "a.txt"), "cannot read"),
+        (None, "b.txt", "Upload it"),
+    ):
+        api = await serve(tools=tools)
+        await api.asked(run_id := await api.start(approve=True))
+        body = {"content": "Use this.", "attachments": [path]}
+        assert reason in await api.refusal("POST", f"/api/runs/{run_id}/messages", 400, json=body)

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from fastapi import Header, HTTPException, Response
 
+from planloom.api.attachments import Attached
 from planloom.api.plan_file import dump_plan
 from planloom.api.result import RecordedRequest, read_requests, result_of
 from planloom.api.reuse import as_before
@@ -12,6 +13,7 @@ from planloom.api.run import Run
 from planloom.api.undo import UndoResult
 from planloom.core.events import RunStatus
 from planloom.core.export import plan_of
+from planloom.core.options import Attachment
 from planloom.core.state import RunState
 from planloom.errors import RunConflict
 from planloom.modes import ModeName
@@ -195,12 +197,16 @@ async def send_follow_up(
 ) -> RunSummary:
     async def send() -> str:
         run = await service.resumable_handle(run_id)
-        if (await run.state()).lifecycle.cancelled:
+        if (state := await run.state()).lifecycle.cancelled:
             await run.cancel()  # waits for its end, so that the caller can start the next run
             raise RunConflict(
                 f"Run {run_id} was cancelled, and takes no follow-up. Resume it, or start another."
             )
-        await run.follow_up(body.content, plan=body.plan)
+        if body.attachments and (state.mode.name == "direct" or "read_file" not in state.options.tools):
+            raise HTTPException(400, f"Run {run_id} cannot read files. Attach them to the next run.")
+        uploaded(body.attachments, service.engine)
+        attached = Attached(tuple(Attachment(path=path) for path in body.attachments))
+        await run.follow_up(attached.goal(body.content), plan=body.plan)
         return run_id
 
     await service.once.do(idempotency_key, (service.engine.owner, run_id), send)
@@ -209,14 +215,23 @@ async def send_follow_up(
 
 @router.post("/runs/{run_id}/approvals/{approval_id:path}")
 async def answer_approval(
-    service: CallerService, run_id: Id, approval_id: Id, body: schemas.Decision
+    service: CallerService,
+    run_id: Id,
+    approval_id: Id,
+    body: schemas.Decision,
+    idempotency_key: IdempotencyKey = None,
 ) -> RunSummary:
     run = await service.resumable_handle(run_id)
     if not (approval := (await run.state()).approvals.all.get(approval_id)):
         raise HTTPException(404, f"Run {run_id} has no approval '{approval_id}'.")
     if body.granted is None and approval.request.kind not in ("in_doubt", "question"):
         raise HTTPException(400, "`granted` is missing. Give true or false.")
-    await run.answer(approval_id, body.granted is not False, **body.model_dump(exclude={"granted"}))
+
+    async def answer() -> str:
+        await run.answer(approval_id, body.granted is not False, **body.model_dump(exclude={"granted"}))
+        return run_id
+
+    await service.once.do(idempotency_key, (service.engine.owner, run_id, approval_id), answer)
     return await service.engine.log.summary(run_id)
 
 

@@ -74,6 +74,7 @@ class Question(RunOptions):
 
 class NewMessage(Body):
     content: Text
+    attachments: list[Text] = Field([], max_length=1000, description="Named to the agent, which reads them.")
     plan: dict[str, Any] | str | None = Field(
         None, description="An edit of the plan or document that awaits review."
     )

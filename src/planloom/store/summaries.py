@@ -1,5 +1,6 @@
 """Lists of runs and conversations, made without reading whole logs."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection
@@ -36,6 +37,7 @@ class ConversationSummary(Frozen):
     title: str
     updated: float
     runs: int
+    excerpt: str = ""  # in a search, the words around a match
 
 
 def list_runs(
@@ -112,22 +114,46 @@ def list_conversations(db: Database, owner: str, limit: int, before: str | None)
 def mentioning(
     db: Database, owner: str, conversations: list[ConversationSummary], text: str
 ) -> list[ConversationSummary]:
-    """Those whose goals, follow-ups and answers have every word. SQL would miss long values, kept by hash."""
-    ids, words = [key(each.conversation_id) for each in conversations], _normalised(text).split()
+    """Those whose goals, follow-ups and answers have every term. SQL would miss long values, kept by hash."""
+    ids, words = [key(each.conversation_id) for each in conversations], _terms(text)
     runs = db.execute(
         f"SELECT run_id, conversation_id FROM runs WHERE owner = ? AND conversation_id IN {marks(ids)}",
         [owner, *ids],
     )
     events, missing = summary_events(db, [run_id for run_id, _ in runs]), dict.fromkeys(ids, words)
+    matched: dict[str, str] = {}
     for run_id, id_ in runs:
         for event in events[run_id]:
-            said = _normalised(getattr(event, SEARCHED[event.type]))
+            said = _normalised(written := getattr(event, SEARCHED[event.type]))
+            if words and words[0] in said:
+                matched.setdefault(id_, written)
             missing[id_] = [word for word in missing[id_] if word not in said]
-    return [each for each, id_ in zip(conversations, ids, strict=True) if not missing[id_]]
+    return [
+        each.model_copy(update={"excerpt": _excerpt(matched[id_], words[0])})
+        for each, id_ in zip(conversations, ids, strict=True)
+        if id_ in matched and not missing[id_]
+    ]
+
+
+def _terms(text: str) -> list[str]:
+    """Its words, and each quoted phrase as one."""
+    found = re.findall(r'["“„]([^"“”]*)["”“]|([^\s"“”„]+)', _normalised(text))
+    return [term for phrase, word in found if (term := phrase.strip() or word)]
+
+
+def _excerpt(text: str, term: str) -> str:
+    words = text.split()
+    normalised = [_normalised(word) for word in words]
+    whole = " ".join(normalised)
+    position = whole.count(" ", 0, max(whole.find(term), 0))
+    start = max(position - 3, 0)
+    return ("… " if start else "") + " ".join(words[start : start + 20])[:200]
 
 
 def _normalised(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
+    """Without case, accents or runs of white space."""
+    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
+    return " ".join(unicodedata.normalize("NFC", bare).casefold().split())
 
 
 def summary_events(db: Database, run_ids: list[str]) -> dict[str, list[Event]]:

@@ -1,13 +1,21 @@
-import { Button, Group, Text, TextInput } from "@mantine/core";
+import { Button, Group, TextInput } from "@mantine/core";
+import { useEffect } from "react";
+import { Markdown } from "../parts/Markdown";
 import { useKept } from "../parts/useKept";
-import type { GateProps } from "./decision";
+import { type GateProps, openQuestions } from "./decision";
 
 export function QuestionGate({ asked, name, busy, decide }: GateProps) {
   const [typed, setTyped] = useKept(`comment:${name}`, "");
   const reply = (comment: string) => decide({ granted: true, comment });
+  const { run_id: run, approval_id: id } = asked;
+  useEffect(() => {
+    const others = () => openQuestions.get(run)?.filter((other) => other !== id) ?? [];
+    openQuestions.set(run, [...others(), id]);
+    return () => void openQuestions.set(run, others());
+  }, [run, id]);
   return (
     <>
-      <Text className="gate-question">{asked.subject}</Text>
+      <Markdown small text={asked.subject} />
       {asked.choices.length > 0 && (
         <Group gap={8}>
           {asked.choices.map((choice) => (

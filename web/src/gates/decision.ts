@@ -18,3 +18,6 @@ export interface GateProps {
 
 /** By run, the user's edit of the plan or document under review, so that a follow-up can take it along. */
 export const unsentEdits = new Map<string, { plan: Decision["plan"]; onSent: () => void }>();
+
+/** By run, the ids of its open questions, so that a message can reply to one. */
+export const openQuestions = new Map<string, string[]>();

@@ -36,3 +36,6 @@ export function price(dollars: number | null): string {
   if (dollars > 0 && dollars < 0.0001) return "under $0.0001";
   return `$${dollars.toFixed(dollars === 0 || dollars >= 1 ? 2 : 4)}`;
 }
+
+/** A goal as the user typed it, without the list of attachments that the engine adds. */
+export const titleOf = (goal: string) => goal.replace(/\n\nAttached files: .*$/, "");

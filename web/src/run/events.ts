@@ -162,6 +162,7 @@ export type ConversationSummary = {
   title: string;
   updated: number;
   runs: number;
+  excerpt: string;
 };
 
 export type Coverage = {

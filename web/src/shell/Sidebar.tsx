@@ -11,7 +11,8 @@ import {
 } from "@mantine/core";
 import { useDebouncedValue } from "@mantine/hooks";
 import { IconPlus, IconSearch, IconTrash } from "@tabler/icons-react";
-import { useState } from "react";
+import { useRef, useState } from "react";
+import { flushSync } from "react-dom";
 import { request, route } from "../api/client";
 import { markGone, useAction } from "../api/queries";
 import { Problem } from "../parts/Problem";
@@ -20,7 +21,7 @@ import type { RunStatus } from "../run/events";
 import { Brand } from "./Brand";
 import { type Entry, useEntries } from "./entries";
 import { Preferences } from "./Preferences";
-import { addressOf, goTo, type Place } from "./place";
+import { addressOf, goTo, isOpen, type Place } from "./place";
 
 const TYPING_MS = 250;
 const MAX_SEARCH_CHARS = 1000;
@@ -31,6 +32,13 @@ export function Sidebar({ place, onLeave }: { place: Place; onLeave?: () => void
   const [search] = useDebouncedValue(typed.trim(), TYPING_MS);
   const { groups, conversations } = useEntries(search);
   const [doomed, setDoomed] = useState<Entry>();
+  const searchBox = useRef<HTMLInputElement>(null);
+  const opener = useRef<HTMLElement>(null);
+
+  function closeDeletion(deleted: boolean) {
+    flushSync(() => setDoomed(undefined));
+    (deleted ? searchBox : opener).current?.focus();
+  }
 
   return (
     <nav className="sidebar" aria-label="Conversations">
@@ -49,6 +57,7 @@ export function Sidebar({ place, onLeave }: { place: Place; onLeave?: () => void
         New conversation
       </Button>
       <TextInput
+        ref={searchBox}
         type="search"
         size="xs"
         aria-label="Search conversations"
@@ -73,13 +82,27 @@ export function Sidebar({ place, onLeave }: { place: Place; onLeave?: () => void
                     aria-current={address === addressOf(place)}
                     onClick={onLeave}
                   >
-                    <span className="one-line">{title}</span>
+                    <span className="one-line">
+                      {title}
+                      {entry.excerpt && !title.startsWith(entry.excerpt) && (
+                        <div className="figures one-line" title={entry.excerpt}>
+                          {entry.excerpt}
+                        </div>
+                      )}
+                    </span>
                     {entry.status && NEEDS_A_MARK.includes(entry.status) && (
                       <StateIcon state={entry.status} size={14} />
                     )}
                   </a>
                   <Tooltip label="Delete">
-                    <ActionIcon size="sm" aria-label={`Delete ${title}`} onClick={() => setDoomed(entry)}>
+                    <ActionIcon
+                      size="sm"
+                      aria-label={`Delete ${title}`}
+                      onClick={(event) => {
+                        opener.current = event.currentTarget;
+                        setDoomed(entry);
+                      }}
+                    >
                       <IconTrash size={15} />
                     </ActionIcon>
                   </Tooltip>
@@ -101,29 +124,33 @@ export function Sidebar({ place, onLeave }: { place: Place; onLeave?: () => void
         )}
       </div>
       <Preferences />
-      {doomed && (
-        <Deletion
-          entry={doomed}
-          isOpen={addressOf(doomed.place) === addressOf(place)}
-          onClose={() => setDoomed(undefined)}
-        />
-      )}
+      {doomed && <Deletion entry={doomed} onClose={closeDeletion} />}
     </nav>
   );
 }
 
-function Deletion({ entry, isOpen, onClose }: { entry: Entry; isOpen: boolean; onClose: () => void }) {
+interface DeletionProps {
+  entry: Entry;
+  onClose: (deleted: boolean) => void;
+}
+
+function Deletion({ entry, onClose }: DeletionProps) {
   const { conversation, run = "" } = entry.place;
   const deletion = useAction(async () => {
     await request(conversation ? route("conversations", conversation) : route("runs", run), {
       method: "DELETE",
     });
-    if (isOpen) goTo({});
+    if (isOpen(entry.place)) goTo({});
     markGone(entry.place);
-    onClose();
+    onClose(true);
   });
   return (
-    <Modal opened onClose={onClose} title={`Delete this ${conversation ? "conversation" : "run"}?`} centered>
+    <Modal
+      opened
+      onClose={() => onClose(false)}
+      title={`Delete this ${conversation ? "conversation" : "run"}?`}
+      centered
+    >
       <Stack>
         <Text size="sm" fw={560} lineClamp={3}>
           {entry.title}
@@ -133,7 +160,7 @@ function Deletion({ entry, isOpen, onClose }: { entry: Entry; isOpen: boolean; o
         </Text>
         <Problem text={deletion.error?.message} />
         <Group justify="end" gap="xs">
-          <Button variant="default" onClick={onClose} data-autofocus>
+          <Button variant="default" onClick={() => onClose(false)} data-autofocus>
             Keep
           </Button>
           <Button color="red.8" loading={deletion.isPending} onClick={() => deletion.mutate()}>

@@ -1,29 +1,36 @@
 import { useConversations, useRecentRuns, useWaitingRuns } from "../api/queries";
+import { titleOf } from "../parts/format";
 import type { RunStatus, RunSummary } from "../run/events";
 import { addressOf, type Place } from "./place";
 
 export interface Entry {
   place: Place;
   title: string;
+  excerpt?: string;
   updated: number;
   status?: RunStatus;
 }
 
 const entryOf = ({ run_id, conversation_id, goal, updated, status }: RunSummary): Entry => ({
   place: conversation_id ? { conversation: conversation_id } : { run: run_id },
-  title: goal,
+  title: titleOf(goal),
   updated,
   status,
 });
 
-const folded = (text: string) => text.normalize("NFKC").toLowerCase();
+const folded = (text: string) =>
+  text
+    .normalize("NFKD")
+    .replace(/[\u0300-\u036f]/g, "")
+    .replace(/\s+/g, " ")
+    .normalize("NFC")
+    .toLowerCase();
 
 /** The server searches conversations only. */
 function mentions({ goal, follow_ups, answer }: RunSummary, search: string): boolean {
   const said = folded([goal, ...follow_ups, answer].join("\n"));
-  return folded(search)
-    .split(/\s+/)
-    .every((word) => said.includes(word));
+  const terms = [...folded(search).matchAll(/["“„]([^"“”]*)["”“]|[^\s"“”„]+/g)];
+  return terms.every(([word, phrase]) => said.includes(phrase?.trim() ?? word));
 }
 
 function period(time: number): string {
@@ -44,9 +51,10 @@ export function useEntries(search: string) {
   const others: Entry[] = [
     ...(conversations.data?.pages ?? [])
       .flatMap((page) => page.conversations)
-      .map(({ conversation_id, title, updated }) => ({
+      .map(({ conversation_id, title, updated, excerpt }) => ({
         place: { conversation: conversation_id },
-        title,
+        title: titleOf(title),
+        excerpt,
         updated,
         status: [...waitingRuns, ...runs].find((run) => run.conversation_id === conversation_id)?.status,
       })),

@@ -57,10 +57,8 @@ export function Composer({ place, gone, liveRun, onSent }: Props) {
   const send = useAction(async (goal: string) => {
     const conversation = await sending.send({ goal, mode, approve: approve && optionalGate, attachments });
     setText((now) => (now.startsWith(goal) ? now.slice(goal.length) : now)); // what was typed meanwhile stays
-    if (conversation) {
-      detach(attachments);
-      attach.reset();
-    }
+    detach(attachments);
+    attach.reset();
     if (conversation && conversation !== place.conversation && isOpen(place)) {
       for (const kept of ["draft", "attachments"])
         moveKept(`${kept}:${addressOf(place)}`, `${kept}:${addressOf({ conversation })}`);
@@ -114,7 +112,6 @@ export function Composer({ place, gone, liveRun, onSent }: Props) {
                 {fileName(path)}
               </Pill>
             ))}
-            {liveRun && <span className="figures">for the next run</span>}
           </Pill.Group>
         )}
         {attach.isPending && <UploadProgress {...attach.progress} />}
@@ -130,7 +127,8 @@ export function Composer({ place, gone, liveRun, onSent }: Props) {
           onChange={(event) => setText(event.currentTarget.value)}
           onKeyDown={onKeyDown}
         />
-        <Group gap={8} wrap="nowrap">
+        <Group gap={8}>
+          <Pickers busy={attach.isPending} onPick={attach.mutate} />
           {liveRun ? (
             <Button
               variant="default"
@@ -143,7 +141,6 @@ export function Composer({ place, gone, liveRun, onSent }: Props) {
             </Button>
           ) : (
             <>
-              <Pickers busy={attach.isPending} onPick={attach.mutate} />
               <ModeMenu mode={mode} onChange={setMode} />
               {(optionalGate || alwaysGated) && (
                 <Switch

@@ -5,6 +5,7 @@ import { IconArrowDown } from "@tabler/icons-react";
 import { useEffect, useState } from "react";
 import { type GetTargetScrollTop, useStickToBottom } from "use-stick-to-bottom";
 import { useRunsAt } from "../api/queries";
+import { titleOf } from "../parts/format";
 import { Problem } from "../parts/Problem";
 import { isLive } from "../run/view";
 import type { Place } from "../shell/place";
@@ -51,7 +52,11 @@ export function Conversation({ place }: { place: Place }) {
   const live = runs.findLast((run) => isLive(run.status));
   const followed = live ?? runs.findLast((run) => run.status === "interrupted"); // the server may take it up again
   const fresh = gone || (!place.conversation && !place.run);
-  const title = [live?.status === "waiting" && "Waiting for you", runs[0]?.goal.slice(0, 60), "planloom"];
+  const title = [
+    live?.status === "waiting" && "Waiting for you",
+    titleOf(runs[0]?.goal ?? "").slice(0, 60),
+    "planloom",
+  ];
   useTitle(title.filter(Boolean).join(" · "));
 
   function showLatest() {

@@ -26,6 +26,7 @@ const NOTES: Record<string, string> = {
   follow_up: "Read your follow-up",
   tools: "Tools chosen",
   compaction: "Older turns summarised",
+  turns: "Told how many turns are left",
   failure: "Failed, and went back to the lead",
 };
 
