@@ -121,6 +121,22 @@ def test_a_slow_send_leaves_the_user_where_they_went(page, visit):
     assert page.url.endswith("#conversation=other")
 
 
+def test_send_waits_for_an_upload_that_began_before_the_user_left(page, visit):
+    address, held = visit(ScriptedModel()), []
+    page.route("**/api/files", lambda route: held.append(route))
+    message_box(page).fill("Read it")
+    with page.expect_request("**/api/files"):
+        attach(page, "slow.txt")
+    page.goto(f"{address}/#conversation=other")
+    expect(message_box(page)).to_have_value("")
+    page.go_back()
+    expect(message_box(page)).to_have_value("Read it")
+    expect(button(page, "Send")).to_be_disabled()
+    held[0].continue_()
+    expect(button(page, "Remove slow.txt")).to_be_visible()
+    expect(button(page, "Send")).to_be_enabled()
+
+
 def test_a_removed_attachment_is_deleted(page, visit, workspace):
     visit(ScriptedModel())
     attach(page, "wrong.txt")
