@@ -74,7 +74,7 @@ def test_the_terminal_tutorial_can_be_followed(tmp_path):
         for _, block, _ in blocks("sh", [ROOT / "docs/tutorials/terminal.md"])
     ]
     assert [status for status in statuses if status] == [Exit.WAITING, Exit.NOT_ACHIEVED]
-    assert (tmp_path / "answer.md").read_text() == "Done.\n"
+    assert (tmp_path / "answer.md").read_text() == "Done.\n\n> Named but never read: north.txt, south.txt.\n"
 
 
 def test_the_browser_tutorial_names_controls_that_exist():

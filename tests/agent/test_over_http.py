@@ -122,7 +122,9 @@ async def test_the_nth_call_fails(dialect, lasting, kind):
         assert result.error if result.status == "failed" else result.answer.strip(), where
         if kind == "nonsense":
             continue  # as a step's result or the answer, it is text like any other
-        if result.status == "achieved":
+        if kind == "length" and result.stand_in and ANSWER.startswith(result.answer):
+            assert "cut off" in result.error, where
+        elif result.status == "achieved":
             assert result.answer.split("\n\n>")[0] in (ANSWER, SHORT_ANSWER) or result.answer.startswith(
                 "###"
             ), where
@@ -167,7 +169,8 @@ async def test_roles_mix_providers(chat):
         for each in (chat, claude):
             each.will(sound)
         smart = {f"SMART_{name}": value for name, value in claude.settings.items()}
-        async with Engine([look, writer()[0]], settings=chat.settings | smart) as engine:
+        settings = chat.settings | smart | {"LLM_MAX_REQUESTS": 1}  # so that no turn is hedged
+        async with Engine([look, writer()[0]], settings=settings) as engine:
             result = await engine.run("Go.", max_calls=1000)
     assert (result.status, len(claude.seen), len(chat.seen)) == ("achieved", 4, 6)
 

@@ -21,7 +21,7 @@ def program(name, how):
 async def test_mcp_server_time():
     command = program("mcp-server-time", "uv tool install mcp-server-time")
     async with connected(time={"command": f"{command} --local-timezone UTC"}) as peer:
-        assert set(peer.tools) == {"time__get_current_time", "time__convert_time"}
+        assert set(peer.tools) == {"time__get_current_time", "time__convert_time", "time__read_resource"}
         assert not peer.tools["time__convert_time"].approval
         zones = {"source_timezone": "UTC", "target_timezone": "Asia/Tokyo"}
         converted = await peer.call("time__convert_time", time="01:30", **zones)

@@ -254,8 +254,10 @@ def test_the_published_schema_is_current():
 
 async def test_a_run_whose_stored_content_is_missing_fails_and_does_not_hang(tmp_path):
     async with Engine([look], model=ScriptedModel()) as first:
-        again = await first.run("Go.", reuse=(await first.run("Go.", mode="dag")).run_id)
-        started = (await first.log.read(again.run_id))[0].model_copy(update={"run_id": "damaged"})
+        (tmp_path / "note.txt").write_text("A note.")
+        result = await first.run("Go.", attachments=[tmp_path / "note.txt"])
+        started = (await first.log.read(result.run_id))[0].model_copy(update={"run_id": "damaged"})
+    (tmp_path / started.options.attachments[0].path).unlink()  # so that it must come from the log
     async with Engine([look], model=ScriptedModel(), settings={"PLANLOOM_HOME": tmp_path / "b"}) as second:
         await second.log.create(started).release()
         with pytest.raises(StoreError, match="is damaged"):

@@ -89,9 +89,10 @@ async def test_a_newer_releases_tables_are_refused(log, other):
 
 async def test_processes_that_start_together_migrate_once(log, connect, monkeypatch):
     await finished_run(log)
+    await log.aclose()  # or it is an older release that is still running
     monkeypatch.setattr(migrations, "MIGRATIONS", [*migrations.MIGRATIONS, ["CREATE TABLE later (x TEXT)"]])
     assert [len(runs) for runs in await asyncio.gather(*(connect().runs() for _ in range(8)))] == [1] * 8
-    assert await sql(log, "SELECT version FROM format") == [(len(migrations.MIGRATIONS),)]
+    assert await sql(connect(), "SELECT version FROM format") == [(len(migrations.MIGRATIONS),)]
 
 
 async def test_a_wrong_address_is_named_without_its_password(connect, postgres):
