@@ -13,6 +13,8 @@ from planloom import Engine, Plan, PlanloomError, Step, ToolError, tool
 from planloom.api.plan_file import dump_plan, parse_plan
 from planloom.api.plan_schema import plan_schema
 from planloom.core.decide import decide
+from planloom.core.events import RunStarted
+from planloom.core.options import Options
 from planloom.errors import StoreError
 from planloom.modes import state_from
 from planloom.testing import ScriptedModel, call
@@ -252,16 +254,12 @@ def test_the_published_schema_is_current():
     assert json.loads((ROOT / "docs/plan.schema.json").read_text()) == plan_schema()
 
 
-async def test_a_run_whose_stored_content_is_missing_fails_and_does_not_hang(tmp_path):
-    async with Engine([look], model=ScriptedModel()) as first:
-        (tmp_path / "note.txt").write_text("A note.")
-        result = await first.run("Go.", attachments=[tmp_path / "note.txt"])
-        started = (await first.log.read(result.run_id))[0].model_copy(update={"run_id": "damaged"})
-    (tmp_path / started.options.attachments[0].path).unlink()  # so that it must come from the log
-    async with Engine([look], model=ScriptedModel(), settings={"PLANLOOM_HOME": tmp_path / "b"}) as second:
-        await second.log.create(started).release()
+async def test_a_run_whose_stored_content_is_missing_fails_and_does_not_hang():
+    lost = Options(attachments=[{"path": "upload.pdf", "sha256": "0" * 64}])
+    async with Engine([look], model=ScriptedModel()) as engine:
+        await engine.log.create(RunStarted(run_id="damaged", goal="Go.", mode="dag", options=lost)).release()
         with pytest.raises(StoreError, match="is damaged"):
-            await second.resume("damaged")
+            await engine.resume("damaged")
 
 
 @pytest.mark.parametrize("reusing", [False, True], ids=["afresh", "reusing"])

@@ -48,7 +48,10 @@ class Writer(WriteBuffer):
     async def content(self, sha256: str) -> bytes:
         data = await self.log.content(self.run_id, sha256)
         if data is None:
-            raise self.error or StoreError(f"Run {self.run_id} is damaged: its content {sha256} is missing.")
+            await self.flush()
+            error = StoreError(f"Run {self.run_id} is damaged: its content {sha256} is missing.")
+            self.log._committer.fail_writer(self, error)  # so that the run's listeners hear of it
+            raise error
         return data
 
 
