@@ -175,7 +175,7 @@ async def test_the_planner_sees_a_bounded_list_of_the_workspaces_files(tmp_path)
     async with Engine(model=(model := ScriptedModel())) as engine:
         await engine.run("Total them.", mode="dag")
     asked = text_of(model.requests[0])
-    assert "receipt099.txt, … and more" in asked and ".env" not in asked
+    assert "*.txt (150 files" in asked and "receipt149" not in asked and ".env" not in asked
 
 
 async def test_steps_get_what_was_read_for_their_plan_unless_it_has_been_written_since(tmp_path):
