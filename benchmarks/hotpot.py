@@ -130,7 +130,7 @@ async def main(questions: list[Question]) -> None:
         for name, ask in engines.items():
             began = time.monotonic()
             answer, calls, read, written = await ask(question, f"{server.listening_address}/v1")
-            right, seconds = is_correct(question, answer), round(time.monotonic() - began)
+            right, seconds = int(is_correct(question, answer)), round(time.monotonic() - began)
             totals[name].update(right=right, seconds=seconds, calls=calls, read=read, written=written)
             print(f"{name:12}{'right' if right else 'WRONG'} {seconds:4} s  {calls} calls  {question.text}")
             print(f"{'':18}{answer[-160:]!r}, expected {question.answers[0]!r}", flush=True)
