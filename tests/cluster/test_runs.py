@@ -6,6 +6,7 @@ import json
 import pytest
 from pydantic import BaseModel
 
+from planloom import Engine
 from planloom.errors import RunConflict, UsageError
 from planloom.testing import call
 from tests.cluster.rig import TOOLS, steps
@@ -234,6 +235,17 @@ async def test_the_command_line_runs_and_steers_on_the_cluster(rig, engine, work
     assert (resumed.returncode, resumed.stdout.strip()) == (0, "Done."), resumed.stderr
     [(what, pid)] = rig.ledger(run_id)
     assert what == "pay" and pid in {worker.process.pid for worker in workers}
+
+
+async def test_a_server_with_the_memory_on_gives_it_to_the_workers(rig, tmp_path):
+    rig.script()
+    (tmp_path / "memory.md").write_text("- Likes tea.\n")
+    settings = rig.cluster.settings | {"PLANLOOM_HOME": tmp_path}
+    async with Engine(workspace=rig.cluster.workspace, settings=settings, memory=True) as engine:
+        result = await engine.run("Think.", mode="react")
+    assert result.status == "achieved", result.error
+    [request] = rig.models.requests
+    assert "Likes tea." in str(request) and "'remember'" not in str(request)
 
 
 async def test_a_workflow_runs_on_the_workers_and_is_reused_there(rig, engine):

@@ -80,7 +80,9 @@ class Backend:
             self._rules = self._rules.model_copy(update={"dag_eager_answer": False})
         if "react_max_iterations" not in self._rules.model_fields_set and self.roles["general"].small:
             self._rules = self._rules.model_copy(update={"react_max_iterations": USUAL_TURNS})
-        self._tools = Toolbox(self.settings, self.workspace, tools, extra_tools, mcp, memory)
+        # A worker would write to its own machine's memory, which no later run reads.
+        remembers = memory and not self.settings.get("PLANLOOM_TEMPORAL_ADDRESS")
+        self._tools = Toolbox(self.settings, self.workspace, tools, extra_tools, mcp, remembers)
         self._services = PerLoop(self._open, Services.aclose)
 
     def scoped(
@@ -142,9 +144,9 @@ class Backend:
 
     async def toolbox(self, options: Options | None = None) -> dict[str, Tool]:
         """This engine's tools, or those that a stored run would find here."""
-        return await (
-            self._tools.of(options.owner, self.workspace_of(options)) if options else self._tools
-        ).all()
+        if options is None:
+            return await self._tools.all()
+        return await self._tools.of(options.owner, self.workspace_of(options)).all(options.tools)
 
     @property
     def tool_notices(self) -> list[str]:

@@ -63,9 +63,11 @@ class Toolbox:
     def _builtin(self) -> dict[str, Tool]:
         return self._builtins(self._owner, self._workspace)
 
-    async def all(self) -> dict[str, Tool]:
+    async def all(self, began_with: Iterable[str] = ()) -> dict[str, Tool]:
+        """A run that began with the memory on keeps `remember`, wherever it goes on."""
         served = {each.name: each for each in await self._servers.tools()} if self._servers else {}
-        return self._builtin | (self._remember() if self._memory else {}) | served | self._own
+        memory = self._remember() if self._memory or "remember" in began_with else {}
+        return self._builtin | memory | served | self._own
 
     async def for_new_run(
         self, allow: Iterable[str] | None, deny: Iterable[str], *, questions: bool = True
@@ -81,9 +83,7 @@ class Toolbox:
         return {each.name: each for each in present if each}
 
     async def for_old_run(self, names: Iterable[str]) -> dict[str, Tool]:
-        tools = await self.all()
-        if "remember" in names and "remember" not in tools:  # the run began with the memory on
-            tools |= self._remember()
+        tools = await self.all(names)
         if missing := [name for name in names if name not in tools]:
             self._check_sign_ins()
             raise UsageError(
