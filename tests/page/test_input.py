@@ -140,7 +140,8 @@ def test_send_waits_for_an_upload_that_began_before_the_user_left(page, visit):
 def test_a_removed_attachment_is_deleted(page, visit, workspace):
     visit(ScriptedModel())
     attach(page, "wrong.txt")
-    button(page, "Remove wrong.txt").click()
+    with page.expect_response(lambda response: response.request.method == "DELETE"):
+        button(page, "Remove wrong.txt").click()
     expect(button(page, "Remove wrong.txt")).to_have_count(0)
     assert list((workspace / "uploads").iterdir()) == []
 

@@ -51,8 +51,8 @@ export function Composer({ place, gone, liveRun, onSent }: Props) {
   const moveKept = useMoveKept();
   const detach = (paths: string[]) => setAttachments((now) => now.filter((path) => !paths.includes(path)));
   const remove = useRequest(async (path: string) => {
+    detach([path]); // first, or a reload in between would keep an attachment whose file is gone
     if (!sending.mayBeInUse.includes(path)) await deleteUpload(path);
-    detach([path]);
   });
   const send = useAction(async (goal: string) => {
     const conversation = await sending.send({ goal, mode, approve: approve && optionalGate, attachments });
@@ -83,7 +83,7 @@ export function Composer({ place, gone, liveRun, onSent }: Props) {
   return (
     <>
       <Problem text={send.error && whyNotSent(send.error)} onClose={send.reset} />
-      <Problem text={remove.error && `Not removed. ${remove.error.message}`} onClose={remove.reset} />
+      <Problem text={remove.error && `Still in uploads/. ${remove.error.message}`} onClose={remove.reset} />
       <Problem text={liveRun && cancel.error?.message} onClose={cancel.reset} />
       <Problem text={attach.data ?? attach.error?.message} onClose={attach.reset} />
       <fieldset
