@@ -36,7 +36,9 @@ def test_a_folder_becomes_a_workbook_and_a_rerun_asks_only_for_what_changed(plan
     assert (model.requests, Path("out.xlsx").stat().st_mtime_ns) == ([], written)
 
     Path("in/001.txt").write_text("Shop: Other\nTotal: 5")
-    assert planloom(*command).status == 0 and len(items_asked(model)) == 1
+    again = planloom(*command)
+    assert again.status == 0 and len(items_asked(model)) == 1
+    assert again.err.rstrip().endswith("reused 2 of 3 files")
     assert openpyxl.load_workbook("out.xlsx").active["B3"].value == "Other"
     assert planloom(*command, "--redo").status == 0 and len(items_asked(model)) == 4
 

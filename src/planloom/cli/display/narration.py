@@ -94,11 +94,13 @@ def totals(state: RunState, status: str) -> str:
 
 
 def _reused(state: RunState) -> str:
-    if not state.options.reuse:
-        return ""
+    tables = [step.table.coverage() for step in state.steps if step.table]
+    items = "".join(f" · reused {t.reused:,} of {t.total:,} {t.unit}" for t in tables if t.reused)
     steps, saved = [step for step in state.steps if not step.children], state.usage.saved
+    if not state.options.reuse or (items and not saved.calls):
+        return items
     kept = f"{sum(step.reused for step in steps):,} of {count(len(steps), 'step')}"
-    return f" · reused {kept}, which saved {count(saved.calls, 'call')} and {money(saved.cost)}"
+    return f"{items} · reused {kept}, which saved {count(saved.calls, 'call')} and {money(saved.cost)}"
 
 
 def files_written(state: RunState) -> list[str]:
