@@ -38,6 +38,7 @@ async def test_content_is_read_only_through_a_run_that_refers_to_it(log, other):
     assert await other.content("stranger", sha256) is await other.content("run", "\0") is None
     with pytest.raises(StoreError, match="damaged"):
         await writer.content(content_hash(b"other"))
+    assert writer.error is None  # a caller may do without that content, as reuse does
 
 
 async def test_content_is_stored_once_and_freed_with_its_last_run(log, other):

@@ -115,8 +115,8 @@ class LocalRunner:
             try:
                 with _fewer_collections(len(plan.steps) if (plan := driver.state.options.plan) else 0):
                     await driver.drive()
-            except StoreError:
-                pass  # the run's listeners get it from the log
+            except StoreError as error:
+                driver.journal.writer.report_failure(error)
             finally:
                 if not driver.state.lifecycle.resumable:
                     self._on_end(run_id)

@@ -29,7 +29,7 @@ class Committer:
         self._db_thread = db_thread
         self.writers: dict[str, list[WriteBuffer]] = {}
         self.followers: dict[str, list[Follower]] = {}
-        self.failures: dict[str, StoreError] = {}  # of runs that this process could no longer write
+        self.failures: dict[str, StoreError] = {}  # of runs that this process could no longer read or write
         self.abandoned: frozenset[str] = frozenset()  # their tokens, until a commit can give them up
         self._ready: dict[WriteBuffer, None] = {}
         self._posts: list[tuple[Sender, Batch]] = []
@@ -147,9 +147,12 @@ class Committer:
         if not isinstance(error, Fenced):
             self.abandoned |= {writer.token}
             if not writer.placed:  # a fenced or placed run continues elsewhere, and so do its followers
-                self.failures[writer.run_id] = error
-                self._fail_followers(writer.run_id, error)
+                self.report_failure(writer.run_id, error)
         writer.fail(error)
+
+    def report_failure(self, run_id: str, error: StoreError) -> None:
+        self.failures[run_id] = error
+        self._fail_followers(run_id, error)
 
     def _remove_writer(self, writer: WriteBuffer) -> None:
         self._last_poll = None

@@ -48,11 +48,13 @@ class Writer(WriteBuffer):
     async def content(self, sha256: str) -> bytes:
         data = await self.log.content(self.run_id, sha256)
         if data is None:
-            await self.flush()
-            error = StoreError(f"Run {self.run_id} is damaged: its content {sha256} is missing.")
-            self.log._committer.fail_writer(self, error)  # so that the run's listeners hear of it
-            raise error
+            raise self.error or StoreError(f"Run {self.run_id} is damaged: its content {sha256} is missing.")
         return data
+
+    def report_failure(self, error: StoreError) -> None:
+        """Tells the run's listeners in this process why it has stopped. A failed write has done so."""
+        if not self.error:
+            self.log._committer.report_failure(self.run_id, error)
 
 
 class Log:
