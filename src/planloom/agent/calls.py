@@ -1,6 +1,5 @@
 """Runs a turn's tool calls: neighbouring read-only ones in parallel, the others one by one."""
 
-import asyncio
 import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from planloom.agent.outcomes import Paused, RunFailed, StepFailed
 from planloom.agent.session import Session
 from planloom.agent.tool_call import Outcome, ToolCallContext
 from planloom.agent.transcript import REPORT_FAILURE, Transcript
+from planloom.common.concurrency import together
 from planloom.core.effects import signature
 from planloom.core.messages import ToolCall
 from planloom.core.steps import StepState
@@ -60,9 +60,7 @@ class Calls:
                 self._session.record(call.result_event(self._refused(error)))
         for parallel, group in groupby(turn, lambda call: call.name not in self.actions and call.parallel):
             if len(batch := list(group)) > 1 and parallel:
-                errors = await asyncio.gather(*map(self._run, batch), return_exceptions=True)
-                if failure := next(filter(None, errors), None):
-                    raise failure
+                await together(map(self._run, batch))
             else:
                 for call in batch:
                     await self._run(call)

@@ -60,9 +60,7 @@ def _status(step: StepState, running: bool) -> str:
 
 def _questions(state: RunState) -> str:
     """So that a program which only shows the answer shows what is asked."""
-    asked = (
-        approval.request for approval in state.approvals.open.values() if approval.request.kind == "question"
-    )
+    asked = (approval.request for approval in state.approvals.questions)
     return "\n\n".join("\n- ".join([each.subject, *each.choices]) for each in asked)
 
 

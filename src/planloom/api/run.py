@@ -257,9 +257,8 @@ class Run:
             return []
         if not reply.strip():
             raise UsageError("The reply is empty.")
-        for approval in state.approvals.open.values():
-            if approval.request.kind == "question":
-                return [self._answer_to(state, approval, True, reply)]
+        if asked := state.approvals.questions:
+            return [self._answer_to(state, asked[0], True, reply)]
         raise RunConflict(f"The run {self.id} has no open question to reply to.")
 
     def _answer_to(

@@ -6,6 +6,7 @@ import stat
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
+from planloom.core.effects import calls_of
 from planloom.core.events import Gap, StepProgress, ToolResult
 from planloom.core.steps import StepState
 
@@ -66,8 +67,8 @@ def describe(gap: Gap) -> str:
     return f"{SENTENCES[gap.kind]}: {listed(gap.names)}."
 
 
-def listed(names: Sequence[str]) -> str:
-    return ", ".join(names[:LISTED]) + (f" and {len(names) - LISTED:,} more" if names[LISTED:] else "")
+def listed(names: Sequence[str], most: int = LISTED) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
 
 
 def _needs_tool(step: StepState) -> bool:
@@ -94,9 +95,6 @@ def _results(steps: Sequence[StepState]) -> list[ToolResult]:
 def _calls(steps: Sequence[StepState]) -> Iterator[tuple[StepProgress, ToolResult]]:
     """The calls that succeeded."""
     for step in steps:
-        begun = {entry.call_id: entry for entry in step.journal if isinstance(entry, StepProgress)}
-        for entry in step.journal:
-            if isinstance(entry, ToolResult) and entry.ok and entry.call_id in begun:
-                yield begun[entry.call_id], entry
+        yield from ((call, result) for call, result in calls_of(step) if result.ok)
         if step.earlier:
             yield from _calls([step.earlier])

@@ -209,6 +209,11 @@ class RunApprovals:
     def grants(self) -> set[str]:
         return {*self.inherited, *self.given.values()}
 
+    @property
+    def questions(self) -> list[ApprovalState]:
+        """The open ones."""
+        return [approval for approval in self.open.values() if approval.request.kind == "question"]
+
     def covers(self, grant: str | None) -> bool:
         """Whether the user has said "always" to this. A run that denies every call still does."""
         return self.policy == "ask" and grant in self.grants

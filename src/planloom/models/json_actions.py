@@ -10,7 +10,7 @@ from typing import Any
 from planloom.core.messages import Message, Reply, ToolCall
 from planloom.models.json_text import compact, is_cut_off, is_json, json_values, string_so_far
 from planloom.models.protocol import Request, Schema
-from planloom.models.schemas import JsonSchema, inlined, outline
+from planloom.models.schemas import JsonSchema, closed_object, inlined, outline
 
 INSTRUCTIONS = """\
 You can use these tools, each given with its arguments:
@@ -91,13 +91,13 @@ def _written(calls: Sequence[ToolCall], constrained: bool) -> str:
 
 
 def _turn(tools: Sequence[Schema]) -> Schema:
-    calls = [_object(name={"const": tool.name}, arguments=_arguments(tool.parameters)) for tool in tools]
+    calls = [
+        closed_object({"name": {"const": tool.name}, "arguments": _arguments(tool.parameters)})
+        for tool in tools
+    ]
     several = {"type": "array", "items": {"anyOf": calls}, "minItems": 1}
-    return Schema("turn", "", {"anyOf": [*calls, _object(answer={"type": "string"}), several]}, exact=True)
-
-
-def _object(**fields: JsonSchema) -> JsonSchema:
-    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+    answer = closed_object({"answer": {"type": "string"}})
+    return Schema("turn", "", {"anyOf": [*calls, answer, several]}, exact=True)
 
 
 def _arguments(parameters: JsonSchema) -> JsonSchema:

@@ -124,6 +124,11 @@ class ModelError(PlanloomError):
         """Whether every other call would meet the same end, until the user mends the cause."""
         return self.kind in ("auth", "billing", "setup", "unreachable")
 
+    @property
+    def by_provider(self) -> bool:
+        """Whether the provider failed, and not the model, so that the call is worth making again later."""
+        return self.kind == "transient" and not isinstance(self, BadReply)
+
 
 class Unavailable(ModelError):
     """The server failed or dropped the connection. If all requests do, it has an outage."""

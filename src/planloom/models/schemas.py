@@ -118,6 +118,11 @@ def allows(node: JsonSchema, kind: str) -> bool:
     return kind in kinds if isinstance(kinds, list) else kind == kinds
 
 
+def closed_object(fields: JsonSchema) -> JsonSchema:
+    """An object with all of these fields, and no others."""
+    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+
+
 @cached
 def outline(schema: JsonSchema) -> str:
     """The schema as a prompt shows it, in a third of the tokens: `{path: string, chunk?: integer}`."""

@@ -12,7 +12,7 @@ from planloom.core.state import RunState
 from planloom.core.table import Evidence, ItemResult
 from planloom.errors import PlanloomError, ToolError
 from planloom.server.schemas import Passage
-from planloom.tables.reading import digest_of
+from planloom.tables.reading import check_path, digest_of
 from planloom.tools.base import ToolContext
 from planloom.tools.files.items import Item, list_items, read_item
 from planloom.tools.files.workspace import Workspace
@@ -30,9 +30,7 @@ async def read_passage(
         workspace = Workspace(Path(state.options.workspace or engine.workspace), engine.settings)
         run = await _for_hooks(engine, state, workspace)
         # What the hooks kept from the model and the log must not be seen here.
-        given = await engine.hooks.apply("before_tool", "read_file", {"path": path}, run=run)
-        if given.get("path") != path:
-            raise ToolError(f"A before_tool hook changed the path {path}, so it was not read.")
+        await check_path(engine.hooks, path, run)
         item = await _as_it_is_now(workspace, source, result)
         texts = [
             await engine.hooks.apply("after_tool", "read_file", engine.settings.redact(part.text), run=run)

@@ -12,7 +12,7 @@ from planloom.core.options import USUAL_TURNS
 from planloom.core.state import RunState
 from planloom.core.steps import StepState
 from planloom.core.work import Work
-from planloom.models.protocol import BadReply, ModelError
+from planloom.models.protocol import ModelError
 from planloom.models.structured import Unreadable
 from planloom.steps.attachments import restore_attachments
 from planloom.steps.chain import run_chain
@@ -47,7 +47,7 @@ async def run_step(session: Session, work: Work, own: Wrapper | None = None) -> 
         if isinstance(error, ModelError) and _ends_run(step, error):
             raise
         findings = (error.findings if isinstance(error, StepFailed) else None) or Transcript(step).findings()
-        if isinstance(error, ModelError) and error.kind == "transient" and not isinstance(error, BadReply):
+        if isinstance(error, ModelError) and error.by_provider:
             ending = step.event(StepPaused, waits_for="provider", error=str(error), result=findings)
         else:
             ending = state.mode.failure(step, str(error), findings)

@@ -1,24 +1,22 @@
 """Asks a model about pieces until each has an answer or an error."""
 
 import asyncio
-from collections.abc import Awaitable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
 
 from planloom.agent.session import NO_LISTENER, Session
-from planloom.common.concurrency import Deadline
+from planloom.common.concurrency import Deadline, together
 from planloom.core.effects import short_hash
 from planloom.core.messages import Reply, Usage
 from planloom.core.steps import StepState
-from planloom.models.protocol import BadReply, Listener, ModelError, Request
+from planloom.models.protocol import Listener, ModelError, Request
 from planloom.models.roles import Role
 from planloom.models.structured import TooLong, Unreadable, structured
 from planloom.models.tokens import request_tokens
 from planloom.tables.packing import Piece, split_text
 from planloom.tables.requests import Brief, Question, SaidRow, read_reply, request_for
 
-T = TypeVar("T")
 SHORTEST_SPLIT = 100  # tokens; a shorter piece did not fail because of its length
 
 
@@ -106,8 +104,7 @@ class Asker:
             return Failure(str(error), too_long=isinstance(error, TooLong))
         if error.ends_run:
             raise error
-        lost = error.kind == "transient" and not isinstance(error, BadReply)
-        return Failure(str(error), lost=lost, too_long=error.kind == "overflow")
+        return Failure(str(error), lost=error.by_provider, too_long=error.kind == "overflow")
 
 
 def combined(answers: Sequence[Answer]) -> Answer:
@@ -115,12 +112,3 @@ def combined(answers: Sequence[Answer]) -> Answer:
     if failures := [answer for answer in answers if isinstance(answer, Failure)]:
         return max(failures, key=lambda failure: failure.lost)
     return [rows for answer in answers if not isinstance(answer, Failure) for rows in answer]
-
-
-async def together(calls: Iterable[Awaitable[T]]) -> list[T]:
-    """Like `gather`, but an error is raised only once the other calls, which are paid for, have ended."""
-    outcomes = await asyncio.gather(*calls, return_exceptions=True)
-    for outcome in outcomes:
-        if isinstance(outcome, BaseException):
-            raise outcome
-    return [outcome for outcome in outcomes if not isinstance(outcome, BaseException)]

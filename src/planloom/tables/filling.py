@@ -5,10 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from planloom.common.concurrency import together
 from planloom.core.columns import Column
 from planloom.core.table import Evidence, ItemResult, Row
 from planloom.models.roles import Role
-from planloom.tables.asking import Answer, Asker, Failure, combined, together
+from planloom.tables.asking import Answer, Asker, Failure, combined
 from planloom.tables.evidence import Passages
 from planloom.tables.packing import Piece
 from planloom.tables.requests import Question, Said, SaidRow, dispute, joined, merged

@@ -7,6 +7,7 @@ from collections.abc import AsyncGenerator, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from planloom.agent.hooks import HookChain
 from planloom.agent.outcomes import StepFailed
 from planloom.agent.session import Session
 from planloom.common.concurrency import in_thread
@@ -17,6 +18,7 @@ from planloom.core.steps import StepState
 from planloom.core.table import Table
 from planloom.errors import PlanloomError, ToolError
 from planloom.tables.saving import check_saving
+from planloom.tools.base import ToolContext
 from planloom.tools.files.documents import Part
 from planloom.tools.files.items import Item, Listing, list_items, read_item
 from planloom.tools.files.workspace import Workspace
@@ -41,6 +43,13 @@ async def checked_listing(workspace: Workspace, spec: StepFields, tools: Mapping
             f"{spec.source.path} has a column `{taken[0]}` already. Give the new one another name."
         )
     return listing
+
+
+async def check_path(hooks: HookChain, path: str, run: ToolContext[Any]) -> None:
+    """Raises `ToolError` unless the `before_tool` hooks let `read_file` read this very path."""
+    given = await hooks.apply("before_tool", "read_file", {"path": path}, run=run)
+    if given.get("path") != path:
+        raise ToolError(f"A before_tool hook changed the path {path}, so it was not read.")
 
 
 def digest_of(item: Item) -> str:
@@ -130,11 +139,7 @@ class ItemReader:
 
     async def _check(self, path: str) -> None:
         if self._hooks.has("before_tool"):
-            given = await self._hooks.apply(
-                "before_tool", "read_file", {"path": path}, run=self._session.context()
-            )
-            if given.get("path") != path:
-                raise ToolError(f"A before_tool hook changed the path {path}, so it was not read.")
+            await check_path(self._hooks, path, self._session.context())
 
     async def _mask(self, text: str) -> str:
         text = self._settings.redact(text)

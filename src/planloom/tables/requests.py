@@ -10,6 +10,7 @@ from planloom.core.columns import Column
 from planloom.core.values import as_text
 from planloom.models.json_text import compact
 from planloom.models.protocol import Request, Schema
+from planloom.models.schemas import closed_object
 from planloom.models.tokens import estimate_tokens
 from planloom.tables.packing import Piece
 from planloom.tables.values import typed
@@ -91,9 +92,9 @@ def _line(name: str, column: Column, quoted: bool, sees_schema: bool) -> str:
 @lru_cache(64)
 def _schema(question: Question, rows: int | None) -> Schema:
     cells = {name: _cell(column, name in question.quoted) for name, column in question.columns}
-    listed = {"type": "array", "items": _record({"item": {"type": "integer"}} | cells)}
+    listed = {"type": "array", "items": closed_object({"item": {"type": "integer"}} | cells)}
     bounds = {"minItems": rows, "maxItems": rows} if rows else {}
-    return Schema(PURPOSE, "", _record({"rows": listed | bounds}), exact=bool(rows))
+    return Schema(PURPOSE, "", closed_object({"rows": listed | bounds}), exact=bool(rows))
 
 
 def _cell(column: Column, quoted: bool) -> dict[str, Any]:
@@ -102,11 +103,7 @@ def _cell(column: Column, quoted: bool) -> dict[str, Any]:
         value = {"anyOf": [{"type": "string", "enum": list(column.choices)}, {"type": "null"}]}
     elif column.type == "list":
         value["items"] = {"type": "string"}
-    return _record({"quote": {"type": ["string", "null"]}, "value": value}) if quoted else value
-
-
-def _record(fields: dict[str, Any]) -> dict[str, Any]:
-    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+    return closed_object({"quote": {"type": ["string", "null"]}, "value": value}) if quoted else value
 
 
 def read_reply(written: Any, question: Question, count: int, *, many: bool) -> list[list[SaidRow] | None]:

@@ -55,10 +55,8 @@ async def resume(
     limits = budget.arguments()
     past = await read_run(run_id)
     state = state_from(past)
-    asked = [
-        approval.request for approval in state.approvals.open.values() if approval.request.kind == "question"
-    ]
-    reply = chosen(asked[0], reply) if reply and asked else reply
+    asked = state.approvals.questions
+    reply = chosen(asked[0].request, reply) if reply and asked else reply
     with watching(json) as watcher:
         if not state.lifecycle.resumable and reply is None:
             return watcher.show_end(past)

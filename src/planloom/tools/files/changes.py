@@ -15,6 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from planloom.common.settings import Settings
+from planloom.core import gaps
 from planloom.core.events import FileChange
 from planloom.errors import ToolError
 from planloom.tools.base import Change, ToolOutput, Version
@@ -271,7 +272,7 @@ def summary(changes: Sequence[Change]) -> str:
 
 
 def listed(names: Sequence[str], most: int = 30) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
+    return gaps.listed(names, most)
 
 
 def record(change: Change, put: Callable[[bytes], str], settings: Settings) -> FileChange:
@@ -320,7 +321,7 @@ async def _content(
 ) -> bytes | None:
     if sha256 is None:
         return None
-    if sha256 == Version(b"", 0).sha256:
+    if sha256 == gaps.EMPTY:
         return b""
     if (data := await get(change.masked.get(sha256, sha256))) is None:
         raise ToolError(f"The content of {change.path} was not recorded.")

@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from planloom.common.concurrency import in_thread
+from planloom.core.gaps import listed
 from planloom.core.messages import Source
 from planloom.errors import PlanloomError, ToolError
 from planloom.tools.base import Tool, ToolOutput
@@ -94,8 +95,7 @@ def _lines(output: ToolOutput) -> list[str]:
 
 
 def _about_ignored(names: list[str]) -> list[str]:
-    listed = ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if names[5:] else "")
-    return [f"[Ignored by git, and left out unless named: {listed}]"] if names else []
+    return [f"[Ignored by git, and left out unless named: {listed(names, 5)}]"] if names else []
 
 
 def _hits(name: str, parts: list[Part], wanted: PlainText | Regex) -> Iterator[tuple[Source, str]]:
