@@ -107,8 +107,7 @@ class ToolCallContext:
             inputs=inputs_of(self.session, self.step),
             created=ChainMap(self.own_files, OwnFiles(self.session.memory, state.outputs.written)),  # type: ignore[arg-type]
             direct=self.direct,
-            listing=self.direct
-            and is_source(self.step, state.rounds[self.step.round - 1].graph.steps.values()),
+            listing=self.direct and is_source(self.step),
             vision=resources.roles[self.step.role].vision,
             **more,
         )

@@ -3,7 +3,7 @@
 import ast
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 from planloom.core.events import StepPlanned
@@ -16,9 +16,9 @@ LONGEST_LINE = 500  # longer ones are paragraphs
 FAILURES_NAMED = 10
 
 
-def is_source(step: StepState, steps: Iterable[StepState]) -> bool:
-    """Whether one of the steps runs over this one's result."""
-    return not step.spec.parent and any(other.spec.for_each == step.id for other in steps)
+def is_source(step: StepState) -> bool:
+    """Whether another step runs over this one's result."""
+    return not step.spec.parent and any(other.spec.for_each == step.id for other in step.node.dependents)
 
 
 def printed_items(printed: str) -> list[str] | None:
