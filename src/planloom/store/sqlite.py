@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from planloom.common.sqlite import use_wal
 from planloom.errors import StoreError
 from planloom.store.database import Database, DiskFull, Row, T
 from planloom.store.migrations import is_current, migrate
@@ -104,7 +105,7 @@ class Sqlite(Database):
         self._connection = _connect_privately(self.path)
         try:
             current = self._is_current()
-            self._use_wal()
+            use_wal(self._connection, BUSY_SECONDS)
             self.execute("PRAGMA synchronous = NORMAL")
             self.execute("PRAGMA fullfsync = ON")  # macOS
             self.execute("PRAGMA secure_delete = ON")
@@ -128,18 +129,6 @@ class Sqlite(Database):
         if tables and application != APPLICATION_ID:
             raise StoreError(f"{self.path} is another program's database. Choose another PLANLOOM_HOME.")
         return is_current(version, f"The log {self.path}")
-
-    def _use_wal(self) -> None:
-        # The one statement for which SQLite does not wait its turn when several processes start at once.
-        deadline = time.monotonic() + BUSY_SECONDS
-        while True:
-            try:
-                self.execute("PRAGMA journal_mode = WAL")
-                return
-            except sqlite3.OperationalError as error:
-                if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                    raise
-                time.sleep(0.01)
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:

@@ -10,12 +10,12 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from planloom.common.sqlite import use_wal
 from planloom.errors import StoreError
 from planloom.tools.files.workspace import normalize
 
 VERSION = 1  # covers the tables, how text is cut into terms, and how vectors are packed
 SCHEMA = f"""
-PRAGMA journal_mode = WAL;
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS state (embedding_model TEXT, revision BLOB);
 INSERT INTO state SELECT NULL, randomblob(8) WHERE NOT EXISTS (SELECT 1 FROM state);
@@ -48,6 +48,7 @@ UNSPACED = re.compile(
 )
 MAX_QUERY_CHARS = 2000
 MAX_QUERY_TERMS = 64
+BUSY_SECONDS = 30
 
 
 @contextmanager
@@ -58,13 +59,14 @@ def connect(path: Path, *, write: bool = False) -> Iterator[sqlite3.Connection]:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             path.touch(mode=0o600)  # SQLite gives its side files the same mode
         target = path if path.exists() else ":memory:"
-        with closing(sqlite3.connect(target, timeout=30, isolation_level=None)) as db:
+        with closing(sqlite3.connect(target, timeout=BUSY_SECONDS, isolation_level=None)) as db:
             [version] = db.execute("PRAGMA user_version").fetchone()
             if version > VERSION:
                 raise StoreError(
                     f"{path} was written by a newer planloom (format {version}). Upgrade planloom."
                 )
             if version == 0:
+                use_wal(db, BUSY_SECONDS)
                 db.executescript(SCHEMA)
             db.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL;")
             db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
