@@ -14,7 +14,9 @@ from planloom.errors import ToolError, UsageError
 from planloom.testing import ScriptedModel, call
 from planloom.tools.base import ToolContext
 from planloom.tools.mcp.config import ResolvedConfig, ServerConfig
+from planloom.tools.mcp.connection import McpSession
 from planloom.tools.mcp.elicitation import elicit
+from tests.helpers import until
 from tests.mcp_client.helpers import connected
 from tests.mcp_client.sdk_server import serving
 
@@ -133,8 +135,30 @@ async def test_instructions_progress_links_and_new_tools_are_used(desk):
         last = model.requests[-1]
         assert sum("Always book by surname." in tool.description for tool in last.tools) == 1
         assert "(report://7)" in last.messages[-3].content and "Report 7" in last.messages[-1].content
-        await made.run("Again.", mode="react")
-        assert "d__sprout" in [tool.name for tool in model.requests[-1].tools]
+
+        async def is_offered():  # the news comes on another stream than the call's result
+            await made.run("Again.", mode="react")
+            return "d__sprout" in [tool.name for tool in model.requests[-1].tools]
+
+        await until(is_offered)
+
+
+async def test_a_tool_added_before_the_subscription_begins_is_found(monkeypatch):
+    listen, grown = McpSession._listen, asyncio.Event()
+
+    async def late(session, client):
+        await grown.wait()
+        await listen(session, client)
+
+    async def has_sprout():
+        return "d__sprout" in [tool.name for tool in await peer.servers.tools()]
+
+    monkeypatch.setattr(McpSession, "_listen", late)
+    async with serving(add_tools) as server, connected(d={"url": server.url}) as peer:
+        await peer.call("d__grow")
+        assert not await has_sprout()
+        grown.set()
+        await until(has_sprout)
 
 
 async def test_an_sse_server_is_found_at_any_path_and_lists_its_resources():

@@ -165,6 +165,7 @@ class McpSession:
         while True:
             with suppress(Exception):  # calls work without it
                 async with client.listen(tools_list_changed=True) as changes:
+                    self.stale = True  # they may have changed between the listing and now
                     async for _ in changes:
                         self.stale = True
             self.stale = True  # a change may be missed meanwhile
