@@ -15,7 +15,7 @@ from planloom.errors import PlanloomError, UsageError
 from planloom.store import content_hash
 from planloom.tools.base import FittedImage, Image
 from planloom.tools.files import images, uploads
-from planloom.tools.files.documents import file_bytes, labelled, load_document
+from planloom.tools.files.documents import file_bytes, labelled, load_document, why_unsupported
 from planloom.tools.files.reading import with_scans
 from planloom.tools.files.workspace import Workspace, is_private_name
 
@@ -83,6 +83,10 @@ async def attach(
             attached.notices.append(str(error))
         elif error:
             raise UsageError(str(error)) if isinstance(error, PlanloomError) else error
+    unsupported = filter(
+        None, (why_unsupported(Path(item.name)) for item in items)
+    )  # the shell may convert them
+    attached.notices = list(dict.fromkeys([*attached.notices, *unsupported]))
     await in_thread(_copy_in, items, workspace)
     attached.attachments = tuple(_recorded(item, settings) for item in items)
     attached.content = [item.copy for item in items if item.copy is not None]

@@ -27,7 +27,7 @@ from planloom.server.schemas import Id, NewFolder, Preview, PreviewPart, Uploade
 from planloom.server.service import CallerService
 from planloom.tools.files import uploads
 from planloom.tools.files.changes import load_after, read_version
-from planloom.tools.files.documents import Part, load_document
+from planloom.tools.files.documents import Part, load_document, why_unsupported
 from planloom.tools.files.images import media_type_of
 from planloom.tools.files.spreadsheets import separator_of
 from planloom.tools.files.workspace import Workspace
@@ -38,7 +38,7 @@ MAX_PARTS, MAX_ROWS, MAX_COLUMNS, MAX_CHARS = 30, 100, 50, 20_000
 TABLES = {".csv", ".tsv", ".xlsx", ".xlsm", ".xls"}
 
 
-@router.post("/files", status_code=201)
+@router.post("/files", status_code=201, response_model_exclude_none=True)
 async def upload_file(
     service: CallerService, file: UploadFile, folder: Annotated[str, Form(max_length=1000)] = uploads.UPLOADS
 ) -> Uploaded:
@@ -46,7 +46,7 @@ async def upload_file(
     return await _upload(service, partial(uploads.save, file.file, file.filename or "", folder=folder))
 
 
-@router.post("/folders", status_code=201)
+@router.post("/folders", status_code=201, response_model_exclude_none=True)
 async def create_folder(service: CallerService, body: NewFolder) -> Uploaded:
     """Makes an empty folder in `uploads/`, to upload files into. A name that is taken gets a number."""
     return await _upload(service, partial(uploads.new_folder, body.name))
@@ -69,7 +69,7 @@ async def _upload(service: CallerService, save: Callable[[Workspace], Path]) -> 
         path = await asyncio.to_thread(save, workspace)
     except OSError as error:
         raise HTTPException(503, f"The upload cannot be saved in the workspace: {error.strerror}.") from None
-    return Uploaded(path=workspace.name(path))
+    return Uploaded(path=workspace.name(path), warning=why_unsupported(path) if path.is_file() else None)
 
 
 @router.get(

@@ -173,6 +173,7 @@ class Passage(BaseModel):
 
 class Uploaded(BaseModel):
     path: str = Field(description="Relative to the workspace.")
+    warning: str | None = Field(None, description="Why agents will not be able to read it.")
 
 
 class Info(BaseModel):

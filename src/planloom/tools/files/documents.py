@@ -170,9 +170,14 @@ def _decoded(name: str, data: bytes, encoding: str, errors: str) -> tuple[str, s
         raise ToolError(f"{name} is not text, PDF, Word, Excel or PowerPoint.") from None
 
 
+def why_unsupported(path: Path) -> str | None:
+    modern = SAVE_AS.get(path.suffix.lower())
+    return modern and f"{path.name} is in a format that cannot be read. Save it as {modern} or PDF."
+
+
 def _needs_converting(path: Path) -> bool:
-    if modern := SAVE_AS.get(path.suffix.lower()):
-        raise ToolError(f"{path.name} is in a format that cannot be read. Save it as {modern} or PDF.")
+    if reason := why_unsupported(path):
+        raise ToolError(reason)
     return path.suffix.lower() in CONVERTED
 
 
