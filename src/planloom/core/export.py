@@ -11,9 +11,9 @@ from planloom.core.values import TODAY, fill, filled, inputs, references, split_
 from planloom.errors import UsageError
 
 
-def plan_of(state: RunState, *, keep_calls: bool = False) -> Plan:
-    """The last plan's steps, after the finished work of earlier rounds."""
-    last = next((round_ for round_ in reversed(state.rounds) if round_.steps), None)
+def plan_of(state: RunState, *, keep_calls: bool = False, up_to: int | None = None) -> Plan:
+    """The steps of the last plan, or of the last up to a round, after the finished work of earlier rounds."""
+    last = next((round_ for round_ in reversed(state.rounds[:up_to]) if round_.steps), None)
     if not last:
         raise UsageError(f"The run {state.run_id} has no plan to export.")
     superseded = _superseded(state, last)

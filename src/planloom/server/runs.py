@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import Annotated, Any, Literal
 
-from fastapi import Header, HTTPException, Response
+from fastapi import Header, HTTPException, Query, Response
 
 from planloom.api.attachments import Attached
 from planloom.api.plan_file import dump_plan
@@ -182,13 +182,16 @@ async def stream_events(
     responses={200: {"content": {"application/json": {}, "application/yaml": {}}}},
 )
 async def export_plan(
-    service: CallerService, run_id: Id, format: Literal["json", "yaml"] = "json"
+    service: CallerService,
+    run_id: Id,
+    format: Literal["json", "yaml"] = "json",
+    round: Annotated[int | None, Query(ge=1)] = None,
 ) -> Response:
-    """The run's plan, as `plan` in a new run and `--plan FILE` take it."""
+    """The run's plan, or an earlier round's, as `plan` in a new run and `--plan FILE` take it."""
     state = await service.engine.handle(run_id).state()
-    if not state.steps:
+    if not any(each.steps for each in state.rounds[:round]):
         raise HTTPException(409, f"Run {run_id} has no plan.")
-    return Response(dump_plan(plan_of(state), format), media_type=f"application/{format}")
+    return Response(dump_plan(plan_of(state, up_to=round), format), media_type=f"application/{format}")
 
 
 @router.post("/runs/{run_id}/messages")
