@@ -151,8 +151,8 @@ def _excerpt(text: str, term: str) -> str:
 
 
 def _normalised(text: str) -> str:
-    """Without case, accents or runs of white space."""
-    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
+    """Without case, accents, runs of white space, or the Markdown marks that a reader does not see."""
+    bare = re.sub("[\u0300-\u036f*`]", "", unicodedata.normalize("NFKD", text))
     return " ".join(unicodedata.normalize("NFC", bare).casefold().split())
 
 
