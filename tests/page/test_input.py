@@ -188,24 +188,67 @@ def test_the_plan_editor_warns_of_what_an_edit_does(page, visit, look):
         button(gate, view).click()
 
 
-def test_a_failed_step_is_not_taken_for_a_later_one_with_its_id(page, visit):
-    replies = iter([ModelError("refusal", "No."), "Two."])
+def test_the_graph_follows_the_edits_of_a_plan(page, visit, look):
+    _, gate = reviewing(page, visit, ScriptedModel([step("a"), step("b", "a"), step("c", "b")]))
+    graph = region(page, "Round 1")
+
+    def expect_edges(*names):
+        edges = graph.locator(".react-flow__edge")
+        expect(edges).to_have_count(len(names))
+        assert sorted(each.get_attribute("aria-label") for each in edges.all()) == list(names)
+
+    expect_edges("a before b", "b before c")
+    button(gate, "Remove b").click()
+    expect_edges("a before c")
+    button(gate, "Add a step").click()
+    page.keyboard.type("Bind it")
+    expect(node(graph, "step_3")).to_contain_text("Bind it")
+    gate.get_by_role("listitem", name="a", exact=True).get_by_label("After").click()
+    page.get_by_role("option", name="c", exact=True).click()
+    page.keyboard.press("Escape")
+    expect_edges("a before c", "c before a")
+    expect(gate.get_by_role("alert")).to_contain_text("they wait in a circle: a, c.")
+    expect(button(gate, "Approve with edits")).to_be_disabled()
+    look("edited")
+    node(graph, "step_3").click()
+    expect(region(page.get_by_role("dialog"), "Task")).to_contain_text("Bind it")
+    page.keyboard.press("Escape")
+    button(gate, "Undo edits").click()
+    expect_edges("a before b", "b before c")
+
+
+def test_a_failed_step_is_edited_and_not_a_later_one_with_its_id(page, visit, look):
+    def work(request):
+        return ModelError("refusal", "No.") if "Try one way." in request.messages[1].content else "Found."
+
     model = ScriptedModel(
-        [step("a")],
-        replans=[[{"id": "a", "task": "Try another way."}]],
-        steps={"a": lambda request: next(replies)},
-        verdict=lambda request: {"achieved": request.round > 1, "confidence": 0.1, "reasoning": "So it is."},
+        [step("a", task="Try one way."), step("b")],
+        replans=[[step("a", task="Try another way.")]],
+        steps={"a": work},
+        verdict=lambda request: {
+            "achieved": len(asked(model, "verdict")) > 1,
+            "confidence": 0.1,
+            "reasoning": "So it is.",
+        },
     )
     visit(model)
     send(page, "Find it", mode="Graph")
     expect_status(page, "Achieved")
-    node(region(page, "Round 1"), "a").click()
-    button(page, "Edit and run from here").click()
-    expect(page.get_by_role("dialog")).to_contain_text("A later plan replaced this step.")
-    page.keyboard.press("Escape")
-    node(region(page, "Round 2"), "a").click()
-    button(page, "Edit and run from here").click()
-    expect(page.get_by_role("dialog").get_by_role("textbox", name="Task")).to_have_value("Try another way.")
+    expect(region(region(page, "Round 2"), "Kept results").locator(".step-row")).to_contain_text(["b"])
+    look("kept")
+    task = page.get_by_role("dialog").get_by_role("textbox", name="Task")
+    for name, text in ("Round 2", "Try another way."), ("Round 1", "Try one way."):
+        page.keyboard.press("Escape")
+        node(region(page, name), "a").click()
+        button(page, "Edit and run from here").click()
+        expect(task).to_have_value(text)
+    task.fill("Try a third way.")
+    turns = len(asked(model, "turn"))
+    button(page, "Run from here").click()
+    expect(page.locator("article")).to_have_count(2)
+    expect_status(page, "Achieved")
+    [turn] = asked(model, "turn")[turns:]
+    assert "Try a third way." in turn
 
 
 def test_a_link_to_a_written_file_downloads_it_however_it_is_spelt(page, visit, workspace):
@@ -247,12 +290,12 @@ def test_a_follow_up_takes_attachments(page, visit):
 
 
 def test_search_takes_phrases_and_any_accents_and_a_dialog_gives_the_focus_back(page, visit, look):
-    visit(ScriptedModel(answer="There is not much, but the old Café du\nNord is open."))
+    visit(ScriptedModel(answer="There is not much, but the old *Café* du\nNord is open."))
     attach(page, "map.txt")
     expect(button(page, "Remove map.txt")).to_be_visible()
     send(page, "Where to eat?", mode="Direct")
     expect_status(page, "Achieved")
-    side, found = page.get_by_role("navigation"), "Where to eat?… but the old Café du Nord is open."
+    side, found = page.get_by_role("navigation"), "Where to eat?… but the old *Café* du Nord is open."
     for words, entries in ("cafe", [found]), ('"cafe nord"', []), ('"CAFE du nord" eat', [found]):
         side.get_by_role("searchbox").fill(words)
         expect(side.locator(".entry")).to_have_text(entries)
@@ -260,6 +303,56 @@ def test_search_takes_phrases_and_any_accents_and_a_dialog_gives_the_focus_back(
     button(side, "Delete Where to eat?").click()
     button(page, "Keep").click()
     expect(button(side, "Delete Where to eat?")).to_be_focused()
+
+
+def test_a_search_result_opens_at_the_match(page, visit, look):
+    filler = "\n\n".join(["Nothing of note."] * 60)
+    answers = iter([f"{filler}\n\nTry the **old** Café du Nord.\n\n{filler}", filler])
+    visit(ScriptedModel(answer=lambda request: next(answers)))
+    for count, goal in enumerate(["Where to eat?", "And to sleep?"], 1):
+        send(page, goal, mode="Direct")
+        expect(page.locator("article")).to_have_count(count)
+        expect_status(page, "Achieved")
+    side, match = page.get_by_role("navigation"), page.get_by_role("main").get_by_text("Café du Nord")
+    for from_elsewhere in (False, True):
+        if from_elsewhere:
+            side.get_by_role("link", name="New conversation").click()
+        expect(match).not_to_be_in_viewport()
+        page.keyboard.press("Control+k")
+        expect(side.get_by_role("searchbox")).to_be_focused()
+        side.get_by_role("searchbox").fill('"old cafe"' if from_elsewhere else "cafe")
+        side.get_by_role("link", name="Café du Nord").click()
+        expect(match).to_be_in_viewport()
+        page.wait_for_timeout(500)  # the thread must not go back to its end
+        expect(match).to_be_in_viewport()
+        look("match")
+
+
+def test_the_side_bars_entries_are_one_stop_for_tab(page, visit):
+    address = visit(ScriptedModel())
+    for goal in ("One", "Two", "Three"):
+        page.request.post(f"{address}/api/runs", data={"goal": goal, "mode": "direct"}, headers=HEADERS)
+    page.reload()
+    side = page.get_by_role("navigation")
+    links = side.locator(".entry > a")
+    expect(links).to_have_count(3)
+    side.get_by_role("searchbox").focus()
+    for key, at in ("Tab", 0), ("ArrowDown", 1), ("End", 2), ("ArrowUp", 1):
+        page.keyboard.press(key)
+        expect(links.nth(at)).to_be_focused()
+    page.keyboard.press("Shift+Tab")
+    expect(side.get_by_role("searchbox")).to_be_focused()
+    expect(side.locator(".entries [tabindex='0']")).to_have_count(2)  # a link and its bin
+
+
+def test_a_file_that_cannot_be_read_is_said_to_be_so(page, visit):
+    visit(ScriptedModel())
+    attach(page, "IMG_1.HEIC")
+    advice = "IMG_1.HEIC is in a format that cannot be read. Save it as .jpg"
+    expect(page.get_by_role("alert")).to_contain_text(advice)
+    send(page, "What is this?")
+    expect_status(page, "Achieved")
+    expect(page.locator(".aside-line")).to_contain_text(advice)
 
 
 @pytest.mark.parametrize("page", ["phone"], indirect=True)

@@ -62,11 +62,11 @@ export const put = sender("PUT");
 export const CONFIRM_TOKENS = 500_000;
 
 /** Puts a file into the workspace, and returns its path there. */
-export async function upload(file: File, folder?: string): Promise<string> {
+export async function upload(file: File, folder?: string): Promise<{ path: string; warning?: string }> {
   const body = new FormData();
   body.append("file", file, file.name);
   if (folder) body.append("folder", folder);
-  return (await (await request("files", { method: "POST", body })).json()).path;
+  return (await request("files", { method: "POST", body })).json();
 }
 
 export const deleteUpload = (path: string) =>

@@ -1,6 +1,7 @@
 import { Button, Text } from "@mantine/core";
 import { IconPlus } from "@tabler/icons-react";
 import { Verbatim } from "../parts/Arguments";
+import { Problem } from "../parts/Problem";
 import { useKept } from "../parts/useKept";
 import { itemsOf, rulesOf } from "../run/rules";
 import { topSteps } from "../run/steps";
@@ -24,6 +25,15 @@ function without(steps: PlanStep[], removed: PlanStep): PlanStep[] {
     }));
 }
 
+/** The steps that can never start, because they wait for each other or for one that does. */
+function stuck(steps: PlanStep[]): PlanStep[] {
+  const ids = new Set(steps.map(({ id }) => id));
+  const waiting = steps.filter(({ id, dependencies }) =>
+    dependencies.some((need) => need !== id && ids.has(need)),
+  );
+  return waiting.length === steps.length ? waiting : stuck(waiting);
+}
+
 function freshId(taken: string[]): string {
   let number = taken.length + 1;
   while (taken.includes(`step_${number}`)) number++;
@@ -40,6 +50,11 @@ export function PlanGate(gate: GateProps) {
     ({ round, state }) => round < gate.asked.round && state === "completed",
   );
   const ids = [...new Set([...steps, ...finished].map(({ id }) => id))];
+  const cycle =
+    changed &&
+    stuck(steps)
+      .map(({ id }) => id)
+      .join(", ");
   const originalOf = (step: PlanStep) => proposed.find(({ id }) => id === step.id);
 
   return (
@@ -74,9 +89,15 @@ export function PlanGate(gate: GateProps) {
           Add a step
         </Button>
       )}
+      {cycle && (
+        <Problem
+          color="yellow"
+          text={`These steps can never start, because they wait in a circle: ${cycle}.`}
+        />
+      )}
       <Decide
         {...gate}
-        busy={gate.busy || steps.some(({ task }) => !task.trim())}
+        busy={gate.busy || Boolean(cycle) || steps.some(({ task }) => !task.trim())}
         edit={changed ? { steps } : undefined}
       >
         <EditButtons

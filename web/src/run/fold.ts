@@ -11,7 +11,16 @@ import type {
 } from "./events";
 import { secondsOf } from "./steps";
 import { addItems, startTable } from "./table";
-import { type Arguments, type Call, NO_USAGE, type Round, type RunView, type Step, stepKey } from "./view";
+import {
+  type Arguments,
+  type Call,
+  NO_USAGE,
+  type Planned,
+  type Round,
+  type RunView,
+  type Step,
+  stepKey,
+} from "./view";
 
 enableMapSet();
 
@@ -163,7 +172,7 @@ function applyPhase(run: RunView, event: Phase) {
   if (event.name === "planning") roundOf(run, event.round);
 }
 
-function addStep(run: RunView, planned: StepPlanned) {
+export function addStep(run: RunView, planned: Planned) {
   const { round, step_id: id } = planned;
   const key = stepKey(round, id);
   roundOf(run, round);

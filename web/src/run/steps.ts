@@ -40,13 +40,18 @@ export const stepsAt = (run: RunView, references: Interval["step"][]) =>
 export const secondsOf = ({ seconds = 0, since }: Step, clock: number) =>
   seconds + (clock - (since ?? clock));
 
-/** An exported plan has the last round and the results before it. It renames one whose id was used again. */
-export function exportedId(run: RunView, step: Step): string | undefined {
+/**
+ * The round whose exported plan has this step, and its id there. The last plan has the earlier results too, and
+ * renames one whose id was used again. A step that did not complete is only in its own round's plan.
+ */
+export function inExportedPlan(run: RunView, step: Step): { round?: number; id: string } {
   const steps = topSteps(run);
+  if (step.state !== "completed") return { round: step.round, id: step.id };
   const last = Math.max(...new Set(steps.map(({ round }) => round)));
   const namesakes = steps.filter(
     ({ id, round, state }) => id === step.id && (round === last || state === "completed"),
   );
-  if (!namesakes.includes(step)) return undefined;
-  return namesakes.some(({ round }) => round > step.round) ? `${step.id}-round-${step.round}` : step.id;
+  return {
+    id: namesakes.some(({ round }) => round > step.round) ? `${step.id}-round-${step.round}` : step.id,
+  };
 }

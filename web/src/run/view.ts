@@ -21,6 +21,9 @@ import type {
 export type Arguments = Record<string, unknown>;
 /** A step of a plan under review. One that the user adds leaves the other fields to their defaults. */
 export type PlanStep = Pick<ServerStep, "id" | "task" | "dependencies"> & Partial<ServerStep>;
+/** A step as it was planned, or as the user is editing it. */
+export type Planned = Pick<StepPlanned, "step_id" | "round" | "task" | "kind" | "repetition"> &
+  Partial<StepPlanned>;
 
 export type StepState = "pending" | "running" | "paused" | "completed" | "failed" | "skipped" | "stopped";
 
@@ -66,7 +69,7 @@ export interface Step {
   id: string;
   round: number;
   version: number;
-  planned: StepPlanned;
+  planned: Planned;
   needs: string[]; // keys
   parent?: string; // a key
   divided?: boolean; // into items or a sub-plan

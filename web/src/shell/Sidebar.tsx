@@ -1,31 +1,20 @@
-import {
-  ActionIcon,
-  Button,
-  CloseButton,
-  Group,
-  Modal,
-  Stack,
-  Text,
-  TextInput,
-  Tooltip,
-} from "@mantine/core";
-import { useDebouncedValue } from "@mantine/hooks";
-import { IconPlus, IconSearch, IconTrash } from "@tabler/icons-react";
+import { Button, CloseButton, Group, Modal, Stack, Text, TextInput } from "@mantine/core";
+import { useDebouncedValue, useHotkeys } from "@mantine/hooks";
+import { IconPlus, IconSearch } from "@tabler/icons-react";
 import { useRef, useState } from "react";
 import { flushSync } from "react-dom";
 import { request, route } from "../api/client";
 import { markGone, useAction } from "../api/queries";
 import { Problem } from "../parts/Problem";
-import { StateIcon } from "../parts/State";
-import type { RunStatus } from "../run/events";
 import { Brand } from "./Brand";
+import { EntryList } from "./EntryList";
 import { type Entry, useEntries } from "./entries";
 import { Preferences } from "./Preferences";
-import { addressOf, goTo, isOpen, type Place } from "./place";
+import { goTo, isOpen, type Place } from "./place";
+import { termsOf, useSought } from "./search";
 
 const TYPING_MS = 250;
 const MAX_SEARCH_CHARS = 1000;
-const NEEDS_A_MARK: (RunStatus | undefined)[] = ["running", "waiting", "interrupted"];
 
 export function Sidebar({ place, onLeave }: { place: Place; onLeave?: () => void }) {
   const [typed, setTyped] = useState("");
@@ -34,6 +23,19 @@ export function Sidebar({ place, onLeave }: { place: Place; onLeave?: () => void
   const [doomed, setDoomed] = useState<Entry>();
   const searchBox = useRef<HTMLInputElement>(null);
   const opener = useRef<HTMLElement>(null);
+  const [, setSought] = useSought();
+  useHotkeys([["mod+K", () => searchBox.current?.focus()]], []);
+
+  function open(address: string) {
+    const [term] = termsOf(search);
+    setSought(term ? { address, term } : null);
+    onLeave?.();
+  }
+
+  function askToDelete(entry: Entry, button: HTMLElement) {
+    opener.current = button;
+    setDoomed(entry);
+  }
 
   function closeDeletion(deleted: boolean) {
     flushSync(() => setDoomed(undefined));
@@ -61,6 +63,7 @@ export function Sidebar({ place, onLeave }: { place: Place; onLeave?: () => void
         type="search"
         size="xs"
         aria-label="Search conversations"
+        aria-keyshortcuts="Control+K Meta+K"
         placeholder="Search"
         leftSection={<IconSearch size={14} />}
         maxLength={MAX_SEARCH_CHARS}
@@ -68,49 +71,7 @@ export function Sidebar({ place, onLeave }: { place: Place; onLeave?: () => void
         onChange={(event) => setTyped(event.currentTarget.value)}
       />
       <div className="entries">
-        {groups.map(([label, group]) => (
-          <section key={label} aria-label={label}>
-            <h2 className="caption">{label}</h2>
-            {group.map((entry) => {
-              const address = addressOf(entry.place);
-              const title = entry.title.slice(0, 200);
-              return (
-                <div key={address} className="entry">
-                  <a
-                    href={address}
-                    title={title}
-                    aria-current={address === addressOf(place)}
-                    onClick={onLeave}
-                  >
-                    <span className="one-line">
-                      {title}
-                      {entry.excerpt && !title.startsWith(entry.excerpt) && (
-                        <div className="figures one-line" title={entry.excerpt}>
-                          {entry.excerpt}
-                        </div>
-                      )}
-                    </span>
-                    {entry.status && NEEDS_A_MARK.includes(entry.status) && (
-                      <StateIcon state={entry.status} size={14} />
-                    )}
-                  </a>
-                  <Tooltip label="Delete">
-                    <ActionIcon
-                      size="sm"
-                      aria-label={`Delete ${title}`}
-                      onClick={(event) => {
-                        opener.current = event.currentTarget;
-                        setDoomed(entry);
-                      }}
-                    >
-                      <IconTrash size={15} />
-                    </ActionIcon>
-                  </Tooltip>
-                </div>
-              );
-            })}
-          </section>
-        ))}
+        <EntryList groups={groups} place={place} onOpen={open} onDelete={askToDelete} />
         {search && <Problem text={conversations.error?.message} color="yellow" />}
         {search && !groups.length && conversations.isSuccess && !conversations.isPlaceholderData && (
           <Text size="sm" c="dimmed" px={8}>

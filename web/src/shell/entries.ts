@@ -2,6 +2,7 @@ import { useConversations, useRecentRuns, useWaitingRuns } from "../api/queries"
 import { titleOf } from "../parts/format";
 import type { RunStatus, RunSummary } from "../run/events";
 import { addressOf, type Place } from "./place";
+import { mentions, termsOf } from "./search";
 
 export interface Entry {
   place: Place;
@@ -17,21 +18,6 @@ const entryOf = ({ run_id, conversation_id, goal, updated, status }: RunSummary)
   updated,
   status,
 });
-
-const folded = (text: string) =>
-  text
-    .normalize("NFKD")
-    .replace(/[\u0300-\u036f]/g, "")
-    .replace(/\s+/g, " ")
-    .normalize("NFC")
-    .toLowerCase();
-
-/** The server searches conversations only. */
-function mentions({ goal, follow_ups, answer }: RunSummary, search: string): boolean {
-  const said = folded([goal, ...follow_ups, answer].join("\n"));
-  const terms = [...folded(search).matchAll(/["“„]([^"“”]*)["”“]|[^\s"“”„]+/g)];
-  return terms.every(([word, phrase]) => said.includes(phrase?.trim() ?? word));
-}
 
 function period(time: number): string {
   const daysBeforeToday = (new Date().setHours(0, 0, 0, 0) / 1000 - time) / 86_400;
@@ -58,7 +44,8 @@ export function useEntries(search: string) {
         updated,
         status: [...waitingRuns, ...runs].find((run) => run.conversation_id === conversation_id)?.status,
       })),
-    ...runs.filter((run) => !run.conversation_id && (!search || mentions(run, search))).map(entryOf),
+    // The server searches conversations only.
+    ...runs.filter((run) => !run.conversation_id && mentions(run, termsOf(search))).map(entryOf),
   ]
     .filter(({ place }) => !waiting.has(addressOf(place)))
     .sort((a, b) => b.updated - a.updated);

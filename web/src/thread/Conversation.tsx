@@ -8,7 +8,8 @@ import { useRunsAt } from "../api/queries";
 import { titleOf } from "../parts/format";
 import { Problem } from "../parts/Problem";
 import { isLive } from "../run/view";
-import type { Place } from "../shell/place";
+import { addressOf, type Place } from "../shell/place";
+import { mentions, useSought } from "../shell/search";
 import { Composer } from "./Composer";
 import { Turn } from "./Turn";
 import { Welcome } from "./Welcome";
@@ -42,13 +43,17 @@ export function Conversation({ place }: { place: Place }) {
   const wide = useMediaQuery("(width >= 1180px)", false, { getInitialValueInEffect: false });
   const [panel, setPanel] = useState<HTMLElement | null>(null);
   const [picked, setPicked] = useState<string>();
-  const { scrollRef, contentRef, isAtBottom, scrollToBottom } = useStickToBottom({
+  const { scrollRef, contentRef, isAtBottom, scrollToBottom, stopScroll } = useStickToBottom({
     initial: "instant",
     targetScrollTop,
   });
 
+  const [sought, setSought] = useSought();
+  const term = sought?.address === addressOf(place) ? sought.term : undefined;
+  const match = term ? runs.find((run) => mentions(run, [term])) : undefined;
+
   const latest = runs.at(-1);
-  const shown = runs.find((run) => run.run_id === picked) ?? latest;
+  const shown = match ?? runs.find((run) => run.run_id === picked) ?? latest;
   const live = runs.findLast((run) => isLive(run.status));
   const followed = live ?? runs.findLast((run) => run.status === "interrupted"); // the server may take it up again
   const fresh = gone || (!place.conversation && !place.run);
@@ -62,6 +67,14 @@ export function Conversation({ place }: { place: Place }) {
   function showLatest() {
     setPicked(undefined);
     scrollToBottom();
+  }
+
+  function showMatch(element: Element) {
+    setPicked(match?.run_id);
+    setSought(null);
+    stopScroll();
+    element.scrollIntoView({ block: element.clientHeight > innerHeight / 2 ? "start" : "center" });
+    element.animate({ background: ["var(--mantine-color-yellow-light-hover)"], offset: [0.6] }, 3000);
   }
 
   return (
@@ -82,7 +95,9 @@ export function Conversation({ place }: { place: Place }) {
                 live={run === followed}
                 panel={wide ? panel : undefined}
                 shown={run === shown}
+                sought={run === match ? term : undefined}
                 onShow={() => setPicked(run.run_id)}
+                onFound={showMatch}
               />
             ))}
           </div>

@@ -1,15 +1,18 @@
 import { Spoiler, Text } from "@mantine/core";
-import { useInViewport } from "@mantine/hooks";
+import { useInViewport, useMergedRef } from "@mantine/hooks";
 import { IconInfoCircle } from "@tabler/icons-react";
-import { useMemo, useState } from "react";
+import { useEffect, useMemo, useRef, useState } from "react";
 import { createPortal } from "react-dom";
 import { Gate } from "../gates/Gate";
 import { Markdown } from "../parts/Markdown";
 import { Pictures } from "../parts/Pictures";
 import { Problem } from "../parts/Problem";
 import { useKept } from "../parts/useKept";
+import { planUnderReview, withEditedPlan } from "../run/edited";
 import type { RunSummary } from "../run/events";
 import { RunContext, useRun } from "../run/useRun";
+import type { PlanStep, RunView } from "../run/view";
+import { elementWith } from "../shell/search";
 import { StepDrawer } from "../work/StepDrawer";
 import { Work } from "../work/Work";
 import { Outcome } from "./Outcome";
@@ -21,18 +24,36 @@ interface Props {
   /** Where the work goes on a wide screen. Without it, the work opens in the thread. */
   panel?: HTMLElement | null;
   shown: boolean;
+  /** A term of the user's search. `onFound` gets the element that has it, once the run's log is read. */
+  sought?: string;
   onShow: () => void;
+  onFound: (element: Element) => void;
+}
+
+function useUnsentEdit(id: string, run: RunView): RunView {
+  const asked = planUnderReview(run);
+  const [steps] = useKept<PlanStep[] | null>(`edit:${id}:${asked?.approval_id}`, null);
+  return useMemo(() => (asked && steps ? withEditedPlan(run, asked.round, steps) : run), [run, asked, steps]);
 }
 
 /** One run: its goal, its progress, what it asked and was told, and its answer. */
-export function Turn({ summary, live, panel, shown, onShow }: Props) {
+export function Turn({ summary, live, panel, shown, sought, onShow, onFound }: Props) {
   const id = summary.run_id;
   const { ref, inViewport } = useInViewport();
   const [halt, setHalt] = useState<string>();
-  const run = useRun(summary, live ? "live" : shown || inViewport ? "log" : "none", setHalt);
+  const logged = useRun(summary, live ? "live" : shown || inViewport ? "log" : "none", setHalt);
+  const run = useUnsentEdit(id, logged);
   const [stepKey, showStep] = useKept(`step:${id}`, "");
   const [unfolded, setUnfolded] = useState<boolean>();
   const context = useMemo(() => ({ id, run, showStep }), [id, run, showStep]);
+
+  const article = useRef<HTMLElement>(null);
+  const busy = run.seq < summary.last_seq;
+  useEffect(() => {
+    if (!sought || busy || !article.current) return;
+    const texts = article.current.querySelectorAll(".said, [aria-label=Answer]");
+    onFound(elementWith(sought, texts) ?? article.current);
+  });
 
   const inline = panel === undefined;
   const open = run.rounds.length > 0 && (inline ? (unfolded ?? shown) : shown);
@@ -43,9 +64,9 @@ export function Turn({ summary, live, panel, shown, onShow }: Props) {
     <RunContext value={context}>
       <article
         className="turn"
-        ref={ref}
+        ref={useMergedRef(ref, article)}
         aria-label={summary.goal.slice(0, 80)}
-        aria-busy={run.seq < summary.last_seq}
+        aria-busy={busy}
       >
         <Said text={summary.goal} />
         <Pictures images={run.attached} />

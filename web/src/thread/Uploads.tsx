@@ -50,6 +50,10 @@ export function useUploads(address: string, onUploaded: (path: string) => void) 
       const problems: string[] = [];
       const send = (each: Picked, folder?: string) =>
         upload(each.file, folder)
+          .then(({ path, warning }) => {
+            if (warning) problems.push(warning);
+            return path;
+          })
           .catch((error) => void problems.push(whyNotAttached(each, error)))
           .finally(() => setProgress({ done: ++done, total: picked.length }));
 
@@ -58,7 +62,7 @@ export function useUploads(address: string, onUploaded: (path: string) => void) 
         if (path) onUploaded(path);
       }
       const more = problems.splice(PROBLEMS_SHOWN).length;
-      if (more) problems.push(`Nor could ${plural(more, "other file")} be attached.`);
+      if (more) problems.push(`${plural(more, "other file")} could not be attached or read.`);
       if (hidden) problems.push(`Left out: ${plural(hidden, "hidden file")}.`);
       return problems.join("\n");
     },

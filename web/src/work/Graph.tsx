@@ -50,14 +50,18 @@ function edgeClass(from: Step[], to: Step[]) {
   return from.every(({ state }) => state === "completed") ? "from-completed" : undefined;
 }
 
+export function isTooLarge(run: RunView, steps: Step[]): boolean {
+  const edges = steps.reduce((sum, step) => sum + drawnNeeds(run, step).length, 0);
+  return steps.length > MAX_DRAWN_STEPS || edges > MAX_DRAWN_EDGES;
+}
+
 /** Steps and the kept work that they use. Too many to take in at a glance are listed instead. */
 export function Graph({ steps }: { steps: Step[] }) {
   const { ref, width } = useElementSize();
   const { run } = useOpenRun();
-  const edges = steps.reduce((sum, step) => sum + drawnNeeds(run, step).length, 0);
   return (
     <div ref={ref}>
-      {steps.length > MAX_DRAWN_STEPS || edges > MAX_DRAWN_EDGES ? (
+      {isTooLarge(run, steps) ? (
         <StepList steps={steps} />
       ) : (
         <Fallback to={<StepList steps={steps} />}>

@@ -8,7 +8,7 @@ import { StepEditor } from "../gates/StepEditor";
 import { plural, usageLine } from "../parts/format";
 import { Problem } from "../parts/Problem";
 import type { Plan } from "../run/events";
-import { exportedId } from "../run/steps";
+import { inExportedPlan } from "../run/steps";
 import { useOpenRun } from "../run/useRun";
 import type { PlanStep, Step } from "../run/view";
 import { goTo } from "../shell/place";
@@ -63,8 +63,8 @@ export function RunAgain({ children }: { children?: ReactNode }) {
 }
 
 /** An exported plan leaves defaults out, and has arguments as objects. */
-async function planOf(runId: string): Promise<EditedPlan> {
-  const plan = await get<EditedPlan>(route("runs", runId, "plan"));
+async function planOf(runId: string, round?: number): Promise<EditedPlan> {
+  const plan = await get<EditedPlan>(route("runs", runId, "plan") + (round ? `?round=${round}` : ""));
   const steps = plan.steps.map((step) => ({
     ...step,
     dependencies: step.dependencies ?? [],
@@ -92,15 +92,16 @@ export function RunFromHere({ step }: { step: Step }) {
 
 function Editor({ step, onClose }: { step: Step; onClose: () => void }) {
   const { id, run } = useOpenRun();
-  const { data: plan, error } = useQuery({ queryKey: ["plan", id], queryFn: () => planOf(id) });
+  const { round, id: stepId } = inExportedPlan(run, step);
+  const { data: plan, error } = useQuery({ queryKey: ["plan", id, round], queryFn: () => planOf(id, round) });
   const [edited, setEdited] = useState<PlanStep>();
   const rerun = useRerun();
   if (!plan) return <Problem text={error?.message} />;
 
   const ids = plan.steps.map((each) => each.id);
-  const own = plan.steps.find((each) => each.id === exportedId(run, step));
+  const own = plan.steps.find((each) => each.id === stepId);
   if (!own)
-    return <Problem color="yellow" text="A later plan replaced this step. Edit one of that plan's." />;
+    return <Problem color="yellow" text="A follow-up replaced this step. Edit one of the later plan's." />;
   const shown = edited ?? own;
   const steps = plan.steps.map((each) => (each === own ? shown : each));
   return (
@@ -108,6 +109,7 @@ function Editor({ step, onClose }: { step: Step; onClose: () => void }) {
       <StepEditor step={shown} original={own} ids={ids} onChange={setEdited} />
       <Text size="xs" c="dimmed">
         This step runs anew, with its side effects. So does any later one whose inputs then differ.
+        {round && round < (run.rounds.at(-1)?.number ?? 0) && " The new run starts from this round's plan."}
       </Text>
       <Group gap={8}>
         <Button

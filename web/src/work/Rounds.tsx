@@ -3,10 +3,10 @@ import { IconRefresh } from "@tabler/icons-react";
 import { useEffect, useRef } from "react";
 import { plural } from "../parts/format";
 import { StateIcon } from "../parts/State";
-import { topSteps } from "../run/steps";
+import { keptBy, stepsAt, topSteps } from "../run/steps";
 import { useOpenRun, useReport } from "../run/useRun";
 import type { Round } from "../run/view";
-import { Graph } from "./Graph";
+import { Graph, isTooLarge } from "./Graph";
 import { StepDetails } from "./StepDetails";
 import { StepList } from "./StepList";
 
@@ -22,7 +22,9 @@ function RoundSection({ round, index }: { round: Round; index: number }) {
   const tasks = all.filter(({ planned }) => planned.kind !== "draft");
   const drafts = all.filter(({ planned }) => planned.kind === "draft");
   const report = useReport(round.seq, index > 0).data;
-  const kept = report?.kept[round.number - 1] ?? [];
+  const kept = stepsAt(run, report?.kept[round.number - 1] ?? []);
+  const drawn = new Set(isTooLarge(run, tasks) ? [] : keptBy(run, tasks));
+  const undrawn = kept.filter((step) => !drawn.has(step));
   const agent = tasks.find(({ planned }) => planned.kind === "react");
   const { verdict } = round;
   const next = run.rounds[index + 1];
@@ -57,6 +59,12 @@ function RoundSection({ round, index }: { round: Round; index: number }) {
         <Text size="sm" c="dimmed">
           {run.status === "running" && !next ? "The planner is writing…" : "No steps were planned."}
         </Text>
+      )}
+      {undrawn.length > 0 && (
+        <section aria-label="Kept results">
+          <h4 className="caption">{drawn.size > 0 ? "Also kept" : "Kept"} from earlier rounds</h4>
+          <StepList steps={undrawn} />
+        </section>
       )}
       {round.withdrawn && <div className="figures">Some steps were withdrawn: {round.withdrawn}</div>}
       {verdict && (
