@@ -34,6 +34,20 @@ def gaps(result):
     return {gap.kind: list(gap.names) for gap in result.gaps}
 
 
+@pytest.mark.parametrize("mode", ["dag", "react"])
+@pytest.mark.parametrize("second_try", [False, True])
+async def test_a_denied_change_is_a_gap_until_the_file_is_saved(folder, mode, second_try):
+    turns = [*[call("write_file", path="a.txt", content=text) for text in "12"], "I saved it."]
+    model = ScriptedModel(steps={"step": turns, "react": turns}, answer="I saved it.")
+    async with Engine(model=model, workspace=folder) as engine:
+        started = await engine.start("Go.", mode=mode)
+        for granted in (False, second_try):
+            await started.answer((await started.result()).approvals[0].approval_id, granted)
+        result = await started.result()
+    assert gaps(result) == ({} if second_try else {"denied": ["a.txt"]})
+    assert result.answer.endswith("the change was denied: a.txt.") != second_try
+
+
 @pytest.mark.parametrize(
     ("text", "files"),
     [

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -84,6 +85,22 @@ async def test_a_key_reaches_neither_a_model_nor_the_log(engine_with):
     assert not any(key.encode() in file.read_bytes() for file in stored_files())
 
 
+async def test_a_key_that_the_user_gave_is_written_to_a_file_whole(tmp_path):
+    key, workspace = "sk-0123456789abcdef", tmp_path / "work"
+    workspace.mkdir()
+
+    def save(request):
+        [given] = set(re.findall(r"Save (\S+) to", "".join(each.content for each in request.messages)))
+        return call("write_file", path="key.txt", content=given)
+
+    model = ScriptedModel(steps={"react": [save, "Saved."]})
+    async with Engine(model=model, workspace=workspace, settings={"SHOP_API_KEY": key}) as engine:
+        await engine.run(f"Save {key} to key.txt", mode="react")
+    assert (workspace / "key.txt").read_text() == key
+    assert key not in repr(model.requests)
+    assert not any(key.encode() in file.read_bytes() for file in stored_files())
+
+
 async def test_a_key_in_the_history_or_a_comment_is_removed_too(engine_with):
     key = "sk-0123456789abcdef"
     model = ScriptedModel(steps={"step": [call("pay", amount=5), "Over."]})
@@ -93,7 +110,7 @@ async def test_a_key_in_the_history_or_a_comment_is_removed_too(engine_with):
     await run.result()
     await engine.aclose()
     assert "Use [redacted]." in asked(model, "plan")[0]
-    assert "Not with [redacted]." in asked(model, "turn")[1]
+    assert "Not with [redacted:" in asked(model, "turn")[1]
     assert not any(key.encode() in file.read_bytes() for file in stored_files())
 
 

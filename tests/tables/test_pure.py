@@ -92,7 +92,6 @@ def test_a_part_of_another_value_is_not_found(kind, value, text):
 def test_a_quote_is_located_by_its_page_and_may_leave_words_out():
     passages = Passages([Part("page 1", "Intro."), Part("page 2", "Liability is, in all cases, unlimited.")])
     assert passages.evidence(Column(type="boolean"), True, "liability is … unlimited").location == "page 2"
-    assert passages.span("in all cases") == (1, 14, 26)
 
 
 @given(WORDS, st.data())

@@ -116,6 +116,15 @@ async def test_redaction_changes_no_file_and_prevents_no_undo(workspace, tmp_pat
     assert b"made-up-token" not in stored and b"postgres:postgres" not in stored
 
 
+async def test_a_key_is_not_overwritten_with_the_mark_that_hid_it(workspace):
+    write(workspace, {"a.ini": "token = made-up-token-4711\nport = 1\n"})
+    tools = Toolbox(workspace, **SECRETS)
+    succeeded, output = await tools.call("write_file", path="a.ini", content="token = [redacted]\nport = 2\n")
+    assert not succeeded and "replace a key in a.ini" in output.text
+    await tools.output("write_file", path="a.ini", content="port = 2\n")
+    assert tree(workspace) == {"a.ini": b"port = 2\n"}
+
+
 async def test_a_line_with_a_key_can_be_edited_but_no_key_can_be_conjured(workspace):
     write(workspace, {"a.ini": "token = made-up-token-4711\n"})
     tools = Toolbox(workspace, **SECRETS)

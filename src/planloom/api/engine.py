@@ -130,7 +130,7 @@ class Engine(Backend):
     async def begin(self, goal: str, *, questions: bool = True, **arguments: Unpack[RunArguments]) -> Run:
         """Starts a run without waiting for the log. `questions`: it gets `ask_user` without naming it."""
         check.check_arguments(arguments, RunArguments.__annotations__)
-        goal = self.settings.redact(check.checked_text(goal, "goal"))
+        goal = self.settings.mask(check.checked_text(goal, "goal"))
         if arguments.get("context") is None:
             arguments["context"] = self._context
         earlier, given_plan = (
@@ -218,7 +218,7 @@ class Engine(Backend):
             await check.read_saved_plan(arguments.get("plan")), arguments.get("output_type")
         )
         parameters = {
-            name: self.settings.redact(as_parameter(value))
+            name: self.settings.mask(as_parameter(value))
             for name, value in (arguments.get("parameters") or {}).items()
         }
         if parameters and not plan:
@@ -228,7 +228,7 @@ class Engine(Backend):
         check.check_length(instructions, "The instructions have")
         in_doubt, grants = await self._handed_on(arguments.get("conversation_id"))
         return Options(
-            instructions=self.settings.redact(instructions) or None,
+            instructions=self.settings.mask(instructions) or None,
             history=tuple(
                 Message(role=turn.role, content=self.settings.redact(turn.content)) for turn in history
             ),

@@ -79,7 +79,7 @@ class Run:
 
         `plan` is an edit of the plan or document that awaits review, which the planner then sees.
         """
-        said = FollowUp(content=self._backend.settings.redact(check.checked_text(content, "follow-up")))
+        said = FollowUp(content=self._backend.settings.mask(check.checked_text(content, "follow-up")))
         if plan is None:
             return await self._send(said)
         state = await self.state()
@@ -272,7 +272,7 @@ class Run:
     ) -> Approval:
         asked, round_ = approval.request, state.rounds[approval.request.round - 1]
         said = check.checked_text(comment, "comment") if comment and comment.strip() else ""
-        comment = self._backend.settings.redact(said) or None
+        comment = self._backend.settings.mask(said) or None
         if approval.on_call and edit is not None:
             raise UsageError("Only a plan or a document can be edited. Say what should differ in a comment.")
         if asked.kind == "in_doubt":

@@ -26,6 +26,7 @@ NAME_OF_A_FIELD = re.compile(
 YES = ("1", "true", "yes", "on")
 OWNERS_FOLDER = "users"  # in the home
 LOGINS_FOLDER = ".mcp-logins"  # in the home
+REDACTED = "[redacted]"
 SHORTEST_SECRET = 12  # shorter values are placeholders such as "ollama", and would match ordinary words
 
 
@@ -122,11 +123,11 @@ class Settings:
     def redact(self, text: str) -> str:
         """Removes keys from text that is bound for the log or a model."""
         for secret in self._secrets:
-            text = text.replace(secret, "[redacted]")
+            text = text.replace(secret, REDACTED)
         return text
 
     def mask(self, text: str) -> str:
-        """Like `redact`, for a file's text: `unmask` puts the keys back when it is written again."""
+        """Like `redact`, for a file's text or the user's words: `unmask` puts the keys back in a file."""
         for secret in self._secrets:
             if secret in text:
                 text = text.replace(secret, _placeholder(secret))

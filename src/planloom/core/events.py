@@ -256,7 +256,7 @@ class Criterion(Frozen):
 
 
 class Gap(Frozen):
-    kind: Literal["unread", "partly_read", "no_tool", "empty"]
+    kind: Literal["unread", "partly_read", "no_tool", "empty", "denied"]
     names: tuple[str, ...]  # files, or for `no_tool` steps
 
 

@@ -4,10 +4,11 @@ import hashlib
 import re
 import stat
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from planloom.core.effects import calls_of
 from planloom.core.events import Gap, StepProgress, ToolResult
+from planloom.core.reducers import ApprovalState
 from planloom.core.steps import StepState
 
 EMPTY = hashlib.sha256(b"").hexdigest()
@@ -18,11 +19,12 @@ SENTENCES = {
     "partly_read": "Read only in part",
     "no_tool": "Steps that were meant to use a tool and ran none",
     "empty": "Written but empty",
+    "denied": "Not saved, because the change was denied",
 }
 Named = Mapping[str, Sequence[str]]  # each path or pattern that a text names, with its files
 
 
-def gaps_of(steps: Sequence[StepState], named: Named) -> tuple[Gap, ...]:
+def gaps_of(steps: Sequence[StepState], named: Named, approvals: Iterable[ApprovalState]) -> tuple[Gap, ...]:
     unread, partly_read = file_gaps(steps, named)
     latest = {change.path: change for result in _results(steps) for change in result.changes}
     latest = {path: change for path, change in latest.items() if not MAY_BE_EMPTY.search(path)}
@@ -34,6 +36,7 @@ def gaps_of(steps: Sequence[StepState], named: Named) -> tuple[Gap, ...]:
             kind="empty",
             names=tuple(p for p, c in latest.items() if c.after == EMPTY and stat.S_ISREG(c.after_mode)),
         ),
+        Gap(kind="denied", names=tuple(dict.fromkeys(_denied(steps, approvals)))),
     )
     return tuple(gap for gap in found if gap.names)
 
@@ -69,6 +72,16 @@ def describe(gap: Gap) -> str:
 
 def listed(names: Sequence[str], most: int = LISTED) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
+
+
+def _denied(steps: Sequence[StepState], approvals: Iterable[ApprovalState]) -> Iterator[str]:
+    """The files whose change was denied, and that no later call saved."""
+    saved = {change.path: result.time for result in _results(steps) for change in result.changes}
+    for approval in approvals:
+        asked, answer = approval.request, approval.answer
+        if asked.kind == "tool" and answer and not (approval.granted or answer.withdrawn):
+            paths = [file.path for file in asked.review.files] if asked.review else asked.targets
+            yield from (path for path in paths if saved.get(path, 0) < answer.time)
 
 
 def _needs_tool(step: StepState) -> bool:

@@ -27,7 +27,7 @@ from planloom.server.schemas import Id, NewFolder, Preview, PreviewPart, Uploade
 from planloom.server.service import CallerService
 from planloom.tools.files import uploads
 from planloom.tools.files.changes import load_after, read_version
-from planloom.tools.files.documents import Part, load_document, why_unsupported
+from planloom.tools.files.documents import SPREADSHEETS, Part, load_document, why_unsupported
 from planloom.tools.files.images import media_type_of
 from planloom.tools.files.spreadsheets import separator_of
 from planloom.tools.files.workspace import Workspace
@@ -35,7 +35,6 @@ from planloom.tools.files.workspace import Workspace
 router = guarded_router("/api", "files")
 BYTES = "application/octet-stream"  # whatever a run wrote, no browser is to render it
 MAX_PARTS, MAX_ROWS, MAX_COLUMNS, MAX_CHARS = 30, 100, 50, 20_000
-TABLES = {".csv", ".tsv", ".xlsx", ".xlsm", ".xls"}
 
 
 @router.post("/files", status_code=201, response_model_exclude_none=True)
@@ -159,7 +158,7 @@ async def preview(name: str, content: bytes | Path) -> Preview:
 
 
 def _part(part: Part, suffix: str) -> PreviewPart:
-    if suffix in TABLES and not (part.label or "").startswith("notes on"):
+    if suffix in SPREADSHEETS and not (part.label or "").startswith("notes on"):
         try:
             delimiter = (
                 "," if part.label else "\t" if suffix == ".tsv" else separator_of(part.text[:MAX_CHARS])

@@ -101,7 +101,8 @@ async def record_gaps(session: Session, round_: Round) -> None:
     """Checks the work so far against the log, for the verdict and for the reader."""
     state = session.state
     tasks = [step.task for step in state.results(round_).values()]
-    found = gaps_of(state.steps, await named_files(session, [state.request(round_), *tasks]))
+    named = await named_files(session, [state.request(round_), *tasks])
+    found = gaps_of(state.steps, named, state.approvals.all.values())
     if found != round_.gaps:
         session.record(Gaps(round=round_.number, gaps=found))
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from planloom.agent.session import Session
 from planloom.common.concurrency import in_thread
+from planloom.tools.files.documents import SPREADSHEETS
 from planloom.tools.files.workspace import Workspace
 
 WALKED = 3000  # files; the router waits for the walk
@@ -15,7 +16,7 @@ LISTED = 100
 MANY_FILES = 8  # of one kind in one folder, which are then counted and not named
 FEW_FILES = 3  # with fewer, and no document that has rows or pages, there is nothing to make a table of
 # The bytes from which a file is too long to read row by row, or page by page
-LONG = dict.fromkeys((".csv", ".tsv", ".xlsx", ".xlsm", ".xls"), 10_000) | {".pdf": 200_000}
+LONG = dict.fromkeys(SPREADSHEETS, 10_000) | {".pdf": 200_000}
 
 
 @dataclass

@@ -49,13 +49,6 @@ class Passages:
             return self._at(span, CONTEXT_CHARS)
         return Evidence(quote, None, False)
 
-    def span(self, quote: str) -> tuple[int, int, int] | None:
-        """The index of the part that holds the quote, and where in that part it starts and ends."""
-        if not (found := self._find_quote(quote)):
-            return None
-        index, start = self._part_at(found[0])
-        return index, start, start + found[1] - found[0]
-
     def _find_quote(self, quote: str) -> Span | None:
         return self._find_all([piece for piece in ELLIPSIS.split(quote) if piece.strip()])
 

@@ -277,7 +277,7 @@ export type FollowUp = {
 };
 
 export type Gap = {
-  kind: "unread" | "partly_read" | "no_tool" | "empty";
+  kind: "unread" | "partly_read" | "no_tool" | "empty" | "denied";
   names: Array<string>;
 };
 

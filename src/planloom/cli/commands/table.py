@@ -12,7 +12,7 @@ from planloom.cli.options import NO_BUDGET, BudgetOptions, ConfirmTokens, ToolOp
 from planloom.cli.watch import watching
 from planloom.core.columns import FORMATS, TYPES, ItemSource, read_columns
 from planloom.errors import UsageError
-from planloom.tools.files.spreadsheets import EXCEL
+from planloom.tools.files.documents import SPREADSHEETS
 from planloom.tools.files.workspace import Workspace
 
 STEP, TASK = "table", "Fill in the columns for each item."
@@ -108,7 +108,7 @@ def _relative(workspace: Workspace, typed: str) -> str:
 def _source(workspace: Workspace, typed: str, sheet: str | None, pages: bool) -> ItemSource:
     path = _relative(workspace, typed)
     is_file = os.path.isfile(workspace.root / path)
-    if is_file and not pages and path.lower().endswith((".csv", ".tsv", *EXCEL)):
+    if is_file and not pages and path.lower().endswith(tuple(SPREADSHEETS)):
         return ItemSource(rows=path, sheet=sheet)
     if sheet:
         raise UsageError(f"--sheet goes only with an Excel file, and {typed} is none.")

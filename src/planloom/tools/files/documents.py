@@ -20,8 +20,9 @@ MAX_TEXT_BYTES = 50_000_000
 MAX_SECONDS = 120
 OCR_PAGES = 8  # in one request; each page has the whole time limit
 HTML = {".html", ".htm"}
-CONVERTED = {".pdf", ".docx", ".docm", ".xlsx", ".xlsm", ".xls", ".pptx", ".pptm", ".eml", *HTML}
-CONVERTED |= {".odt", ".ods", ".epub"}
+WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
+SPREADSHEETS = {".csv", ".tsv", *WORKBOOKS}
+CONVERTED = {".pdf", ".docx", ".docm", ".odt", ".pptx", ".pptm", ".eml", ".epub", *WORKBOOKS, *HTML}
 SAVE_AS = {
     ".doc": ".docx",
     ".rtf": ".docx",

@@ -17,6 +17,7 @@ from planloom.tools.files.documents import (
     CHUNK_CHARS,
     CONVERTED,
     HTML,
+    SPREADSHEETS,
     Chunk,
     Part,
     load_document,
@@ -25,7 +26,7 @@ from planloom.tools.files.documents import (
     with_text,
 )
 from planloom.tools.files.readers.base import DRAWN, SCANNED
-from planloom.tools.files.spreadsheets import EXCEL, row_texts
+from planloom.tools.files.spreadsheets import row_texts
 from planloom.tools.files.text_cache import TextCache
 from planloom.tools.files.workspace import Workspace
 from planloom.tools.function import builtin_tool
@@ -136,7 +137,7 @@ class Reader:
 
 def _rows(output: ToolOutput) -> list[str] | None:
     suffixes = {Path(source.location).suffix.lower() for source in output.sources}
-    return row_texts(output.text) if suffixes & {".csv", ".tsv", *EXCEL} else None
+    return row_texts(output.text) if suffixes & SPREADSHEETS else None
 
 
 async def with_scans(

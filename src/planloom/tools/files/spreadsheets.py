@@ -18,7 +18,6 @@ from planloom.tools.files.text_cache import TextCache
 
 Numbered = tuple[int, list[str]]  # a row's number as a spreadsheet program shows it, and its cells
 
-EXCEL = (".xlsx", ".xlsm", ".xls", ".ods")
 SEPARATORS = ",;\t|"
 NO_SEPARATOR = "\x1f"
 SAMPLE_ROWS = 200
@@ -36,7 +35,7 @@ class Spreadsheet:
 async def read_spreadsheet(file: Path, sheet: str | None, limit: int, cache: TextCache) -> Spreadsheet:
     """Stops soon after `limit` rows. Empty rows and columns are left out."""
     suffix, most = file.suffix.lower(), limit + MAX_TITLE_ROWS + 2
-    if suffix in EXCEL:
+    if suffix in documents.WORKBOOKS:
         data = await in_thread(documents.file_bytes, file)
         reply = await documents.ask_reader(file.name, data, suffix, "cells", cache=cache)
         rows, notes = _choose_sheet(file.name, reply["cells"], sheet)

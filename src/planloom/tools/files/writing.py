@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from planloom.common.settings import REDACTED, Settings
 from planloom.errors import ToolError
 from planloom.tools.base import Change, Tool, ToolContext, ToolOutput
 from planloom.tools.files import changes
@@ -51,6 +52,12 @@ def replacing(tool: Tool, workspace: Workspace, paths: Callable[[dict[str, Any]]
     return replace(tool, approval=needs_approval, targets=targets)
 
 
+def _loses_a_key(old: bytes, new: bytes, settings: Settings) -> bool:
+    """A user's tool or an MCP server may have read the file, and their output has no tag to put back."""
+    before, after = (settings.mask_bytes(data).count(b"[redacted:") for data in (old, new))
+    return after < before and new.count(REDACTED.encode()) > old.count(REDACTED.encode())
+
+
 def writing_tools(workspace: Workspace) -> list[Tool]:
     unmask = workspace.settings.unmask
 
@@ -69,6 +76,11 @@ def writing_tools(workspace: Workspace) -> list[Tool]:
             data = _encoded_like(old, unmask(content), codec_name(encoding))
         except UnicodeEncodeError as error:
             raise ToolError(f"{encoding} has no {error.object[error.start]!r}. Use utf-8.") from None
+        if _loses_a_key(old, data, workspace.settings):
+            raise ToolError(
+                f"This would replace a key in {change.path} with {REDACTED}. "
+                "Use edit_file, or copy the text that read_file gives."
+            )
         is_new = not VIEW.get().shown(workspace.resolve(path)).exists()
         report = f"{'Wrote' if is_new else 'Replaced'} {change.path} ({len(content):,} characters)."
         return ToolOutput(report, changes=(_with_data(change, data), *folders))

@@ -8,14 +8,13 @@ from pathlib import Path
 
 from planloom.errors import MissingExtra, ToolError, UsageError
 from planloom.tools.files import images, readers
-from planloom.tools.files.documents import read_document, read_picture
+from planloom.tools.files.documents import SPREADSHEETS, read_document, read_picture
 from planloom.tools.files.workspace import is_private_name
 from planloom.tools.knowledge.base import KnowledgeBase
 from planloom.tools.knowledge.passages import Kind, split
 
 WITH_HEADINGS = {".md", ".markdown", ".mdx", ".txt", ".docx", ".docm", ".odt", ".epub", ".html", ".htm"}
-TABLES = {".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods"}
-DOCUMENTS = WITH_HEADINGS | TABLES | {".rst", ".pdf", ".pptx", ".pptm", ".eml"}
+DOCUMENTS = WITH_HEADINGS | SPREADSHEETS | {".rst", ".pdf", ".pptx", ".pptm", ".eml"}
 IGNORED_PREFIXES = (".", "~$", "node_modules", "__MACOSX")  # hidden files, Office's lock files, and litter
 
 
@@ -75,7 +74,7 @@ def _add_file(base: KnowledgeBase, file: Path, old_hash: str | None, report: Add
     if suffix in images.SUFFIXES and not ocr:
         raise MissingExtra(f"Reading {file.name}", "ocr")
     parts = read_picture(file) if suffix in images.SUFFIXES else read_document(file, ocr=ocr)
-    kind: Kind = "markdown" if suffix in WITH_HEADINGS else "table" if suffix in TABLES else "plain"
+    kind: Kind = "markdown" if suffix in WITH_HEADINGS else "table" if suffix in SPREADSHEETS else "plain"
     base.put(str(file), content_hash, split(parts, kind))
     report.added += old_hash is None
     report.updated += old_hash is not None
