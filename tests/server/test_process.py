@@ -203,7 +203,7 @@ async def test_a_stop_is_graceful(number):
                 await until(lambda: model.open_requests == 2)
                 server.send_signal(number)
                 heard = [event async for event in events]  # the stream is ended properly, not cut
-                assert [event async for event in bound][-1]["type"] != "done"
+                assert "done" not in [event["type"] async for event in bound]
             assert "was cancelled" in (await chatting).json()["detail"]
             await asyncio.sleep(0.3)
             Path("go").touch()  # the side effect that is under way may finish
