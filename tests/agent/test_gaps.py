@@ -34,6 +34,16 @@ def gaps(result):
     return {gap.kind: list(gap.names) for gap in result.gaps}
 
 
+@pytest.mark.parametrize(("profile", "listed"), [("standard", 100), ("small", 25)])
+async def test_the_planner_is_told_that_there_are_more_files_than_it_sees(tmp_path, profile, listed):
+    (folder := tmp_path / "work").mkdir()
+    for number in range(101):
+        (folder / f"note.{number}").touch()
+    await run(folder, model := ScriptedModel(), LLM_PROFILE=profile)
+    [prompt] = asked(model, "plan")
+    assert prompt.count(" note.") == listed and "and more" in prompt
+
+
 @pytest.mark.parametrize("mode", ["dag", "react"])
 @pytest.mark.parametrize("second_try", [False, True])
 async def test_a_denied_change_is_a_gap_until_the_file_is_saved(folder, mode, second_try):

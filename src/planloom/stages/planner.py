@@ -173,7 +173,7 @@ def _request(context: StageContext, form: PlanFormat, room: int) -> Request:
         "tables": (tables := form is GRAPH and context.shape.has_items),
         "notes": [*(earlier_tables_note(session, context.round.number) if tables else ()), *context.notes],
         "part": part,
-        "files": context.shape.entries,
+        "files": context.shape.listing(small=role.small),
         "short": (short := form is GRAPH and role.constrains_turns),
         "example": short and {"read_file", "list_files", "python"} <= {tool.name for tool in tools},
     }

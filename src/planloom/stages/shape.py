@@ -12,7 +12,7 @@ from planloom.tools.files.documents import SPREADSHEETS
 from planloom.tools.files.workspace import Workspace
 
 WALKED = 3000  # files; the router waits for the walk
-LISTED = 100
+LISTED, LISTED_IF_SMALL = 100, 25  # entries; a CPU takes about half a second to read each
 MANY_FILES = 8  # of one kind in one folder, which are then counted and not named
 FEW_FILES = 3  # with fewer, and no document that has rows or pages, there is nothing to make a table of
 # The bytes from which a file is too long to read row by row, or page by page
@@ -24,6 +24,12 @@ class Shape:
     entries: list[str] = field(default_factory=list)  # files and folders, shallowest first
     wide: list[str] = field(default_factory=list)  # those of them that hold many items
     has_items: bool = False
+    is_partial: bool = False  # the walk stopped early
+
+    def listing(self, *, small: bool) -> list[str]:
+        most = LISTED_IF_SMALL if small else LISTED
+        has_more = self.is_partial or len(self.entries) > most
+        return self.entries[:most] + ["… and more, which list_files shows"] * has_more
 
 
 async def workspace_shape(session: Session) -> Shape:
@@ -54,8 +60,7 @@ def shape_of(workspace: Workspace) -> Shape:
             is_long = suffix in LONG and (length := _size(file)) >= LONG[suffix]
             shape.entries.append(workspace.name(file) + (f" ({_shown(length)})" if is_long else ""))
             shape.wide += shape.entries[-1:] * is_long
-    if shape.entries[LISTED:] or files[WALKED:]:
-        shape.entries[LISTED:] = ["… and more, which list_files shows"]
+    shape.is_partial = len(files) > WALKED
     return shape
 
 
