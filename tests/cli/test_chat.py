@@ -39,7 +39,7 @@ def test_always_commands_and_continue(planloom, server):
     chat.type("/memory").see("- Tea").type("/cost").see("1 turn, 4 model calls")
     chat.type("/modle").see("no command /modle").type("/undo").see("Restored b.txt")
     chat.type("/undo").see("nothing to undo").type("/model other").see("The model is other")
-    chat.type("Thanks").see("Achieved", times=2).see(READY).type("/conversations").see("goes on with one")
+    chat.type("Thanks").see("Achieved", times=2).see(READY).type("/conversations").see("continues one")
     assert chat.press(CTRL_D).wait().status == 0
     assert Path("a.txt").read_text() == "old" and len(asked(server.model)) == 5
 

@@ -94,7 +94,7 @@ def test_a_terminal_shows_the_estimate_and_then_a_bar(planloom, server):
     server.model = model = reader(table=held_after_the_sample)
     write_receipts(12)
     terminal = planloom.terminal("table", "in", *SHOP, *OUT, "--confirm-tokens", "0")
-    terminal.see("y go on").see("Shop ", 5).type("e").see("cannot be edited").type("y")
+    terminal.see("y continue").see("Shop ", 5).type("e").see("cannot be edited").type("y")
     terminal.see("─ 5 of 12 files").see("tokens so far")
     hold.release()
     assert terminal.wait().status == 0 and len(saved("shop")) == 12

@@ -130,7 +130,7 @@ def test_a_call_in_doubt_runs_again_only_on_the_users_word(page, visit, look):
     look("asking")
     button(gate, "It did not: run it again").click()
     expect(page.get_by_text("Chose to run again: pay")).to_be_visible()
-    button(gate, "It did: go on").click()
+    button(gate, "It did: continue").click()
     expect(gate).to_contain_text("70")
     button(gate, "Treat it as failed").click()
     expect_states(page, rent="completed", power="failed")

@@ -47,7 +47,7 @@ def test_a_folder_becomes_a_table_with_its_evidence(page, visit, workspace, tmp_
     expect(page.get_by_text("Left out: 1 hidden file.")).to_be_visible()
     expect(button(page, "Remove deals/")).to_be_visible()
     send(page, "List the terms", mode="Graph")
-    gate = region(page, "Go on with the rest?")
+    gate = region(page, "Continue with the rest?")
     expect(gate.get_by_role("row")).to_have_count(6)
     expect(page.locator(".said")).to_contain_text("Attached files: uploads/deals")
     expect(page.get_by_text("6 of 9", exact=True)).to_be_visible()  # with the unreadable one
@@ -108,7 +108,7 @@ def test_an_edited_table_plan_is_stopped_at_its_estimate_on_a_phone(page, visit,
     button(editor, "Drop the rule: Column cap (integer)").tap()
     look("editing")
     button(page, "Approve with edits").tap()
-    gate = region(page, "Go on with the rest?")
+    gate = region(page, "Continue with the rest?")
     expect(gate.get_by_role("columnheader")).to_have_text(["item", "party", "law"])
     look("estimate")
     button(gate, "Stop here").tap()

@@ -19,7 +19,7 @@ class RunFailed(Exception):
 
 
 class Paused(Exception):
-    """The step cannot go on yet. Its task ends, and it is begun again from the log."""
+    """The step cannot continue yet. Its task ends, and it is begun again from the log."""
 
     def __init__(self, waits_for: Literal["approval", "plan", "children"], approval_id: str | None = None):
         self.waits_for, self.approval_id = waits_for, approval_id

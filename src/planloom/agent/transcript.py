@@ -132,7 +132,7 @@ class Transcript:
         return [(c, turn.results[c.id]) for turn in turns for c in turn.calls if c.id in turn.results]
 
     def messages(self, first: list[Message], tokens_a_turn: int) -> list[Message]:
-        """Goes on from the last call's, unless the beginning or the room has changed."""
+        """Continues from the last call's, unless the beginning or the room has changed."""
         if self._basis != (basis := (first, tokens_a_turn, self.summary)):
             self._basis, self._shown = basis, self.compacted
             self._messages = self._with(Measured().followed_by(first), self.summary, tokens_a_turn)

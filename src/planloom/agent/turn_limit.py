@@ -12,7 +12,7 @@ WARNING = (
     "can let you go on. Do not call unfinished work done.]"
 )
 GO_ON = "[You were stopped at the turn limit, and now have {} more turns. Go on where you left off.]"
-REACHED = "It had not finished after {} turns (REACT_MAX_ITERATIONS). Resume the run to go on from there."
+REACHED = "It had not finished after {} turns (REACT_MAX_ITERATIONS). Resume the run to continue from there."
 
 
 def check_turns(session: Session, step: StepState, transcript: Transcript, limit: int) -> None:

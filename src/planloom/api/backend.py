@@ -174,7 +174,7 @@ class Backend:
         if missing := [name for name in options.unstored.hooks if name not in self.hooks.names]:
             raise UsageError(
                 f"The run began with hooks that are missing here: {', '.join(missing)}. "
-                "Go on with it where they are given (`hooks=`, or in a --tools file)."
+                "Resume it where they are given (`hooks=`, or in a --tools file)."
             )
         tools = await self._tools.of(options.owner, workspace).for_old_run(options.tools)
         if context is None:

@@ -45,7 +45,7 @@ from planloom.runtime.runner import LocalRunner
 from planloom.tools.files.workspace import Workspace
 
 OWNER_CHECK_SECONDS = 1
-MOVED = "The run began in the workspace {}, and goes on in {}."
+MOVED = "The run began in the workspace {}, and continues in {}."
 
 
 class Run:
@@ -325,7 +325,9 @@ class Run:
         try:
             await self._load_resources_if_stopped()
         except UsageError as error:
-            raise UsageError(f"That is recorded, but the run cannot go on in this process. {error}") from None
+            raise UsageError(
+                f"That is recorded, but the run cannot continue in this process. {error}"
+            ) from None
         if self._resources or not isinstance(self._backend.runner, LocalRunner):  # workers bring their own
             await self._wake(self._resources or self._backend.bare_resources())
 

@@ -64,7 +64,7 @@ class Toolbox:
         return self._builtins(self._owner, self._workspace)
 
     async def all(self, began_with: Iterable[str] = ()) -> dict[str, Tool]:
-        """A run that began with the memory on keeps `remember`, wherever it goes on."""
+        """A run that began with the memory on keeps `remember`, wherever it continues."""
         served = {each.name: each for each in await self._servers.tools()} if self._servers else {}
         memory = self._remember() if self._memory or "remember" in began_with else {}
         return self._builtin | memory | served | self._own
@@ -88,7 +88,7 @@ class Toolbox:
             self._check_sign_ins()
             raise UsageError(
                 f"The run began with tools that are missing here: {', '.join(missing)}. "
-                "Go on with it where they are given (`tools=`, --tools or --mcp)."
+                "Resume it where they are given (`tools=`, --tools or --mcp)."
             )
         found = {name: tools[name] for name in names}
         return {name: _as_it_is(each, found) or each for name, each in found.items()}

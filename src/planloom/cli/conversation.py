@@ -28,7 +28,7 @@ COMMANDS = {  # each one's argument, and what it does
     "/model": ("[NAME]", "shows the model, or changes it"),
     "/cost": ("", "shows what this conversation has used"),
     "/undo": ("", "puts back the files of the last turn that changed any"),
-    "/conversations": ("[ID]", "lists this folder's conversations, or goes on with one"),
+    "/conversations": ("[ID]", "lists this folder's conversations, or continues one"),
     "/memory": ("", "shows what is remembered, and the file to edit"),
     "/new": ("", "starts a new conversation"),
     "/help": ("", "shows this"),
@@ -58,7 +58,7 @@ class Conversation:
         return await self.engine.log.of(None).runs(conversation_id=self.id, limit=limit)
 
     async def open(self, conversation_id: str) -> None:
-        """Goes on with it, and shows its last turns."""
+        """Continues it, and shows its last turns."""
         self.id, console = conversation_id, self._screen.console
         for run in reversed(await self.turns(SHOWN_TURNS)):
             self._screen.print(Text(f"Earlier: {one_line(run.goal, 500)}", "bold"))
@@ -147,9 +147,7 @@ class Conversation:
                 lines.append(f"{mark} {one_line(each.conversation_id)}  {when}  {one_line(each.title, 50)}")
                 if len(lines) == LISTED:
                     break
-        say(
-            *lines, "/conversations ID goes on with one." if lines else "This folder has no conversation yet."
-        )
+        say(*lines, "/conversations ID continues one." if lines else "This folder has no conversation yet.")
 
     async def _in_this_folder(self) -> AsyncGenerator[ConversationSummary, None]:
         """The last one active first."""

@@ -25,7 +25,7 @@ class GoalHistory(FileHistory):
         pass
 
     def add(self, line: str) -> None:
-        with suppress(OSError):  # the chat goes on without a history
+        with suppress(OSError):  # the chat continues without a history
             Path(str(self.filename)).touch(0o600)
             super().append_string(self._redact(line))
 

@@ -28,7 +28,7 @@ CHOICES = {
     "document": REVIEW,
     "tool": "y allow · n deny · or type why not",
     "in_doubt": "r run it again · d treat it as done · f fail it",
-    "estimate": "y go on · n stop with these results · or type what to change",
+    "estimate": "y continue · n stop with these results · or type what to change",
     "question": "type your reply, or the number of a choice",
 }
 TITLES = {"question": "Question", "estimate": "The first results"}

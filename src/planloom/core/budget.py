@@ -54,7 +54,7 @@ def spent_message(budget: Budget, limit: str) -> str:
         "max_cost": "${:g}",
         "max_seconds": "{:g} seconds",
     }[limit].format(getattr(budget, limit))
-    return f"The budget of {amount} ({limit}) is spent. Resume the run with a higher limit to go on."
+    return f"The budget of {amount} ({limit}) is spent. Resume the run with a higher limit to continue."
 
 
 def renewed(state: RunState) -> Budget:

@@ -5,7 +5,7 @@ import re
 from planloom.models.json_text import is_json
 
 OPEN, CLOSE = "<think>", "</think>"
-# A tag that an answer merely mentions follows a space or a quote, and the line goes on after it.
+# A tag that an answer merely mentions follows a space or a quote, and the line continues after it.
 LONE_CLOSE = re.compile(r"""(?<![ `"'])</think>|</think>(?=\r?\n)""")
 
 

@@ -77,7 +77,7 @@ class Spans:
             self._end(self._run, moment, status)
 
     def _step(self, event: ev.StepEvent | ev.ModelCall) -> "Span":
-        """Begins the step's span if need be, since a resumed step may go on without a new `started`."""
+        """Begins the step's span if need be, since a resumed step may continue without a new `started`."""
         if (key := _key(event)) not in self._steps:
             facts = {"planloom.step.id": event.step_id, "planloom.round": event.round}
             began = event.time - event.seconds if isinstance(event, ev.ModelCall) else event.time

@@ -58,7 +58,7 @@ class Recovery:
             except (RunConflict, UnknownRun):
                 pass  # someone else was quicker
             except PlanloomError as error:  # an MCP server or a model may be back by the next sweep
-                self._warn_once(f"Run {run_id} cannot go on in this server: {error}")
+                self._warn_once(f"Run {run_id} cannot continue in this server: {error}")
 
     async def _recover(self, run_id: str) -> bool:
         events = await self._engine.log.read(run_id)

@@ -112,7 +112,7 @@ class Service:
         if (await self.engine.log.summary(run_id)).status != "running":
             options = (await run.state()).options
             if reason := await self.reason_to_refuse(options):
-                raise RunConflict(f"Run {run_id} {reason}. Go on with it by `planloom resume {run_id}`.")
+                raise RunConflict(f"Run {run_id} {reason}. Resume it with `planloom resume {run_id}`.")
         return run
 
     async def reason_to_refuse(self, options: Options) -> str | None:

@@ -66,7 +66,7 @@ class PlanFormat:
 STEP = record(**PLANNED_FIELDS, tools=TEXTS | {"type": ["array", "null"]})
 GRAPH = PlanFormat("stages/prompts/plan.md", schema_of("plan", steps={"type": "array", "items": STEP}))
 # A local server lets a model leave fields out, and write arguments with no escaping. That halves its writing.
-# It also enforces bounds, without which a small model can go on adding steps until its output limit.
+# It also enforces bounds, without which a small model can continue adding steps until its output limit.
 SHORT_FIELDS: dict[str, Any] = {
     name: STEP["properties"][name] for name in ("id", "task", "dependencies", "tool_hint")
 } | {

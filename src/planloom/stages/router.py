@@ -69,7 +69,7 @@ async def route(session: Session, work: Work, on_route: Callable[[], None] = lam
 
 
 class RouteStream(Listener):
-    """Acts on the route as soon as its fields are there. The call goes on, so that its usage is known."""
+    """Acts on the route as soon as its fields are there. The call continues, so that its usage is known."""
 
     def __init__(self, session: Session, work: Work, on_route: Callable[[], None]) -> None:
         self._session, self._work, self._on_route, self._text = session, work, on_route, ""

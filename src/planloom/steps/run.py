@@ -66,7 +66,7 @@ def _time_limit(state: RunState, step: StepState) -> float:
 
 
 def _ends_run(step: StepState, error: ModelError) -> bool:
-    """Nothing goes on without a mode's own step, such as a draft, and only a failed run can be resumed."""
+    """Nothing continues without a mode's own step, such as a draft, and only a failed run can be resumed."""
     return error.ends_run or (step.spec.kind != "task" and error.kind != "refusal")
 
 

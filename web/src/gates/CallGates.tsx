@@ -74,7 +74,7 @@ export function ToolGate({ asked, name, busy, decide }: GateProps) {
 }
 
 const CHOICES: [InDoubt, string][] = [
-  ["done", "It did: go on"],
+  ["done", "It did: continue"],
   ["rerun", "It did not: run it again"],
   ["fail", "Treat it as failed"],
 ];

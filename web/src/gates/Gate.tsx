@@ -28,7 +28,7 @@ const KINDS: Record<Approval["kind"], { title: (asked: Approval) => string; Body
   },
   in_doubt: { title: ({ tool }) => `Did ${tool} take effect?`, Body: DoubtGate },
   question: { title: () => "A question for you", Body: QuestionGate },
-  estimate: { title: () => "Go on with the rest?", Body: EstimateGate },
+  estimate: { title: () => "Continue with the rest?", Body: EstimateGate },
 };
 
 type AnsweredGate = { asked: Approval; answer: Approval; overtaken?: boolean };

@@ -48,5 +48,5 @@ class OwnerLimits(Section):
         else:
             return
         raise LimitReached(
-            f"Your limit of {limit}. Go on after midnight UTC.", math.ceil(DAY - time.time() % DAY)
+            f"Your limit of {limit}. Continue after midnight UTC.", math.ceil(DAY - time.time() % DAY)
         )

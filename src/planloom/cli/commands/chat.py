@@ -28,7 +28,7 @@ PUNCTUATION = ".,;:!?)]'\"。、"
 async def chat(
     *,
     last: Annotated[
-        bool, Parameter(name="--continue", help="Go on with the last conversation in this folder.")
+        bool, Parameter(name="--continue", help="Continue the last conversation in this folder.")
     ] = False,
     how: RunOptions = USUAL,
     options: ToolOptions = ALL_TOOLS,

@@ -28,10 +28,10 @@ from planloom.core.state import RunState
 from planloom.errors import RunConflict, UsageError
 from planloom.modes import state_from
 
-SENT = "Sent. The run {} goes on in another process."
+SENT = "Sent. The run {} continues in another process."
 IN_DOUBT = "Answer with: planloom approve RUN_ID --in-doubt rerun|done|fail"
 ApprovalId = Annotated[str | None, Parameter(help="Needed only when the run has several questions open.")]
-Json = Annotated[bool, Parameter(help="If the run goes on here, print its new events as lines of JSON.")]
+Json = Annotated[bool, Parameter(help="If the run continues here, print its new events as lines of JSON.")]
 
 
 async def resume(
@@ -156,7 +156,7 @@ async def cancel(run_id: RunId, /) -> None:
         status = (await engine.log.summary(run_id)).status
     if status != "cancelled":
         raise RunConflict(f"The run {run_id} ended first ({status}).")
-    say(f"Cancelled. What was done is kept. To go on: planloom resume {run_id}")
+    say(f"Cancelled. What was done is kept. To continue: planloom resume {run_id}")
 
 
 async def _act_on_run(run_id: str, act: Callable[[Run, RunState], Awaitable[None]], json: bool) -> int:

@@ -80,7 +80,7 @@ async def evaluate(
     options: ToolOptions = ALL_TOOLS,
     budget: BudgetOptions = NO_BUDGET,
 ) -> None:
-    """Score modes on a set of questions and answers. Run it again to go on where it stopped.
+    """Score modes on a set of questions and answers. Run it again to continue where it stopped.
 
     Args:
         file: JSON Lines or CSV, with a question, an answer and perhaps a context in each record. Runs can
@@ -119,7 +119,7 @@ async def evaluate(
                 await runner.run(questions, modes, how.jobs, partial(Bars(), label))
             except BaseException:
                 saved = count(len(results.trials), "result")
-                say(f"\nStopped, with {saved} in {path}. The same command goes on from there.")
+                say(f"\nStopped, with {saved} in {path}. The same command continues from there.")
                 raise
         _report(out, file.name, questions, modes, results, how)
 

@@ -45,7 +45,7 @@ def progress(report: Report, event: ev.Event) -> str | None:
         case ev.RunStarted():
             return f"Run {event.run_id}"
         case ev.RunResumed():
-            return f"Run {event.run_id} goes on"
+            return f"Run {event.run_id} continues"
         case ev.Routing():
             return f"Mode: {event.mode}" + (f" ({event.domain_hint})" if event.domain_hint else "")
         case ev.Phase(name="replanning", status="start"):
@@ -118,7 +118,7 @@ def advice(state: RunState) -> list[str]:
     elif state.done and state.done.status == "not_achieved" and state.rounds and state.rounds[-1].verdict:
         lines.append(f"Why: {one_line(state.rounds[-1].verdict.reasoning, 2000) or 'no reason was given'}")
     if state.lifecycle.resumable:
-        lines.append(f"What was done is kept. To go on: planloom resume {state.run_id}")
+        lines.append(f"What was done is kept. To continue: planloom resume {state.run_id}")
     return lines
 
 

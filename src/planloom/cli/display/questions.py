@@ -33,7 +33,7 @@ def question(asked: Approval) -> str:
         case "question":
             text = f"Step {asked.step_id} has a question."
         case "estimate":
-            text = f"{asked.subject} Go on?"
+            text = f"{asked.subject} Continue?"
         case _:
             assert_never(asked.kind)
     return one_line(text + (f" ({changes.totals(asked.review)})" if asked.review else ""))

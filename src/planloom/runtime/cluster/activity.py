@@ -26,7 +26,7 @@ from planloom.runtime.cluster.workflow import ACTIVITY, Job
 from planloom.runtime.driver import CLEAN_UP_SECONDS, Driver
 from planloom.store import Log
 
-MAX_ATTEMPTS = 10  # then the run fails, so that one which kills its workers cannot go on doing so
+MAX_ATTEMPTS = 10  # then the run fails, so that one which kills its workers cannot continue doing so
 HEARTBEATS_A_TIMEOUT = 2  # each is a write to Temporal's database
 CACHED_STATES = 64
 logger = logging.getLogger("planloom.worker")

@@ -65,7 +65,7 @@ class TemporalRunner:
             await self._temporal.wake(run_id)
         except TemporalError as error:
             raise TemporalError(
-                f"That is recorded, and the run goes on once Temporal is back. {error}"
+                f"That is recorded, and the run continues once Temporal is back. {error}"
             ) from None
         return last
 
@@ -73,7 +73,7 @@ class TemporalRunner:
         """This process drives nothing."""
 
     async def aclose(self) -> None:
-        """Runs go on without this process."""
+        """Runs continue without this process."""
 
     def _check_context(self, resources: Resources) -> None:
         if resources.context is not None and not self._takes_contexts:

@@ -103,7 +103,7 @@ class Book:
 
 
 class Sheet:
-    """Rows under a frozen, filterable header. When it is full, it goes on in another sheet."""
+    """Rows under a frozen, filterable header. When it is full, it continues in another sheet."""
 
     def __init__(self, book: Book, name: str, header: Sequence[str]) -> None:
         self._book, self._name, self._header, self._pages = book, name, header, 0

@@ -36,7 +36,7 @@ class Question(BaseModel):
 
 
 class Checkpoint(BaseModel):
-    """From protocol 2026-07-28 a server's question ends its request, so another process can go on."""
+    """From protocol 2026-07-28 a server's question ends its request, so another process can continue."""
 
     earlier: list[Question]
     waiting: types.InputRequiredResult

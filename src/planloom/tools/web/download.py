@@ -29,7 +29,7 @@ class Download:
 
 
 class PrivateAddress(OSError):
-    """An OSError, so that aiohttp goes on to the host's other addresses."""
+    """An OSError, so that aiohttp continues to the host's other addresses."""
 
 
 async def download(address: str, policy: AddressPolicy, max_bytes: int) -> Download:

@@ -110,7 +110,7 @@ class PageText:
         text = self.text[start:end]
         left, bottom, right, top = first = self._box(start)
         last = self._box(end - 1)
-        if abs(last[1] - bottom) > 0.8 * (top - bottom):  # it goes on in the next line, after a hyphen
+        if abs(last[1] - bottom) > 0.8 * (top - bottom):  # it continues in the next line, after a hyphen
             return Cell(left, last[2], text)
         if end - start > 1 and not text.isalpha():
             inner = self._box(end - 2) if text[-1] in ".,;:)" else last
