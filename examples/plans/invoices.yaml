@@ -1,6 +1,6 @@
 # A table of the made-up invoices. From the repository's root: planloom run --plan examples/plans/invoices.yaml
 version: 3
-goal: What each supplier billed, and the sum of all the invoices
+goal: Save a table of the invoices, and give the sum of their totals
 steps:
   - id: invoices
     task: Read the invoice.

@@ -208,7 +208,6 @@ def test_the_graph_follows_the_edits_of_a_plan(page, visit, look):
     page.keyboard.press("Escape")
     expect_edges("a before c", "c before a")
     expect(gate.get_by_role("alert")).to_contain_text("they wait in a circle: a, c.")
-    expect(button(gate, "Approve with edits")).to_be_disabled()
     look("edited")
     node(graph, "step_3").click()
     expect(region(page.get_by_role("dialog"), "Task")).to_contain_text("Bind it")

@@ -163,7 +163,7 @@ def test_the_edited_plan_is_what_runs(page, visit, look):
     run_after("step_3", "second")
     run_after("first", "step_3")
     button(gate, "Approve with edits").click()
-    expect(gate.get_by_role("alert")).to_contain_text("cycle")
+    expect(gate.get_by_role("alert").last).to_contain_text("cycle")
     look("refused")
     assert asked(model, "turn") == []
 

@@ -97,7 +97,7 @@ export function PlanGate(gate: GateProps) {
       )}
       <Decide
         {...gate}
-        busy={gate.busy || Boolean(cycle) || steps.some(({ task }) => !task.trim())}
+        busy={gate.busy || steps.some(({ task }) => !task.trim())}
         edit={changed ? { steps } : undefined}
       >
         <EditButtons
