@@ -21,13 +21,14 @@ from reportlab.pdfgen.canvas import Canvas
 ROWS, PAGES = 100_000, 300
 WORDS = ["the", "supplier", "shall", "deliver", "goods", "within", "thirty", "days", "of", "an", "order,"]
 READ = """
-import pathlib, resource, sys, time
+import pathlib, psutil, sys
 try:
     from planloom.tools.files.documents import read_document
-except ModuleNotFoundError:  # where version 0.1 has it
+except ModuleNotFoundError:  # where b429e56 has it
     from planloom.tools.documents import read_document
-def cpu():
-    return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+def cpu():  # a pooled reader is still running, so the times of ended children leave it out
+    own = psutil.Process()
+    return sum(sum(each.cpu_times()[:4]) for each in [own, *own.children(recursive=True)])
 before = cpu()
 read_document(pathlib.Path(sys.argv[1]))
 print(cpu() - before)
