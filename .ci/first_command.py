@@ -29,12 +29,15 @@ def expect(holds: object, problem: str) -> None:
         sys.exit(problem)
 
 
-def install(source: object, venv: Path) -> Path:
+def install(source: object, venv: Path, *, locked: bool) -> Path:
+    """The limit holds at the locked versions. The newest change by the day, so their size is only shown."""
+    pins = venv.with_suffix(".txt")
+    pins.write_text(run("uv", "export", "--locked", "--no-hashes", "--no-emit-project") if locked else "")
     run("uv", "venv", "-q", "--python", sys.executable, venv)
-    run("uv", "pip", "install", "-q", "--python", venv, source)
+    run("uv", "pip", "install", "-q", "--python", venv, "--constraints", pins, source)
     megabytes = sum(file.lstat().st_size for file in venv.rglob("*")) / 1e6
-    print(f"The base install takes {megabytes:.0f} MB.")
-    expect(megabytes < MOST_MEGABYTES, f"That is over {MOST_MEGABYTES} MB.")
+    print(f"The base install takes {megabytes:.0f} MB at the {'locked' if locked else 'newest'} versions.")
+    expect(not locked or megabytes < MOST_MEGABYTES, f"That is over {MOST_MEGABYTES} MB.")
     expect(any(venv.rglob("planloom/web/index.html")), "It lacks the page.")
     return venv / "bin" / "planloom"
 
@@ -56,4 +59,5 @@ with tempfile.TemporaryDirectory() as name:
     shutil.copytree(ROOT / "examples", outside / "work" / "examples")
     run("uv", "build", "-q", "--wheel", "--out-dir", outside)
     for label, source in {"wheel": next(outside.glob("*.whl")), "git": f"git+{ROOT.as_uri()}"}.items():
-        check_events(run(install(source, outside / label), *COMMAND[3:], "--json", cwd=outside / "work"))
+        program = install(source, outside / label, locked=label == "wheel")
+        check_events(run(program, *COMMAND[3:], "--json", cwd=outside / "work"))
