@@ -110,7 +110,7 @@ async def test_a_key_in_the_history_or_a_comment_is_removed_too(engine_with):
     await run.result()
     await engine.aclose()
     assert "Use [redacted]." in asked(model, "plan")[0]
-    assert "Not with [redacted:" in asked(model, "turn")[1]
+    assert re.search(r"Not with \[redacted:[0-9a-f]{6}]\.", asked(model, "turn")[1])
     assert not any(key.encode() in file.read_bytes() for file in stored_files())
 
 

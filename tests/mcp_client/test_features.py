@@ -136,11 +136,12 @@ async def test_instructions_progress_links_and_new_tools_are_used(desk):
         assert sum("Always book by surname." in tool.description for tool in last.tools) == 1
         assert "(report://7)" in last.messages[-3].content and "Report 7" in last.messages[-1].content
 
-        async def is_offered():  # the news comes on another stream than the call's result
-            await made.run("Again.", mode="react")
-            return "d__sprout" in [tool.name for tool in model.requests[-1].tools]
+        async def is_known():  # the news comes on another stream than the call's result
+            return "d__sprout" in await made.toolbox()
 
-        await until(is_offered)
+        await until(is_known)
+        await made.run("Again.", mode="react")
+        assert "d__sprout" in [tool.name for tool in model.requests[-1].tools]
 
 
 async def test_a_tool_added_before_the_subscription_begins_is_found(monkeypatch):
