@@ -83,9 +83,8 @@ async def attach(
             attached.notices.append(str(error))
         elif error:
             raise UsageError(str(error)) if isinstance(error, PlanloomError) else error
-    unsupported = filter(
-        None, (why_unsupported(Path(item.name)) for item in items)
-    )  # the shell may convert them
+    # A notice and not an error, since the shell may be able to convert such a file.
+    unsupported = [reason for item in items if (reason := why_unsupported(Path(item.name)))]
     attached.notices = list(dict.fromkeys([*attached.notices, *unsupported]))
     await in_thread(_copy_in, items, workspace)
     attached.attachments = tuple(_recorded(item, settings) for item in items)

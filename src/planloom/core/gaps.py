@@ -26,7 +26,8 @@ Named = Mapping[str, Sequence[str]]  # each path or pattern that a text names, w
 
 def gaps_of(steps: Sequence[StepState], named: Named, approvals: Iterable[ApprovalState]) -> tuple[Gap, ...]:
     unread, partly_read = file_gaps(steps, named)
-    latest = {change.path: change for result in _results(steps) for change in result.changes}
+    results = _results(steps)
+    latest = {change.path: change for result in results for change in result.changes}
     latest = {path: change for path, change in latest.items() if not MAY_BE_EMPTY.search(path)}
     found = (
         Gap(kind="unread", names=unread),
@@ -36,7 +37,7 @@ def gaps_of(steps: Sequence[StepState], named: Named, approvals: Iterable[Approv
             kind="empty",
             names=tuple(p for p, c in latest.items() if c.after == EMPTY and stat.S_ISREG(c.after_mode)),
         ),
-        Gap(kind="denied", names=tuple(dict.fromkeys(_denied(steps, approvals)))),
+        Gap(kind="denied", names=tuple(dict.fromkeys(_denied(results, approvals)))),
     )
     return tuple(gap for gap in found if gap.names)
 
@@ -74,9 +75,9 @@ def listed(names: Sequence[str], most: int = LISTED) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
 
 
-def _denied(steps: Sequence[StepState], approvals: Iterable[ApprovalState]) -> Iterator[str]:
+def _denied(results: Sequence[ToolResult], approvals: Iterable[ApprovalState]) -> Iterator[str]:
     """The files whose change was denied, and that no later call saved."""
-    saved = {change.path: result.time for result in _results(steps) for change in result.changes}
+    saved = {change.path: result.time for result in results for change in result.changes}
     for approval in approvals:
         asked, answer = approval.request, approval.answer
         if asked.kind == "tool" and answer and not (approval.granted or answer.withdrawn):

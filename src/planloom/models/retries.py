@@ -10,6 +10,7 @@ from typing import Protocol
 from urllib.parse import parse_qsl, urlsplit
 
 from planloom.common.concurrency import off_the_clock
+from planloom.common.settings import REDACTED
 from planloom.core.messages import Message, Reply, Usage
 from planloom.models.attempt import Attempt, Stalled
 from planloom.models.failures import EmptyReply, OutputLimit, Overflow
@@ -277,5 +278,5 @@ def _without_keys(role: Role, text: str) -> str:
     in_query = (value for _, value in parse_qsl(url.query))
     for secret in (config.api_key, url.password, *headers, *in_query):
         if secret and len(secret) >= 8:
-            text = text.replace(secret, "[redacted]")
+            text = text.replace(secret, REDACTED)
     return role.settings.redact(text)

@@ -61,7 +61,7 @@ export const put = sender("PUT");
 /** A table or a fan-out that is projected above this many tokens shows its estimate first. */
 export const CONFIRM_TOKENS = 500_000;
 
-/** Puts a file into the workspace, and returns its path there. */
+/** Puts a file into the workspace, and returns its path there, with a warning if agents cannot read it. */
 export async function upload(file: File, folder?: string): Promise<{ path: string; warning?: string }> {
   const body = new FormData();
   body.append("file", file, file.name);

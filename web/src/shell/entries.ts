@@ -34,6 +34,7 @@ export function useEntries(search: string) {
     search ? [] : waitingRuns.map(entryOf).map((each) => [addressOf(each.place), each]),
   );
 
+  const terms = termsOf(search);
   const others: Entry[] = [
     ...(conversations.data?.pages ?? [])
       .flatMap((page) => page.conversations)
@@ -45,7 +46,7 @@ export function useEntries(search: string) {
         status: [...waitingRuns, ...runs].find((run) => run.conversation_id === conversation_id)?.status,
       })),
     // The server searches conversations only.
-    ...runs.filter((run) => !run.conversation_id && mentions(run, termsOf(search))).map(entryOf),
+    ...runs.filter((run) => !run.conversation_id && (!search || mentions(run, terms))).map(entryOf),
   ]
     .filter(({ place }) => !waiting.has(addressOf(place)))
     .sort((a, b) => b.updated - a.updated);

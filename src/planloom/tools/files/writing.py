@@ -54,8 +54,10 @@ def replacing(tool: Tool, workspace: Workspace, paths: Callable[[dict[str, Any]]
 
 def _loses_a_key(old: bytes, new: bytes, settings: Settings) -> bool:
     """A user's tool or an MCP server may have read the file, and their output has no tag to put back."""
+    if new.count(REDACTED.encode()) <= old.count(REDACTED.encode()):
+        return False
     before, after = (settings.mask_bytes(data).count(b"[redacted:") for data in (old, new))
-    return after < before and new.count(REDACTED.encode()) > old.count(REDACTED.encode())
+    return after < before
 
 
 def writing_tools(workspace: Workspace) -> list[Tool]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 
-from planloom.common.settings import SECRET_NAME, SHORTEST_SECRET, Settings
+from planloom.common.settings import REDACTED, SECRET_NAME, SHORTEST_SECRET, Settings
 from planloom.errors import UsageError
 
 STRING = r'("(?:[^"\\]|\\.)*")'
@@ -128,7 +128,7 @@ class ResolvedConfig:
             secret = value.rpartition(" ")[2]
             is_secret = SECRET_NAME.search(name.upper()) or name.lower() == "authorization"
             if is_secret and len(secret) >= SHORTEST_SECRET:
-                text = text.replace(secret, "[redacted]")
+                text = text.replace(secret, REDACTED)
         return self._settings.redact(text)
 
     def _fill(self, text: str, *, bare: bool = True) -> str:
